@@ -1,0 +1,1 @@
+"""Online logistic regression for Kafka topics and log files."""

@@ -1,0 +1,1 @@
+"""Bytes to Cells: one scanner for each format. Nothing here knows what a field is for."""

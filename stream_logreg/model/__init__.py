@@ -1,0 +1,1 @@
+"""Scaling, the update rule, metrics and weights by name. No I/O."""

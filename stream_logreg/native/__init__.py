@@ -1,0 +1,1 @@
+"""What kernels are built from: the numba decorators, and machine operations that numba lacks."""

@@ -1,0 +1,52 @@
+"""The decorators that compile kernels, and the cache that keeps them compiled."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+import xxhash
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they can do without numba's reference counts, which cost two atomic
+# operations for each array that a helper is passed.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_ROOT = Path(__file__).parents[2]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL, and is cached on disk."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    # numba notices a change to a kernel's own file only, so the folder is named after all that it imports.
+    folder = Path(usual or platformdirs.user_cache_dir("stream-logreg")) / _digest(function.__module__)
+    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        pass  # No folder is writable: compile on each run.
+    finally:
+        numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into each kernel that calls it."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def rare(function: Function) -> Function:
+    """Compile a helper that is off the hot path, and so need not be inlined."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+@cache
+def _digest(module: str) -> str:
+    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    source = path.read_bytes() if path.exists() else b""
+    imported = re.findall(rb"^from (stream_logreg[\w.]+) import", source, re.MULTILINE)
+    return xxhash.xxh3_64_hexdigest(source + "".join(_digest(name.decode()) for name in imported).encode())

@@ -1,0 +1,1 @@
+"""The data that passes between stages: Chunk, then Cells, then Batch."""
