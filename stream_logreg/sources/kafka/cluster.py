@@ -1,0 +1,169 @@
+"""What the brokers know of one topic. An instance belongs to one thread."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+from kafka import errors
+from kafka.protocol.consumer import ListOffsetsRequest
+from kafka.protocol.metadata import MetadataRequest
+
+from stream_logreg.errors import Refusal
+from stream_logreg.sources.kafka.address import Address, Server
+from stream_logreg.sources.kafka.connection import Connection, Unavailable
+from stream_logreg.sources.kafka.position import Entry
+from stream_logreg.sources.kafka.security import Security
+
+Result = TypeVar("Result")
+
+EARLIEST, LATEST = -2, -1  # what the protocol takes in place of a time
+READ_COMMITTED = 1
+PATIENCE_SECONDS = 5.0
+RETRY_SECONDS = 0.25
+
+
+class MissingTopic(Unavailable):
+    """It may pass: brokers hear of a new topic at slightly different times."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    cluster_id: str | None
+    topic_id: str | None  # None before Kafka 2.8
+    leaders: dict[int, Server | None]
+    epochs: dict[int, int]
+
+    def by_leader(self, partitions: Iterable[int]) -> dict[Server | None, list[int]]:
+        groups: dict[Server | None, list[int]] = {}
+        for number in partitions:
+            groups.setdefault(self.leaders.get(number), []).append(number)
+        return groups
+
+    def change_since(self, entry: Entry) -> str | None:
+        """Why the entry's offsets mean nothing here, if that is so."""
+        if entry["cluster_id"] not in (None, self.cluster_id):
+            return f"is on another cluster (id {self.cluster_id}, but the checkpoint has {entry['cluster_id']})"
+        if entry["topic_id"] not in (None, self.topic_id):
+            return f"was deleted and recreated (id {self.topic_id}, but the checkpoint has {entry['topic_id']})"
+        return None
+
+
+class Cluster:
+    def __init__(self, address: Address, security: Security, timeout: float = PATIENCE_SECONDS) -> None:
+        self.address = address
+        self._security = security
+        self._timeout = timeout
+        self._connections: dict[Server, Connection] = {}
+        self._servers = list(address.servers)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for server in list(self._connections):
+            self.disconnect(server)
+
+    def connection(self, server: Server | None) -> Connection:
+        if server is None:
+            raise Unavailable(f"a partition of {self.address.topic} has no leader; check the brokers")
+        if server not in self._connections:
+            self._connections[server] = Connection(server, self._security, self._timeout)
+        return self._connections[server]
+
+    def disconnect(self, server: Server | None) -> None:
+        if server in self._connections:
+            self._connections.pop(server).close()
+
+    def interrupt(self) -> None:
+        """The one method that another thread may call."""
+        for connection in list(self._connections.values()):
+            connection.interrupt()
+
+    def ask(self, server: Server | None, request: Any) -> Any:
+        try:
+            return self.connection(server).ask(request)
+        except Unavailable:
+            self.disconnect(server)
+            raise
+
+    def ask_any(self, request: Any) -> Any:
+        """Ask the broker that last answered, then the others."""
+        for _ in self._servers[1:]:
+            try:
+                return self.ask(self._servers[0], request)
+            except Unavailable:
+                self._servers.append(self._servers.pop(0))
+        return self.ask(self._servers[0], request)
+
+    def layout(self) -> Layout:
+        wanted = MetadataRequest.MetadataRequestTopic(name=self.address.topic)
+        # Versions before 4 can't say "don't create it".
+        answer = self.ask_any(MetadataRequest(topics=[wanted], allow_auto_topic_creation=False, min_version=4))
+        brokers = {broker.node_id: (broker.host, broker.port) for broker in answer.brokers}
+        self._servers = list(dict.fromkeys([*self._servers, *brokers.values()]))
+        self.check(answer.error_code)
+        (topic,) = answer.topics
+        if topic.error_code == errors.UnknownTopicOrPartitionError.errno:
+            raise MissingTopic(f"the topic {self.address.topic} does not exist; check its name, or create it")
+        self.check(topic.error_code)
+        partitions = sorted(topic.partitions, key=lambda partition: partition.partition_index)
+        return Layout(
+            answer.cluster_id,
+            str(topic.topic_id) if topic.topic_id else None,
+            {partition.partition_index: brokers.get(partition.leader_id) for partition in partitions},
+            {partition.partition_index: partition.leader_epoch for partition in partitions},
+        )
+
+    def same_layout(self, entry: Entry) -> Layout:
+        """The layout, provided that this is still the topic that `entry` was read from."""
+        layout = self.layout()
+        if change := layout.change_since(entry):
+            raise Refusal(
+                f"The topic {self.address.topic} {change}, so the saved offsets don't apply.\n"
+                f"To keep the model and read this topic, run {self.address.seek_command('earliest')}."
+            )
+        return layout
+
+    def offsets(self, layout: Layout, when: int) -> dict[int, int]:
+        """Each partition's first committed offset at or after `when` (in ms), or else its end."""
+        # The ends are asked first, so that a record which arrives between the two questions is not passed over.
+        ends = self._list_offsets(layout, LATEST)
+        if when == LATEST:
+            return ends
+        found = self._list_offsets(layout, when)
+        return {number: found[number] if found[number] >= 0 else ends[number] for number in layout.leaders}
+
+    def _list_offsets(self, layout: Layout, when: int) -> dict[int, int]:
+        Wanted = ListOffsetsRequest.ListOffsetsTopic
+        found = {}
+        for leader, numbers in layout.by_leader(layout.leaders).items():
+            partitions = [Wanted.ListOffsetsPartition(partition_index=number, timestamp=when) for number in numbers]
+            topics = [Wanted(name=self.address.topic, partitions=partitions)]
+            request = ListOffsetsRequest(isolation_level=READ_COMMITTED, topics=topics, min_version=2, max_version=7)
+            for partition in self.ask(leader, request).topics[0].partitions:
+                self.check(partition.error_code)
+                found[partition.partition_index] = partition.offset
+        return found
+
+    def check(self, error_code: int) -> None:
+        if not error_code:
+            return
+        error = errors.for_code(error_code)
+        if issubclass(error, errors.AuthorizationError):
+            raise Refusal(f"Kafka denies access to {self.address.url} ({error.__name__}). Check this user's ACLs.")
+        if issubclass(error, errors.RetriableError):
+            raise Unavailable(f"the broker answered {error.__name__}; check its log")
+        raise Refusal(f"Kafka refused a request about {self.address.url} ({error.__name__}). Check the broker's log.")
+
+
+def patiently(attempt: Callable[[], Result]) -> Result:
+    """Retry for a few seconds, then tell the user why not."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return attempt()
+        except Unavailable as error:
+            if time.monotonic() > deadline:
+                raise Refusal(f"Kafka: {error}.") from None
+        time.sleep(RETRY_SECONDS)

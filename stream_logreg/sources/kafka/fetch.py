@@ -1,0 +1,104 @@
+"""One round of fetches, sent to all the leaders before any answer is awaited."""
+
+import time
+import uuid
+from typing import Any
+
+from kafka import errors
+from kafka.protocol.consumer import FetchRequest
+
+from stream_logreg.errors import Refusal
+from stream_logreg.sources.kafka import stops
+from stream_logreg.sources.kafka.cluster import EARLIEST, LATEST, READ_COMMITTED, Cluster, Layout
+from stream_logreg.sources.kafka.connection import Unavailable
+from stream_logreg.sources.kafka.partition import Partition
+
+_MAX_ANSWER_BYTES = 8 << 20
+# Brokers take batches of up to about 1 MB by default, and a fetch that is smaller may bring no whole one.
+_MIN_PARTITION_BYTES = 1100 << 10
+
+
+class Round:
+    def __init__(self, cluster: Cluster, layout: Layout, partitions: dict[int, Partition]) -> None:
+        self._cluster = cluster
+        self._layout = layout
+        self._partitions = partitions
+        self.ends: dict[int, int] = {}
+        self.failure: Unavailable | None = None  # One leader's trouble doesn't hold up the others.
+
+    def fetch(self, numbers: list[int], size: int, wait_ms: int) -> None:
+        asked = []
+        for leader, led in self._layout.by_leader(numbers).items():
+            for number in led:
+                self._partitions[number].end = None
+            try:
+                self._cluster.connection(leader).send(self._request(led, size, wait_ms))
+                asked.append(leader)
+            except Unavailable as failure:
+                self._cluster.disconnect(leader)
+                self.failure = failure
+        for leader in asked:
+            try:
+                self._accept(self._cluster.connection(leader).receive())
+            except Unavailable as failure:
+                self._cluster.disconnect(leader)
+                self.failure = failure
+
+    def _request(self, numbers: list[int], size: int, wait_ms: int) -> Any:
+        wanted = [
+            FetchRequest.FetchTopic.FetchPartition(
+                partition=number,
+                current_leader_epoch=self._layout.epochs[number],
+                fetch_offset=self._partitions[number].read.offset,
+                last_fetched_epoch=self._partitions[number].read.epoch,
+                partition_max_bytes=max(size, _MIN_PARTITION_BYTES),
+            )
+            for number in numbers
+        ]
+        topic_id = uuid.UUID(self._layout.topic_id) if self._layout.topic_id else None
+        return FetchRequest(
+            max_wait_ms=wait_ms,
+            min_bytes=1,
+            max_bytes=_MAX_ANSWER_BYTES,
+            isolation_level=READ_COMMITTED,
+            topics=[FetchRequest.FetchTopic(topic=self._cluster.address.topic, topic_id=topic_id, partitions=wanted)],
+            forgotten_topics_data=[],
+            min_version=10,  # the first with zstd
+            max_version=13 if topic_id else 12,  # 13 asks by id, so a recreated topic can't answer in its place
+        )
+
+    def _accept(self, answer: Any) -> None:
+        self._cluster.check(answer.error_code)
+        parts = [part for topic in answer.responses for part in topic.partitions]
+        for part in parts:
+            try:
+                self._accept_part(part, self._partitions[part.partition_index])
+            except Unavailable as failure:
+                self.failure = failure
+        if not any(part.records for part in parts):
+            # Whatever the ends say, these have nothing to give, and must not be waited for.
+            for part in parts:
+                self._partitions[part.partition_index].end = None
+        if answer.throttle_time_ms:
+            time.sleep(answer.throttle_time_ms / 1000)
+
+    def _accept_part(self, part: Any, partition: Partition) -> None:
+        if part.error_code == errors.OffsetOutOfRangeError.errno:
+            raise self._out_of_range(partition)
+        self._cluster.check(part.error_code)
+        if part.diverging_epoch and part.diverging_epoch.end_offset >= 0:
+            agreed = min(part.diverging_epoch.end_offset, partition.read.offset)
+            raise stops.truncated(self._cluster.address, partition.number, partition.read.offset, agreed)
+        aborted = [(each.producer_id, each.first_offset) for each in part.aborted_transactions or ()]
+        partition.receive(part.records, aborted, part.last_stable_offset)
+        self.ends[partition.number] = part.last_stable_offset
+
+    def _out_of_range(self, partition: Partition) -> Refusal:
+        """The broker has one error for both sides of the log."""
+        firsts = self._cluster.offsets(self._layout, EARLIEST)
+        if partition.read.offset >= firsts[partition.number]:
+            agreed = min(self._cluster.offsets(self._layout, LATEST)[partition.number], partition.read.offset)
+            return stops.truncated(self._cluster.address, partition.number, partition.read.offset, agreed)
+        gaps = {number: range(each.read.offset, firsts.get(number, 0)) for number, each in self._partitions.items()}
+        lost = {number: offsets for number, offsets in gaps.items() if offsets}
+        return stops.lost_to_retention(self._cluster.address, lost, len(lost) == len(self._layout.leaders))

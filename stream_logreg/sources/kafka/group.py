@@ -1,0 +1,64 @@
+"""Offsets committed to a consumer group, for lag dashboards. They are never read back."""
+
+import logging
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from kafka import errors
+from kafka.protocol.consumer import OffsetCommitRequest
+from kafka.protocol.metadata import FindCoordinatorRequest
+
+from stream_logreg.errors import Refusal
+from stream_logreg.sources.kafka.address import Address
+from stream_logreg.sources.kafka.cluster import Cluster, patiently
+from stream_logreg.sources.kafka.position import Cursor
+from stream_logreg.sources.kafka.security import Security
+
+log = logging.getLogger("stream_logreg")
+
+_WAIT_SECONDS = 0.1
+
+
+class Group:
+    def __init__(self, name: str, address: Address, security: Security) -> None:
+        self._name = name
+        self._address = address
+        self._security = security
+        self._newest: deque[dict[int, Cursor]] = deque(maxlen=1)
+        self._worker = ThreadPoolExecutor(1, "kafka-group")  # Python waits for it before it exits.
+        self._failing = False
+
+    def commit(self, cursors: dict[int, Cursor]) -> None:
+        self._newest.append(cursors)
+        wait([self._worker.submit(self._commit_newest)], _WAIT_SECONDS)
+
+    def _commit_newest(self) -> None:
+        if not self._newest:
+            return
+        cursors = self._newest.pop()
+        try:
+            with Cluster(self._address, self._security) as cluster:
+                patiently(lambda: self._send(cluster, cursors))
+            self._failing = False
+        except Refusal as refusal:
+            if not self._failing:
+                log.warning("Offsets are in the checkpoint, but not committed to the group %s. %s", self._name, refusal)
+            self._failing = True
+
+    def _send(self, cluster: Cluster, cursors: dict[int, Cursor]) -> None:
+        coordinator = cluster.ask_any(FindCoordinatorRequest(key=self._name, max_version=3))
+        cluster.check(coordinator.error_code)
+        Offsets = OffsetCommitRequest.OffsetCommitRequestTopic
+        partitions = [
+            Offsets.OffsetCommitRequestPartition(
+                partition_index=number, committed_offset=cursor.offset, committed_leader_epoch=cursor.epoch
+            )
+            for number, cursor in cursors.items()
+        ]
+        topics = [Offsets(name=self._address.topic, partitions=partitions)]
+        request = OffsetCommitRequest(group_id=self._name, topics=topics, max_version=8)
+        for topic in cluster.ask((coordinator.host, coordinator.port), request).topics:
+            for partition in topic.partitions:
+                if partition.error_code == errors.UnknownMemberIdError.errno:
+                    raise Refusal("Other consumers are using that group. Give --group a name of its own.")
+                cluster.check(partition.error_code)

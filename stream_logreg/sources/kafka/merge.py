@@ -1,0 +1,107 @@
+"""Records from all partitions as one chunk, roughly in time order."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from stream_logreg.native.jit import inline, kernel
+from stream_logreg.records.chunk import Bytes, Chunk, Envelopes, Integers, Positions, Table, new_buffer
+from stream_logreg.sources.kafka.address import Address
+from stream_logreg.sources.kafka.partition import Partition
+from stream_logreg.sources.kafka.position import Cursor, Entry, moved
+from stream_logreg.sources.kafka.runs import Run, cursor_after
+
+CHUNK_BYTES = 4 << 20
+_NEWLINE = ord("\n")
+
+
+def empty_chunk(address: Address, position: Callable[[int], Positions]) -> Chunk:
+    none = np.empty(0, np.int64)
+    return Chunk(new_buffer(0), 0, none, none, none, address.url, position, Envelopes(none, none, none, none))
+
+
+def take_chunk(address: Address, entry: Entry, partitions: list[Partition]) -> Chunk:
+    """Remove the earliest records from `partitions`. In the chunk each is its key, its value and a newline."""
+    before = {partition.number: partition.taken for partition in partitions}
+    order, owners, sizes = _choose(partitions)
+    counts = np.bincount(owners, minlength=len(partitions)).tolist()
+    taken = {partition.number: partition.take(count) for partition, count in zip(partitions, counts, strict=True)}
+    after = {partition.number: partition.taken for partition in partitions}
+    numbers = np.array(list(taken), np.int64)[owners]
+    tables = {number: [run.records for run in runs] for number, runs in taken.items()}
+    position = partial(_position, address.key, entry, before, after, numbers, tables)
+    if not len(order):
+        return empty_chunk(address, position)
+
+    runs = [run for runs in taken.values() for run in runs]
+    rows = np.argsort(np.argsort(order, kind="stable"), kind="stable")  # `order`, among the taken records alone
+    ends = sizes.cumsum()
+    key_starts = ends - sizes
+    starts = key_starts + _column(runs, "key_size")[rows]
+    data = new_buffer(int(ends[-1]))
+    destinations = np.empty_like(key_starts)
+    destinations[rows] = key_starts
+    for run in runs:
+        _copy_records(run.data, run.records, data, destinations)
+        destinations = destinations[len(run.records) :]
+    envelopes = Envelopes(numbers, _column(runs, "time")[rows], key_starts, starts)
+    return Chunk(data, int(ends[-1]), starts, ends - 1, _column(runs, "offset")[rows], address.url, position, envelopes)
+
+
+def _choose(partitions: list[Partition]) -> tuple[Integers, Integers, Integers]:
+    """For each record of the next chunk: its place among all that wait, its partition's index, and its size."""
+    # A record ranks by the earliest time from it onwards. That keeps each partition in order, and one
+    # timestamp far in the future can't hold its partition back.
+    ranks = [np.minimum.accumulate(_column(list(p.runs), "time")[::-1])[::-1] for p in partitions]
+    lengths = np.array([len(rank) for rank in ranks], np.int64)
+    behind = np.array([partition.behind for partition in partitions], bool)
+    none = np.empty(0, np.int64)
+    if not lengths.any() or not lengths[behind].all():
+        return none, none, none
+    order = np.argsort(np.concatenate(ranks), kind="stable")
+    # Stop where a partition with a backlog runs out, since its next record may be the earliest.
+    runs_out = np.zeros(len(order), bool)
+    runs_out[lengths.cumsum()[behind] - 1] = True
+    if behind.any():
+        order = order[: runs_out[order].argmax() + 1]
+    runs = [run for partition in partitions for run in partition.runs]
+    sizes = (_column(runs, "key_size") + _column(runs, "value_size") + 1)[order]
+    count = max(1, int(np.searchsorted(sizes.cumsum(), CHUNK_BYTES, side="right")))
+    return order[:count], np.repeat(np.arange(len(partitions)), lengths)[order[:count]], sizes[:count]
+
+
+def _column(runs: list[Run], name: str) -> Integers:
+    return np.concatenate([np.empty(0, np.int64), *(run.records[name] for run in runs)])
+
+
+def _position(
+    key: str,
+    entry: Entry,
+    before: dict[int, Cursor],
+    after: dict[int, Cursor],
+    numbers: Integers,
+    tables: dict[int, list[Table]],
+    count: int,
+) -> Positions:
+    if count == len(numbers):
+        return {key: moved(entry, after)}
+    learned = zip(*np.unique(numbers[:count], return_counts=True), strict=True)
+    reached = {int(number): cursor_after(np.concatenate(tables[number])[share - 1]) for number, share in learned}
+    return {key: moved(entry, before | reached)}
+
+
+@kernel
+def _copy_records(data: Bytes, records: Table, out: Bytes, destinations: Integers) -> None:
+    for index in range(len(records)):
+        record = records[index]
+        at = _copy(data, record["key_start"], record["key_size"], out, destinations[index])
+        out[_copy(data, record["value_start"], record["value_size"], out, at)] = _NEWLINE
+
+
+@inline
+def _copy(data: Bytes, start: int, size: int, out: Bytes, at: int) -> int:
+    source, target = data[start : start + size], out[at : at + size]  # Indexed from 0, the loop is vectorised.
+    for i in range(size):
+        target[i] = source[i]
+    return at + size

@@ -1,0 +1,145 @@
+"""Reading a topic with blocking calls: attach, then fetch and merge, through outages."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from stream_logreg.errors import Refusal
+from stream_logreg.records.chunk import Chunk
+from stream_logreg.sources.kafka import stops
+from stream_logreg.sources.kafka.cluster import (
+    LATEST,
+    PATIENCE_SECONDS,
+    RETRY_SECONDS,
+    Cluster,
+    MissingTopic,
+    patiently,
+)
+from stream_logreg.sources.kafka.connection import Unavailable
+from stream_logreg.sources.kafka.fetch import Round
+from stream_logreg.sources.kafka.health import Health
+from stream_logreg.sources.kafka.merge import CHUNK_BYTES, take_chunk
+from stream_logreg.sources.kafka.partition import Partition
+from stream_logreg.sources.kafka.position import Cursor, Entry, cursors, moved, new_entry
+
+log = logging.getLogger("stream_logreg")
+
+_LAYOUT_SECONDS = 2.0  # how soon a new partition is noticed
+_WAIT_MS = 400  # An idle leader keeps a round open this long, and so bounds the delay for the others' records.
+_MIN_SHARE_BYTES = 128 << 10
+
+
+@dataclass(frozen=True)
+class Scope:
+    start: int  # a moment, for a new source
+    until_end: bool
+    includes: Callable[[int], bool]  # a partition
+
+
+class Reader:
+    def __init__(self, cluster: Cluster, entry: Entry | None, scope: Scope, health: Health) -> None:
+        self._cluster = cluster
+        self.entry = entry or {}  # where reading began
+        self._scope = scope
+        self._health = health
+        self._partitions: dict[int, Partition] = {}
+        self._stops: dict[int, int] = {}
+        self._layout_due = 0.0
+        self._missing_since: float | None = None
+
+    def steps(self) -> Iterator[Chunk | None]:
+        """A chunk whenever the position moves, and None after each step in which it does not."""
+        if not self.entry or self._scope.until_end:
+            patiently(self._attach)
+        yield self._take()
+        while not self._finished():
+            failed = False
+            try:
+                self._follow_layout()
+                self._fetch()
+            except Unavailable as failure:
+                self._note(failure)
+                failed = True
+            chunk = self._take_if_any()
+            yield chunk
+            if failed and chunk is None:
+                time.sleep(RETRY_SECONDS)
+
+    def _attach(self) -> None:
+        """Turn "latest" and the end into numbers, for every partition."""
+        if not self.entry:
+            layout = self._cluster.layout()
+            starts = {n: Cursor(offset) for n, offset in self._cluster.offsets(layout, self._scope.start).items()}
+            self.entry = moved(new_entry(layout.cluster_id, layout.topic_id), starts)
+        ends = self._cluster.offsets(self._cluster.same_layout(self.entry), LATEST)
+        self._health.heard({number: end for number, end in ends.items() if self._scope.includes(number)})
+        if self._scope.until_end:
+            self._stops = ends
+        self._follow_layout()
+
+    def _follow_layout(self) -> None:
+        if time.monotonic() < self._layout_due:
+            return
+        self._layout = self._cluster.same_layout(self.entry)
+        self._layout_due = time.monotonic() + _LAYOUT_SECONDS
+        self._missing_since = None
+        for number in self._stops or self._layout.leaders:
+            if number not in self._partitions and self._scope.includes(number):
+                saved = cursors(self.entry).get(number)
+                if saved is None:
+                    log.info(
+                        "%s has a new partition, %d. Reading it from its start.", self._cluster.address.url, number
+                    )
+                # From 0 rather than the earliest offset, so that a loss to retention is reported.
+                self._partitions[number] = Partition(number, saved or Cursor(0), self._stops.get(number))
+
+    def _fetch(self) -> None:
+        partitions = self._partitions.values()
+        if not partitions:
+            time.sleep(_WAIT_MS / 1000)
+            return
+        share = max(CHUNK_BYTES // len(partitions), _MIN_SHARE_BYTES)
+        # A full answer favours the partitions that are named first.
+        short = sorted((p for p in partitions if p.needs_fetch(share)), key=lambda p: (bool(p.runs), not p.behind))
+        if not short:
+            return
+        busy = any(partition.runs or partition.behind for partition in partitions)
+        fetches = Round(self._cluster, self._layout, self._partitions)
+        fetches.fetch([partition.number for partition in short], share, 0 if busy else _WAIT_MS)
+        for partition in short:
+            partition.needs_fetch(share)
+        if fetches.ends:
+            self._health.heard(fetches.ends)
+        if fetches.failure:
+            raise fetches.failure
+        self._health.recovered()
+
+    def _note(self, failure: Unavailable) -> None:
+        self._layout_due = 0.0  # Leaders may have moved, and the ids must be checked again.
+        if isinstance(failure, MissingTopic):
+            self._missing_since = self._missing_since or time.monotonic()
+            if time.monotonic() - self._missing_since > PATIENCE_SECONDS:
+                raise Refusal(
+                    f"The topic {self._cluster.address.topic} no longer exists at this address. Check the address, or "
+                    f"create the topic again and run {self._cluster.address.seek_command('earliest')}."
+                )
+        self._health.failed(str(failure))
+
+    def _take_if_any(self) -> Chunk | None:
+        partitions = self._partitions.values()
+        if not any(partition.runs for partition in partitions):
+            return None
+        before = [partition.taken for partition in partitions]
+        chunk = self._take()
+        return chunk if before != [partition.taken for partition in partitions] else None
+
+    def _take(self) -> Chunk:
+        return take_chunk(self._cluster.address, self.entry, list(self._partitions.values()))
+
+    def _finished(self) -> bool:
+        """A fault is raised only once the records before it have been handed over."""
+        for partition in self._partitions.values():
+            if partition.fault and not partition.runs:
+                raise stops.unreadable(self._cluster.address, partition.number, partition.fault)
+        return self._scope.until_end and all(p.exhausted and not p.runs for p in self._partitions.values())

@@ -1,0 +1,41 @@
+"""The places in a log that can't be read past, each as a refusal with its way out."""
+
+from stream_logreg.errors import Refusal
+from stream_logreg.sources.kafka.address import Address
+from stream_logreg.sources.kafka.batches import OLD_FORMAT
+from stream_logreg.sources.kafka.records import NOT_JSON
+from stream_logreg.sources.kafka.runs import Unreadable
+
+_RANGES_SHOWN = 4
+
+
+def lost_to_retention(address: Address, lost: dict[int, range], everywhere: bool) -> Refusal:
+    ranges = [f"{offsets[0]} to {offsets[-1]} of partition {number}" for number, offsets in lost.items()]
+    if len(ranges) > _RANGES_SHOWN:
+        ranges[_RANGES_SHOWN:] = [f"more in {len(ranges) - _RANGES_SHOWN} other partitions"]
+    # A plain `earliest` would rewind the partitions that lost nothing.
+    to = "earliest" if everywhere else ",".join(f"{number}=earliest" for number in lost)
+    return Refusal(
+        f"Retention deleted offsets of {address.topic} before they were learned: {', '.join(ranges)}.\n"
+        f"To skip them and keep the model, run {address.seek_command(to)}."
+    )
+
+
+def truncated(address: Address, number: int, offset: int, agreed: int) -> Refusal:
+    return Refusal(
+        f"The log of {address.topic}, partition {number}, was truncated: "
+        f"it no longer holds what was read up to offset {offset}.\n"
+        f"To keep the model and go on from offset {agreed}, run {address.seek_command(f'{number}={agreed}')}."
+    )
+
+
+def unreadable(address: Address, number: int, fault: Unreadable) -> Refusal:
+    place = f"Offset {fault.offset} of {address.topic}, partition {number},"
+    skip = address.seek_command(f"{number}={fault.offset + 1}")
+    if fault.state == NOT_JSON:
+        return Refusal(
+            f"{place} has a Schema Registry prefix with no JSON after it. Avro and Protobuf are not read.\n"
+            f"Learn from a JSON topic, or skip this record with {skip}."
+        )
+    what = "is in a format older than Kafka 0.11" if fault.state == OLD_FORMAT else "is damaged (bad CRC or layout)"
+    return Refusal(f"{place} starts a batch that {what}.\nSkip it with {skip}, or a later offset if the batch goes on.")
