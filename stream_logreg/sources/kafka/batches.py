@@ -15,6 +15,7 @@ WHOLE, OLD_FORMAT, DAMAGED = range(3)
 _HEADER_BYTES = 61
 _MAGIC_AT = 16
 _CHECKED_FROM = 21
+_SMALL_BATCH_BYTES = 8 << 10
 _MAX_OFFSET = 1 << 62
 
 
@@ -27,8 +28,8 @@ def read_batches(fetched: bytes, aborted: list[tuple[int, int]]) -> tuple[Table,
     batches = np.empty(len(data) // _HEADER_BYTES, BATCH)
     count, state = _read_headers(data, batches)
     batches = batches[:count].copy()
-    if count and not _all_sound(data, batches):
-        batches, state = batches[: _first_unsound(data, batches)], DAMAGED
+    if (sound := _count_sound(data, batches)) < count:
+        batches, state = batches[:sound], DAMAGED
     if aborted:
         producers, first_offsets = np.array(aborted, np.int64).T.copy()
         _drop_aborted(batches, producers, np.searchsorted(batches["last_offset"], first_offsets))
@@ -36,19 +37,18 @@ def read_batches(fetched: bytes, aborted: list[tuple[int, int]]) -> tuple[Table,
     return batches, state
 
 
-def _all_sound(data: Bytes, batches: Table) -> bool:
-    """Check every CRC with one call to the library, since a batch may hold just one record."""
-    chained = data[: batches["end"][-1]].copy()
-    _chain(chained, batches)
-    return crc32c(chained.data, 0xFFFFFFFF) == batches["crc"][-1]
-
-
-def _first_unsound(data: Bytes, batches: Table) -> int:
-    return next(
-        index
-        for index, (start, end, crc) in enumerate(batches[["start", "end", "crc"]].tolist())
-        if crc32c(data[start - _HEADER_BYTES + _CHECKED_FROM : end].data) != crc
-    )
+def _count_sound(data: Bytes, batches: Table) -> int:
+    """How many batches come before the first with a wrong CRC."""
+    if len(batches) * _SMALL_BATCH_BYTES > len(data):
+        # For small batches, a copy that one call can check is cheaper than a call for each.
+        chained = data[: batches["end"][-1]].copy()
+        _chain(chained, batches)
+        if crc32c(chained.data, 0xFFFFFFFF) == batches["crc"][-1]:
+            return len(batches)
+    for index, (start, end, crc) in enumerate(batches[["start", "end", "crc"]].tolist()):
+        if crc32c(data.data[start - _HEADER_BYTES + _CHECKED_FROM : end]) != crc:
+            return index
+    return len(batches)
 
 
 @kernel

@@ -35,7 +35,7 @@ def take_chunk(address: Address, entry: Entry, partitions: list[Partition]) -> C
         return empty_chunk(address, position)
 
     runs = [run for runs in taken.values() for run in runs]
-    rows = np.argsort(np.argsort(order, kind="stable"), kind="stable")  # `order`, among the taken records alone
+    rows = np.bincount(order).cumsum()[order] - 1  # `order`, among the taken records alone
     ends = sizes.cumsum()
     key_starts = ends - sizes
     starts = key_starts + _column(runs, "key_size")[rows]
