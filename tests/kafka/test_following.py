@@ -1,0 +1,130 @@
+"""A live topic: delay, idling, new partitions, outages and group commits."""
+
+import logging
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+from kafka import KafkaConsumer, TopicPartition
+
+from stream_logreg.errors import Refusal
+from stream_logreg.sources.kafka.topic import Topic
+from tests.kafka.clients import await_values, eventually, numbered, producer, read, write
+
+
+def seconds_for_ticks(chunks, count):
+    began = time.monotonic()
+    assert [len(next(chunks)) for _ in range(count)] == [0] * count
+    return time.monotonic() - began
+
+
+def test_an_idle_topic_ticks_cheaply_and_a_record_comes_at_once(broker):
+    topic = broker.create_topic(partitions=6)
+    client = producer(broker)
+    with closing(Topic(broker.url(topic), {}).chunks()) as chunks:
+        write(broker, topic, numbered(1))
+        assert await_values(chunks, 1) == numbered(1)
+        used = time.process_time()
+        seconds = seconds_for_ticks(chunks, 4)
+        assert time.process_time() - used < 0.02 * seconds
+        assert 1.5 < seconds < 3
+        client.produce(topic, b"{}", partition=4)
+        client.flush()
+        assert await_values(chunks, 1, seconds=0.4) == [b"{}"]
+
+
+def test_closing_ends_the_thread_and_its_connections(broker):
+    url = broker.url(broker.create_topic())
+    before = {connection.laddr for connection in psutil.Process().net_connections()}
+    threads = set(threading.enumerate())
+    with closing(Topic(url, {}).chunks()) as chunks:
+        next(chunks)
+        assert set(threading.enumerate()) - threads
+    eventually(lambda: set(threading.enumerate()) <= threads, 2)
+    assert {connection.laddr for connection in psutil.Process().net_connections()} <= before
+
+
+def test_added_partitions_are_read_from_their_start_even_from_latest(broker):
+    topic = broker.create_topic()
+    with closing(Topic(broker.url(topic), {}, start="latest").chunks()) as chunks:
+        before = next(chunks).position(0)
+        with broker.admin() as admin:
+            admin.create_partitions({topic: 3})
+        eventually(lambda: len(broker.ends(topic)) == 3)
+        write(broker, topic, numbered(6), partitions=(1, 2))
+        assert sorted(await_values(chunks, 6)) == numbered(6)
+    assert len(read(broker.url(topic), before)[0]) == 6
+
+
+def test_a_frozen_broker_stops_neither_the_ticks_nor_a_checkpoint(broker):
+    source = Topic(broker.url(broker.create_topic()), {}, group="frozen")
+    with closing(source.chunks()) as chunks:
+        positions = next(chunks).position(0)
+        broker.send(signal.SIGSTOP)
+        try:
+            began = time.monotonic()
+            source.verify()
+            source.saved(positions)
+            assert time.monotonic() - began < 1.5
+            assert seconds_for_ticks(chunks, 2) < 1.5
+            assert time.time() - source.health()["answered_at"] > 1
+        finally:
+            broker.send(signal.SIGCONT)
+
+
+def test_a_broker_restart_is_reported_and_loses_nothing(broker, caplog):
+    caplog.set_level(logging.INFO)
+    topic = broker.create_topic(partitions=2)
+    write(broker, topic, numbered(4), partitions=(0, 1))
+    running = Topic(broker.url(topic), {})
+    with closing(running.chunks()) as chunks:
+        assert sorted(await_values(chunks, 4)) == numbered(4)
+        positions = next(chunks).position(0)
+        broker.stop(signal.SIGKILL)
+        with closing(Topic(broker.url(topic), positions).chunks()) as resumed:
+            try:
+                assert next(resumed).position(0) == positions
+                assert seconds_for_ticks(chunks, 2) < 1.5
+                running.verify()
+                assert "can't connect" in running.health()["problem"]
+            finally:
+                broker.start()
+            write(broker, topic, numbered(4, 4), partitions=(0, 1))
+            assert sorted(await_values(chunks, 4)) == sorted(await_values(resumed, 4)) == numbered(4, 4)
+    assert "Still retrying" in caplog.text
+    assert "answers again" in caplog.text
+
+    # The restart began a new leader epoch. Had the old one reached offset 3, the log would have lost a record.
+    positions[running.key]["partitions"]["0"]["offset"] = 3
+    with pytest.raises(Refusal, match=r"was truncated.*\n.*--to 0=2"):
+        read(broker.url(topic), positions)
+
+
+def test_the_last_commit_lands_before_exit_and_is_never_read_back(broker):
+    topic = broker.create_topic(partitions=2)
+    write(broker, topic, numbered(5), partitions=(0, 1))
+    program = """
+import sys
+from stream_logreg.errors import Refusal
+from stream_logreg.sources.kafka.topic import Topic
+source = Topic(sys.argv[1], {}, until_end=True, group="dashboard")
+for chunk in list(source.chunks()):
+    source.saved(chunk.position(len(chunk)))
+"""
+    subprocess.run([sys.executable, "-c", program, broker.url(topic)], check=True, timeout=60)
+    with closing(KafkaConsumer(bootstrap_servers=broker.address, group_id="dashboard")) as consumer:
+        assert [consumer.committed(TopicPartition(topic, number)) for number in (0, 1)] == [3, 2]
+    assert len(read(broker.url(topic), group="dashboard")[0]) == 5
+
+
+def test_a_group_in_use_gives_a_warning_only(broker, caplog):
+    topic = broker.create_topic()
+    with closing(KafkaConsumer(topic, bootstrap_servers=broker.address, group_id=topic, fetch_max_wait_ms=20)) as other:
+        eventually(lambda: other.poll(100) or other.assignment())
+        Topic(broker.url(topic), {}, group=topic).saved(read(broker.url(topic))[1])
+        eventually(lambda: "Other consumers are using that group" in caplog.text)
