@@ -36,12 +36,25 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper into each kernel that calls it."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _helper(function, forceinline=True)
 
 
 def rare(function: Function) -> Function:
     """Compile a helper that is off the hot path, and so need not be inlined."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _helper(function)
+
+
+def _helper(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
+    template = compiled.get_call_template
+
+    # Left alone, numba compiles a helper again for each integer width and each constant that it is passed.
+    def widened(kinds: Any, named: Any) -> Any:
+        plain = (numba.int64 if isinstance(k, numba.types.Integer) else numba.types.unliteral(k) for k in kinds)
+        return template(tuple(plain), named)
+
+    compiled.get_call_template = widened
+    return cast(Function, compiled)
 
 
 @cache

@@ -1,0 +1,3 @@
+from stream_logreg.cli.main import main
+
+main()

@@ -1,0 +1,103 @@
+"""The checkpoint's file format: safetensors, with a version and a checksum. See docs/checkpoint.md."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from safetensors import SafetensorError, safe_open
+
+from stream_logreg.checkpoint.atomic import replacing
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.errors import Refusal
+from stream_logreg.model.state import Model
+from stream_logreg.records.chunk import Bytes
+from stream_logreg.settings import Settings
+
+FORMAT, VERSION = "stream-logreg", 1
+_STATE = "state"
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    tensors: dict[str, Bytes] = {}
+    state = vars(checkpoint) | {"settings": asdict(checkpoint.settings), "model": vars(checkpoint.model.trimmed())}
+    text = json.dumps(state, default=lambda array: _set_aside(array, tensors))
+    tensors[_STATE] = np.frombuffer(text.encode(), np.uint8)
+    try:
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            file.write(_header(tensors))
+            file.writelines(tensor.data for tensor in tensors.values())
+    except OSError as error:
+        raise Refusal(
+            f"Could not save {path}: {error.strerror}. The last good checkpoint is unchanged; "
+            "put that right, and run the same command again."
+        ) from error
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    tensors = _read_tensors(path)
+    state = json.loads(tensors[_STATE].tobytes(), object_hook=lambda value: _put_back(value, tensors))
+    return Checkpoint(**state | {"settings": Settings(**state["settings"]), "model": Model(**state["model"])})
+
+
+def _header(tensors: dict[str, Bytes]) -> bytes:
+    """The library's writer would leave a temporary file with a random name behind at each crash."""
+    header: dict[str, Any] = {
+        "__metadata__": {"format": FORMAT, "version": str(VERSION), "checksum": _checksum(tensors)}
+    }
+    offset = 0
+    for name, tensor in tensors.items():
+        header[name] = {"dtype": "U8", "shape": [len(tensor)], "data_offsets": [offset, offset + len(tensor)]}
+        offset += len(tensor)
+    text = json.dumps(header).encode()
+    return len(text).to_bytes(8, "little") + text
+
+
+def _read_tensors(path: Path) -> dict[str, Bytes]:
+    if not path.is_file():
+        raise Refusal(f"There is no checkpoint at {path}. `stream-logreg learn SOURCE -c {path}` makes one.")
+    with path.open("rb") as raw:
+        is_ours = f'"{FORMAT}"'.encode() in raw.read(128)
+    damaged = Refusal(f"{path} is damaged. Restore an earlier copy, or move it away to start again.")
+    foreign = Refusal(f"{path} is not a stream-logreg checkpoint, and was left as it is. Name another file.")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if metadata.get("format") != FORMAT:
+                raise foreign
+            version = metadata.get("version", "")
+            if version.isdecimal() and int(version) > VERSION:
+                raise Refusal(
+                    f"{path} has the newer format version {version}; this is {VERSION}. Upgrade stream-logreg."
+                )
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except SafetensorError as error:
+        raise (damaged if is_ours else foreign) from error
+    if version != str(VERSION) or metadata.get("checksum") != _checksum(tensors):
+        raise damaged
+    return tensors
+
+
+def _checksum(tensors: dict[str, Bytes]) -> str:
+    digest = xxhash.xxh3_128()
+    for name in sorted(tensors):
+        digest.update(f"{name} {tensors[name].dtype} {tensors[name].nbytes}\n".encode())
+        digest.update(tensors[name].data)
+    return digest.hexdigest()
+
+
+def _set_aside(array: np.ndarray, tensors: dict[str, Bytes]) -> dict[str, Any]:
+    name = str(len(tensors))
+    tensors[name] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    return {"__tensor__": [name, np.lib.format.dtype_to_descr(array.dtype), array.shape]}
+
+
+def _put_back(value: dict[str, Any], tensors: dict[str, Bytes]) -> Any:
+    if not isinstance(value.get("__tensor__"), list):
+        return value
+    name, layout, shape = value["__tensor__"]
+    if isinstance(layout, list):  # a structured array, in which nameless entries are padding
+        layout = np.dtype([tuple(entry) for entry in layout if entry[0]], align=True)
+    return tensors[name].view(layout).reshape(shape)

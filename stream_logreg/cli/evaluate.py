@@ -1,0 +1,47 @@
+from typing import Any
+
+from stream_logreg.cli import figures
+from stream_logreg.cli import options as o
+from stream_logreg.cli.compiler import start_compiler
+from stream_logreg.cli.terminal import figure, print_json, table_lines
+from stream_logreg.streams.reach import Reach
+
+EXAMPLE = "evaluate churn.ckpt holdout.csv --threshold 0.3"
+
+
+def command(
+    file: o.CheckpointFile,
+    source: o.Source,
+    threshold: o.Threshold = 0.5,
+    as_json: o.AsJson = False,
+    label: o.Label = None,
+    positive: o.Positive = None,
+    negative: o.Negative = None,
+    ignore: o.Ignore = None,
+    format: o.Format = None,
+    no_header: o.NoHeader = None,
+    encoding: o.Encoding = None,
+    decimal: o.Decimal = None,
+    start: o.Start = None,
+    kafka_config: o.KafkaConfig = None,
+) -> None:
+    """Measure a checkpoint on labelled records, without learning them."""
+    options = o.settings_among(locals())
+    start_compiler()
+    from stream_logreg.jobs.evaluate import evaluate
+
+    results = evaluate(file, source, options, Reach(file, start=start, kafka_config=kafka_config), threshold)
+    (print_json if as_json else _print_report)(results)
+
+
+def _print_report(results: dict[str, Any]) -> None:
+    print(f"{results['records']:,} records, rejected {figures.rejects(results)}\n{figures.overall(results)}")
+    precision, recall = figure(results["precision"], ".1%"), figure(results["recall"], ".1%")
+    print(f"\nAt threshold {results['threshold']:g}: precision {precision}, recall {recall}")
+    tn, fp, fn, tp = (f"{count:,.0f}" for count in results["confusion"].values())
+    print(*table_lines(["", "predicted 0", "predicted 1"], [["actual 0", tn, fp], ["actual 1", fn, tp]]), sep="\n")
+    rows = [
+        [f"{b['from']:.1f} to {b['to']:.1f}", f"{b['records']:,.0f}", f"{b['predicted']:.2%}", f"{b['observed']:.2%}"]
+        for b in results["calibration"]
+    ]
+    print("", *table_lines(["probability", "records", "predicted", "observed"], rows), sep="\n")

@@ -1,0 +1,41 @@
+"""A model's figures in words, for progress and for `status`."""
+
+import time
+from typing import Any
+
+from stream_logreg.cli.terminal import figure, printable
+from stream_logreg.durations import show_duration
+
+
+def overall(summary: dict[str, Any]) -> str:
+    return (
+        f"log loss {figure(summary['log_loss'])} (base rate {figure(summary['base_log_loss'])}), "
+        f"accuracy {figure(summary['accuracy'], '.1%')}, AUC {figure(summary['auc'])}"
+    )
+
+
+def lately(summary: dict[str, Any]) -> str:
+    recent = summary["recent"]
+    return (
+        f"log loss {figure(recent['log_loss'])} (base rate {figure(recent['base_log_loss'])}), "
+        f"predicted {figure(recent['predicted_rate'], '.2%')} positive, observed {figure(recent['positive_rate'], '.2%')}"
+    )
+
+
+def rejects(summary: dict[str, Any]) -> str:
+    by_cause = ", ".join(f"{count:,} {cause}" for cause, count in summary["rejects"].items())
+    return f"{summary['rejected']:,}" + (f" ({by_cause})" if by_cause else "")
+
+
+def ago(moment: float | None) -> str:
+    return "not yet" if moment is None else f"{show_duration(time.time() - moment)} ago"
+
+
+def source_lines(summary: dict[str, Any]) -> list[str]:
+    lines = []
+    for name, health in summary["sources"].items():
+        facts = [f"lag {figure(health['lag'], ',')}"] if "lag" in health else []
+        facts += [f"broker answered {ago(health['answered_at'])}"] if "answered_at" in health else []
+        facts += [f"{health['tombstones']:,} tombstones"] if health.get("tombstones") else []
+        lines.append(printable(f"{name}: {', '.join(filter(None, [*facts, health.get('note')]))}"))
+    return lines

@@ -1,0 +1,100 @@
+import logging
+import signal
+import threading
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from stream_logreg.cli import figures
+from stream_logreg.cli import options as o
+from stream_logreg.cli.compiler import start_compiler
+from stream_logreg.cli.progress import ProgressDisplay
+from stream_logreg.cli.terminal import print_json
+from stream_logreg.streams.reach import Reach
+
+EXAMPLE = "learn customers.csv --label Churn --ignore customerID -c churn.ckpt"
+
+log = logging.getLogger("stream_logreg")
+
+
+def command(
+    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, -, or kafka://host:9092/topic.")],
+    checkpoint: Annotated[Path, Option("-c", "--checkpoint", metavar="FILE", help="Made, or resumed.")] = Path(
+        "model.ckpt"
+    ),
+    label: o.Label = None,
+    positive: o.Positive = None,
+    negative: o.Negative = None,
+    weight: Annotated[str | None, Option(metavar="FIELD", help="How much each record counts.")] = None,
+    only: Annotated[list[str] | None, o.many("FIELD", "Use just these fields.")] = None,
+    ignore: o.Ignore = None,
+    category: Annotated[list[str] | None, o.many("FIELD", "Read a field as a category.")] = None,
+    number: Annotated[list[str] | None, o.many("FIELD", "Read a field as a number.")] = None,
+    text: Annotated[list[str] | None, o.many("FIELD", "Read a field as words.")] = None,
+    format: o.Format = None,
+    no_header: o.NoHeader = None,
+    encoding: o.Encoding = None,
+    decimal: o.Decimal = None,
+    alpha: Annotated[float | None, Option(metavar="A", help="One constant step. Default: chosen per feature.")] = None,
+    init: Annotated[float | None, Option(metavar="W", help="Each weight's first value. Default: 0.")] = None,
+    scale: Annotated[str | None, Option(metavar="HOW", help="zscore, minmax or none. With --alpha, none.")] = None,
+    passes: Annotated[int | None, Option(metavar="N", help="Times through the files, in all. Default: 1.")] = None,
+    shuffle: Annotated[bool | None, Option(help="Learn files in a seeded random order.")] = None,
+    full_batch: Annotated[bool | None, Option("--full-batch", help="One step a pass, by the summed gradient.")] = None,
+    l1: Annotated[float | None, Option(metavar="X", help="A penalty that sets weak weights to 0.")] = None,
+    l2: Annotated[float | None, Option(metavar="X", help="A penalty that shrinks weights.")] = None,
+    bins: Annotated[bool | None, Option("--bins", help="Add a feature for the range that each number is in.")] = None,
+    cross: Annotated[list[str] | None, o.many("A,B", "Add a feature for each pair from two fields.")] = None,
+    positive_weight: Annotated[float | None, Option(metavar="W", help="Count each positive W times.")] = None,
+    negative_rate: Annotated[
+        float | None, Option(metavar="R", help="The share of negatives that the log kept.")
+    ] = None,
+    max_features: Annotated[
+        int | None, Option(metavar="N", help="Past it, the least useful go. Default: 4000000.")
+    ] = None,
+    checkpoint_every: Annotated[str, Option(metavar="WHEN", help="A time, or a number of records.")] = "30s",
+    follow: Annotated[bool, Option("--follow", help="Wait for files to grow, through rotation.")] = False,
+    start: o.Start = None,
+    until_end: o.UntilEnd = False,
+    group: Annotated[str | None, Option(metavar="NAME", help="Also commit offsets, for lag dashboards.")] = None,
+    kafka_config: o.KafkaConfig = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Learn records into a checkpoint. The same command resumes; options left out come from the checkpoint."""
+    options = o.settings_among(locals())
+    reach = Reach(checkpoint, follow, start, until_end, group, kafka_config)
+    stop = _stop_on_signals()
+    start_compiler()
+    from stream_logreg.jobs.learn import learn
+
+    with ProgressDisplay() as display:
+        result = learn(sources, options, reach, checkpoint_every, display, stop)
+    summary = result.summary()
+    _report(summary, summary["learned"] - (display.learned_before or 0), checkpoint, stop.is_set())
+    if as_json:
+        print_json(summary)
+
+
+def _stop_on_signals() -> threading.Event:
+    """The first signal saves and stops. A second one kills, which is safe too."""
+    stop = threading.Event()
+
+    def request_stop(number: int, frame: Any) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    signal.signal(signal.SIGINT, request_stop)
+    signal.signal(signal.SIGTERM, request_stop)
+    return stop
+
+
+def _report(summary: dict[str, Any], new: int, path: Path, stopped: bool) -> None:
+    total = f" ({summary['learned']:,} in all)" if new != summary["learned"] else ""
+    log.info(f"Learned {new:,} records{total}, with {summary['features']:,} features: {figures.overall(summary)}.")
+    if summary["rejected"]:
+        log.warning(f"Rejected {figures.rejects(summary)}. The latest are in {path}.rejects.jsonl.")
+    if summary["repeats"]:
+        log.info(f"{summary['repeats']:,} records repeated a key or word. Each counted once, with its last value.")
+    saved = f"Saved {path}." if summary["saved_at"] else "Nothing is saved yet."
+    log.info(f"{saved} The same command resumes." if stopped else saved)

@@ -1,0 +1,49 @@
+"""Arguments that more than one command takes."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from stream_logreg.settings import FORMATS, Settings
+
+CheckpointFile = Annotated[Path, Argument(metavar="FILE", help="A checkpoint.")]
+Source = Annotated[str, Argument(metavar="SOURCE", help="A file, a folder, - for stdin, or kafka://host:9092/topic.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def many(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text + " Repeatable.")
+
+
+Label = Annotated[str | None, Option(metavar="FIELD", help="The field to predict. Default: label.")]
+Positive = Annotated[list[str] | None, many("VALUE", "A label that means 1. Default: 1, true, yes, y.")]
+Negative = Annotated[list[str] | None, many("VALUE", "A label that means 0. Default: the first other value.")]
+Ignore = Annotated[list[str] | None, many("FIELD", "Leave a field out.")]
+Format = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}. Default: detected.")]
+NoHeader = Annotated[bool | None, Option("--no-header/--header", help="Without a header, columns are 1, 2, ...")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The text's encoding. Default: utf-8.")]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="A table's decimal mark, where that is in doubt.")]
+
+
+def _share(value: float) -> float:
+    from typer import BadParameter
+
+    if not 0 <= value <= 1:
+        raise BadParameter("it must be from 0 to 1.")
+    return value
+
+
+Threshold = Annotated[float, Option(callback=_share, metavar="P", help="The least probability that predicts 1.")]
+
+Start = Annotated[
+    str | None, Option("--from", metavar="WHERE", help="Start a new topic at earliest, latest or a time.")
+]
+UntilEnd = Annotated[bool, Option("--until-end", help="Stop at the topic's present end.")]
+KafkaConfig = Annotated[Path | None, Option(metavar="FILE", help="A Kafka client properties file, for TLS and SASL.")]
+
+
+def settings_among(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that are Settings."""
+    return {each.name: arguments[each.name] for each in fields(Settings) if arguments.get(each.name) not in (None, [])}

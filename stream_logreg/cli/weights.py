@@ -1,0 +1,72 @@
+import sys
+import time
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from stream_logreg.cli import options as o
+from stream_logreg.cli.terminal import csv_cell, drawable, print_json, table_lines
+from stream_logreg.errors import Refusal
+
+if TYPE_CHECKING:
+    from stream_logreg.checkpoint.contents import Checkpoint
+
+EXAMPLE = "weights churn.ckpt --top 10"
+
+_TABLE_ROWS, _BAR_WIDTH, _WATCH_SECONDS = 30, 12, 0.25
+
+
+def command(
+    file: o.CheckpointFile,
+    top: Annotated[
+        int | None, Option(min=0, metavar="N", help="How many. Default: 30, or all for JSON and CSV.")
+    ] = None,
+    match: Annotated[str | None, Option(metavar="TEXT", help="Only names that contain this.")] = None,
+    as_json: o.AsJson = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    watch: Annotated[bool, Option("--watch", help="Redraw as checkpoints land.")] = False,
+) -> None:
+    """Show the weights by name, in your own units, the most influential first."""
+    from stream_logreg.checkpoint.file import read_checkpoint
+    from stream_logreg.checkpoint.watch import Watcher
+
+    if as_json and as_csv:
+        raise Refusal("Choose --json or --csv, not both.")
+    show = _print_json if as_json else _print_csv if as_csv else _print_table
+    watcher = Watcher(file, read_checkpoint)
+    while True:
+        if watch and sys.stdout.isatty():
+            print("\x1b[H\x1b[2J", end="")
+        show(watcher.checkpoint, top, match)
+        sys.stdout.flush()
+        if not watch:
+            return
+        while not watcher.refresh():
+            time.sleep(_WATCH_SECONDS)
+
+
+def _print_json(checkpoint: "Checkpoint", top: int | None, match: str | None) -> None:
+    weights = checkpoint.weights()
+    print_json(weights.as_dict(weights.ranked(top, match)))
+
+
+def _print_csv(checkpoint: "Checkpoint", top: int | None, match: str | None) -> None:
+    weights = checkpoint.weights()
+    print(f"feature,weight,odds_ratio,count,influence\n(intercept),{weights.intercept},,{checkpoint.model.learned},")
+    features = weights.features(weights.ranked(top, match))
+    sys.stdout.writelines(f"{csv_cell(f.name)},{f.weight},{f.odds_ratio},{f.count},{f.influence}\n" for f in features)
+
+
+def _print_table(checkpoint: "Checkpoint", top: int | None, match: str | None) -> None:
+    weights = checkpoint.weights()
+    features = list(weights.features(weights.ranked(_TABLE_ROWS if top is None else top, match)))
+    most = max((feature.influence for feature in features), default=0) or 1
+    rows = []
+    for f in features:
+        bar = ("-" if f.weight < 0 else "+") + " " + drawable("█", "#") * round(_BAR_WIDTH * f.influence / most)
+        rows.append([f.name, f"{f.weight:+.4g}", f"{f.odds_ratio:.4g}", f"{f.count:,}", bar])
+    print(*table_lines(["feature", "weight", "odds ratio", "count", "influence"], rows, left=(0, 4)), sep="\n")
+    model = checkpoint.model
+    print(
+        f"\nintercept {weights.intercept:+.4g}; {len(rows):,} of {model.size - 1:,} features; {model.learned:,} records"
+    )

@@ -1,0 +1,20 @@
+"""Lengths of time as people type and read them."""
+
+import re
+
+from stream_logreg.errors import Refusal
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def parse_duration(text: str, option: str) -> float:
+    """In seconds."""
+    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(ms|[smhd])\s*", text)
+    if not match:
+        raise Refusal(f"{option} takes a time with its unit, such as 500ms, 30s, 10m, 2h or 1d, not {text!r}.")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def show_duration(seconds: float) -> str:
+    unit = next((unit for unit in "dhm" if seconds >= 2 * _SECONDS[unit]), "s")
+    return f"{max(seconds, 0) / _SECONDS[unit]:.0f}{unit}"

@@ -1,0 +1,43 @@
+"""Appending a record's features, each once."""
+
+from stream_logreg.native.jit import inline
+from stream_logreg.native.machine import leading_zeros
+from stream_logreg.records.chunk import Integers, Table
+from stream_logreg.records.limits import MAX_RECORD_FEATURES
+
+# The set of one record's keys: its slots, the mask in use, the number given to entry 0, and the record's first entry.
+# Entries are numbered across all records, so a slot left from an earlier one reads as empty, with no clearing.
+KeySet = tuple[Integers, int, int, int]
+KEY_SET_SLOTS = 1 << (2 * MAX_RECORD_FEATURES).bit_length()
+
+
+@inline
+def key_set(slots: Integers, text_length: int, base: int, first: int) -> KeySet:
+    """A short record uses few slots, which stay in the cache."""
+    return slots, min((1 << 64 - leading_zeros(text_length + 8)) - 1, KEY_SET_SLOTS - 1), base, first
+
+
+@inline
+def put_entry(
+    entries: Table, at: int, key: int, value: float, kind: int, form: int, field: int, start: int, length: int
+) -> int:
+    entry = entries[at]
+    entry.key, entry.value, entry.kind, entry.form = key, value, kind, form
+    entry.field, entry.start, entry.length = field, start, length
+    return at + 1
+
+
+@inline
+def keep_once(entries: Table, at: int, keys: KeySet) -> int:
+    """The end of the entries, without the one at `at` if its key is there already. The later value wins."""
+    slots, mask, base, first = keys
+    key = entries[at].key
+    slot = key & mask
+    while slots[slot] >= base + first:
+        earlier = entries[slots[slot] - base]
+        if earlier.key == key:
+            earlier.value, earlier.kind = entries[at].value, entries[at].kind
+            return at
+        slot = slot + 1 & mask
+    slots[slot] = base + at
+    return at + 1

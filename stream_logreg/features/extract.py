@@ -1,0 +1,243 @@
+"""The kernel that turns each record's cells into its label, weight and features, or rejects it."""
+
+import numpy as np
+
+from stream_logreg.features.entries import KeySet, keep_once, key_set, put_entry
+from stream_logreg.features.labels import OPEN, UNKNOWN, class_of, is_missing
+from stream_logreg.features.words import put_words
+from stream_logreg.native.jit import inline, kernel, rare
+from stream_logreg.native.machine import byte_at, low_bytes, word_at
+from stream_logreg.native.numbers import MINUS, NINE, POINT, ZERO, parse_number
+from stream_logreg.native.spans import LOWER_CASE, hash_bytes, skip_spaces, trim_end, word_of
+from stream_logreg.records.batch import BARE, DENSE, FIELD, INDICATOR, NAMESPACED, SPARSE, UNLABELLED, VALUE
+from stream_logreg.records.causes import (
+    ACCEPTED,
+    BAD_WEIGHT,
+    INFINITE,
+    LONG_NAME,
+    NO_LABEL,
+    NO_ROOM,
+    NOT_A_NUMBER,
+    TOO_MANY_FEATURES,
+    UNKNOWN_LABEL,
+)
+from stream_logreg.records.cells import LOOSE, NAMED, NUMERAL, UNTYPED, VOID, close_record
+from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
+from stream_logreg.records.fields import (
+    CARRIES_ID,
+    CARRIES_TIME,
+    CATEGORY,
+    IGNORED,
+    LABEL,
+    NAMESPACE,
+    NUMBER,
+    ROOT,
+    TEXT,
+    UNDECIDED_ID,
+    UNKNOWN_FIELD,
+    WEIGHT,
+)
+from stream_logreg.records.limits import MAX_NAME_BYTES, MAX_WEIGHT
+
+# Why `extract` returned, besides NO_ROOM.
+DONE, OPEN_LABEL = 0, -2
+_UNDECIDED = -3
+
+# What `extract` keeps between calls.
+ROW, USED, TOP, KEY_BASE, DECISIONS = range(5)
+
+# The fields' rows, the label table, the letter table, the most features in a record, and whether a label is needed.
+Rules = tuple[Table, Integers, Table, int, bool]
+
+_TRUE, _FALSE, _POINT_ZERO = word_of(b"true"), word_of(b"false"), word_of(b".0")
+
+
+@kernel
+def extract(
+    data: Bytes, records: Table, cells: Table, rules: Rules, entries: Table, slots: Integers, state: Integers
+) -> int:
+    """Go on from `state[ROW]`. A record's range of cells is replaced by its range of entries."""
+    row, used, top, stopped = state[ROW], state[USED], state[TOP], DONE
+    while row < len(records):
+        record = records[row]
+        cause, stop, new_top = np.int64(record.cause), used, top
+        if cause == ACCEPTED:
+            keys = key_set(slots, record.text_length or len(slots), state[KEY_BASE] - used, used)
+            cause, stop, new_top = _extract_record(data, top, record, cells, rules, entries, keys)
+            state[KEY_BASE] += stop - used + 1
+        if cause == _UNDECIDED:
+            _decide_kinds(data, cells, record.first, record.stop, rules[0])
+            state[DECISIONS] += 1
+        elif cause < ACCEPTED:
+            stopped = cause
+            break
+        else:
+            row, used, top = row + 1, close_record(records, row, cause, used, stop), new_top
+    state[ROW], state[USED], state[TOP] = row, used, top
+    return stopped
+
+
+@inline
+def _extract_record(
+    data: Bytes, top: int, record: np.record, cells: Table, rules: Rules, entries: Table, keys: KeySet
+) -> tuple[int, int, int]:
+    fields, labels, letters, most, needs_label = rules
+    used = first = keys[3]
+    limit = min(first + most + 1, len(entries))
+    cause, label_at, undecided = ACCEPTED, -1, False
+    record.weight, record.label = 1.0, UNLABELLED
+    for at in range(record.first, record.stop):
+        cell = cells[at]
+        field = _field_of(cell, fields)
+        use = fields[field].use
+        if used == limit:
+            break
+        if cell.type < NAMED and fields[field].carries:
+            _carry(record, cell, fields[field].carries)
+        if cell.type >= NAMED:
+            if cell.type != VOID and (use < IGNORED or use == UNKNOWN_FIELD):
+                undecided |= use <= UNDECIDED_ID and cell.type == NAMED
+                cause, used = _put_named(data, record, cell, fields, entries, used, keys)
+        elif use == NUMBER:
+            number, cause = _number_of(data, cell)
+            if not np.isnan(number):
+                used = put_entry(entries, used, fields[field].key, number, DENSE, FIELD, field, 0, 0)
+        elif use == CATEGORY or use == NAMESPACE:  # noqa: SIM109
+            if top + PADDING > len(data):
+                return NO_ROOM, used, top
+            start, length, top = _spelling(data, top, cell)
+            key = hash_bytes(data, start, length, fields[field].key + VALUE)
+            used = put_entry(entries, used, key, 1.0, INDICATOR, VALUE, field, start, length)
+            used = _once(record, entries, used, keys) if cell.listed else used
+            cause = LONG_NAME if length > MAX_NAME_BYTES else ACCEPTED
+        elif use == TEXT:
+            if top + 2 * cell.length + PADDING > len(data):
+                return NO_ROOM, used, top
+            used, top, repeats = put_words(data, top, cell, fields[field].key, letters, entries, used, limit, keys)
+            record.repeats |= repeats
+        elif use == LABEL:
+            label_at = at
+        elif use == WEIGHT:
+            record.weight = _number_of(data, cell)[0]
+            cause = ACCEPTED if 0 <= record.weight <= MAX_WEIGHT or not needs_label else BAD_WEIGHT
+        elif use <= UNDECIDED_ID and _decides(data, cell):
+            undecided = True
+            cause = INFINITE if np.isinf(cell.number) else LONG_NAME if cell.length > MAX_NAME_BYTES else ACCEPTED
+        if cause != ACCEPTED:
+            _note(record, cell)
+            return cause, used, top
+    if used == limit:
+        return TOO_MANY_FEATURES if used - first > most else NO_ROOM, used, top
+    if label_at >= 0:
+        label = UNKNOWN if cells[label_at].listed else class_of(data, cells[label_at], labels)
+        _note(record, cells[label_at])
+        if label == OPEN or label == UNKNOWN:  # noqa: SIM109
+            return OPEN_LABEL if label == OPEN else UNKNOWN_LABEL, used, top
+        record.label = label
+    elif needs_label:
+        return NO_LABEL, used, top
+    return _UNDECIDED if undecided else ACCEPTED, used, top
+
+
+@inline
+def _field_of(cell: np.record, fields: Table) -> int:
+    """A number in a list has a field for its place, unless the list holds categories."""
+    if cell.listed and cell.type == NUMERAL:
+        parent = max(fields[cell.field].parent, ROOT)
+        if fields[parent].use == CATEGORY or fields[parent].use == UNDECIDED_ID:
+            return parent
+    return cell.field
+
+
+@inline
+def _number_of(data: Bytes, cell: np.record) -> tuple[float, int]:
+    """NaN if the value is missing, and a cause if it is bad."""
+    number, cause = (cell.number, ACCEPTED) if cell.type == NUMERAL else _number_in_text(data, cell.start, cell.length)
+    return number, INFINITE if np.isinf(number) else cause
+
+
+@rare
+def _number_in_text(data: Bytes, start: int, length: int) -> tuple[float, int]:
+    end = trim_end(data, start, start + length)
+    number, is_number = parse_number(data, skip_spaces(data, start, end), end, POINT)
+    if is_number:
+        return number, ACCEPTED
+    return np.nan, ACCEPTED if is_missing(data, start, end) else NOT_A_NUMBER
+
+
+@inline
+def _spelling(data: Bytes, top: int, cell: np.record) -> tuple[int, int, int]:
+    """A category's start and length, and the new top. `TRUE` is spelled `true`, and `41.0` is spelled `41`."""
+    start, length = np.int64(cell.start), np.int64(cell.length)
+    word = low_bytes(word_at(data, start) | LOWER_CASE, min(length, 8))
+    if word == _TRUE or word == _FALSE:  # noqa: SIM109
+        for index in range(length):
+            data[top + index] = byte_at(data, start + index) | 0x20
+        return top, length, top + length
+    if (length > 2) & (low_bytes(word_at(data, start + max(length - 2, 0)), 2) == _POINT_ZERO):
+        length -= 2 * _is_integer(data, start, start + length - 2)
+    return start, length, top
+
+
+@rare
+def _is_integer(data: Bytes, start: int, end: int) -> bool:
+    for at in range(start + (byte_at(data, start) == MINUS), end):  # noqa: SIM110
+        if not ZERO <= byte_at(data, at) <= NINE:
+            return False
+    return True
+
+
+@inline
+def _put_named(
+    data: Bytes, record: np.record, cell: np.record, fields: Table, entries: Table, used: int, keys: KeySet
+) -> tuple[int, int]:
+    if np.isinf(cell.number) or cell.length > MAX_NAME_BYTES:
+        return INFINITE if np.isinf(cell.number) else LONG_NAME, used
+    if not abs(cell.number) > 0:  # zero is what an absent value means
+        return ACCEPTED, used
+    bare = cell.type == LOOSE or cell.field == ROOT
+    key = hash_bytes(data, cell.start, cell.length, 0 if bare else fields[cell.field].key + NAMESPACED)
+    kind, form = INDICATOR if cell.number == 1 else SPARSE, BARE if bare else NAMESPACED
+    used = put_entry(entries, used, key, cell.number, kind, form, cell.field, cell.start, cell.length)
+    return ACCEPTED, _once(record, entries, used, keys)
+
+
+@inline
+def _once(record: np.record, entries: Table, used: int, keys: KeySet) -> int:
+    kept = keep_once(entries, used - 1, keys)
+    record.repeats |= kept < used
+    return kept
+
+
+@rare
+def _carry(record: np.record, cell: np.record, carries: int) -> None:
+    if carries & CARRIES_ID:
+        record.id_start, record.id_length = cell.start, cell.length
+    if carries & CARRIES_TIME:
+        record.time_start, record.time_length = cell.start, cell.length
+
+
+@inline
+def _note(record: np.record, cell: np.record) -> None:
+    record.noted_field, record.noted_start, record.noted_length = cell.field, cell.start, cell.length
+
+
+@rare
+def _decides(data: Bytes, cell: np.record) -> bool:
+    """Whether a value shows its field's kind, which a missing one does not."""
+    if cell.type == UNTYPED:
+        return not is_missing(data, cell.start, cell.start + cell.length)
+    return cell.type < LOOSE and not np.isnan(cell.number)
+
+
+@rare
+def _decide_kinds(data: Bytes, cells: Table, first: int, stop: int, fields: Table) -> None:
+    """Only a record that is otherwise accepted gets to decide."""
+    for at in range(first, stop):
+        cell = cells[at]
+        field = fields[_field_of(cell, fields)]
+        if field.use <= UNDECIDED_ID and cell.type == NAMED:
+            field.use = NAMESPACE
+        elif field.use <= UNDECIDED_ID and _decides(data, cell):
+            is_id = field.use == UNDECIDED_ID and (cell.listed or cell.number == np.floor(cell.number))
+            field.use = NUMBER if cell.type == NUMERAL and not is_id else CATEGORY

@@ -1,0 +1,92 @@
+"""Which values of the label field are positive and which negative. Any other value rejects its record."""
+
+import numpy as np
+
+from stream_logreg.native.jit import inline, kernel, rare
+from stream_logreg.native.machine import bits_of_float, byte_at, low_bytes, word_at
+from stream_logreg.native.numbers import POINT, parse_number
+from stream_logreg.native.spans import LOWER_CASE, QUOTE, mix, skip_spaces, trim_end, word_of
+from stream_logreg.records.cells import MISSING_MARKERS, NUMERAL
+from stream_logreg.records.chunk import Bytes, Integers, buffer_of
+from stream_logreg.settings import Settings
+
+# Classes besides 0 and 1. The first record with an OPEN value settles it as the negative one.
+UNKNOWN, OPEN = -1, 2
+
+_USUAL_POSITIVES = ["1", "true", "yes", "y"]
+_USUAL_NEGATIVES = ["false", "no", "n"]
+_APOSTROPHE = ord("'")
+_MISSING = np.array([word_of(bytes(byte | 0x20 for byte in marker)) for marker in sorted(MISSING_MARKERS)])
+
+
+class Labels:
+    def __init__(self, settings: Settings, first_negative: str | None) -> None:
+        self._settings = settings
+        self.settle(first_negative)
+
+    def settle(self, first_negative: str | None) -> None:
+        self.first_negative = first_negative
+        positives, negatives = self._settings.positive, self._settings.negative
+        found = [] if negatives or first_negative is None else [first_negative]
+        is_open = not negatives and not found
+        # 0 and -1 are both usual negatives, but where both occur, one is a third class.
+        classes = dict.fromkeys(["0", "-1"] if is_open and not positives else [], OPEN)
+        classes |= dict.fromkeys(negatives or found + ([] if positives else _USUAL_NEGATIVES), 0)
+        classes |= dict.fromkeys(positives or [value for value in _USUAL_POSITIVES if value not in negatives], 1)
+        pairs = [
+            (_key_of(case), kind) for value, kind in classes.items() for case in {value.lower(), value.upper(), value}
+        ]
+        # The last row gives the class of any other value.
+        self.table = np.array([*dict(pairs).items(), (0, OPEN if is_open and positives else UNKNOWN)], np.int64)
+
+
+def _key_of(value: str) -> int:
+    text = value.encode(errors="replace")
+    return _label_key(buffer_of(text), 0, len(text))
+
+
+@inline
+def class_of(data: Bytes, cell: np.record, table: Integers) -> int:
+    start, end = cell.start, cell.start + cell.length
+    key = bits_of_float(cell.number + 0.0) if cell.type == NUMERAL else _text_key(data, start, end)
+    kind = table[-1, 1]
+    for row in range(len(table) - 1):
+        kind = table[row, 1] if table[row, 0] == key else kind
+    if kind == OPEN and (not np.isfinite(cell.number) or is_missing(data, start, end)):
+        return UNKNOWN
+    return kind
+
+
+@rare
+def is_missing(data: Bytes, start: int, end: int) -> bool:
+    start = skip_spaces(data, start, end)
+    length = trim_end(data, start, end) - start
+    if 0 < length <= 8:
+        word = low_bytes(word_at(data, start) | LOWER_CASE, length)
+        for marker in _MISSING:  # noqa: SIM110
+            if word == marker:
+                return True
+    return length == 0
+
+
+@kernel
+def _label_key(data: Bytes, start: int, end: int) -> int:
+    return _text_key(data, start, end)
+
+
+@rare
+def _text_key(data: Bytes, start: int, end: int) -> int:
+    """The same for `Yes` and `'yes'`, and for `1`, `+1` and `1.0`."""
+    start = skip_spaces(data, start, end)
+    end = trim_end(data, start, end)
+    mark = byte_at(data, start)
+    if end - start > 2 and mark == byte_at(data, end - 1) and mark in (QUOTE, _APOSTROPHE):
+        start, end = start + 1, end - 1
+    number, is_number = parse_number(data, start, end, POINT)
+    if is_number:
+        return bits_of_float(number + 0.0)
+    key = 1
+    for at in range(start, end):
+        byte = byte_at(data, at)
+        key = mix(key, byte | 0x20 if 65 <= byte <= 90 else byte)
+    return key

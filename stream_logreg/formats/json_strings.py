@@ -1,0 +1,74 @@
+"""JSON strings. Most are plain ASCII and are used where they lie; the rest are checked and unescaped."""
+
+import numpy as np
+
+from stream_logreg.native.jit import inline, rare
+from stream_logreg.native.machine import BLOCK, below_mask, byte_at, equal_mask, trailing_zeros
+from stream_logreg.native.spans import QUOTE, SPACE, peek
+from stream_logreg.native.utf8 import read_character, write_character
+from stream_logreg.records.causes import BROKEN, NOT_UTF8
+from stream_logreg.records.chunk import Bytes
+
+_BACKSLASH, _U = b"\\u"
+_REPLACEMENT = 0xFFFD
+
+_ESCAPES = np.full(256, -1)
+_ESCAPES[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
+_HEX = np.full(256, -1 << 20)
+_HEX[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
+
+
+@inline
+def read_string(data: Bytes, opening: int, end: int, top: int) -> tuple[int, int, int]:
+    """The start and end of a string's text, which is at `top` if it had escapes, and what follows its closing quote.
+
+    In place of the last, a bad string gives minus its cause.
+    """
+    at = opening + 1
+    while at < end:
+        hits = equal_mask(data, at, QUOTE) | equal_mask(data, at, _BACKSLASH) | below_mask(data, at, SPACE)
+        if hits:
+            at += trailing_zeros(hits)
+            break
+        at += BLOCK
+    if peek(data, at, end) == QUOTE:
+        return opening + 1, at, at + 1
+    return _read_unusual(data, opening + 1, end, top)
+
+
+@rare
+def _read_unusual(data: Bytes, start: int, end: int, top: int) -> tuple[int, int, int]:
+    at, written = start, top
+    while at < end:
+        point, at = read_character(data, at, end)
+        if point == QUOTE:
+            return (start, at - 1, at) if written - top == at - 1 - start else (top, written, at)
+        if point < SPACE:
+            return 0, 0, -NOT_UTF8 if point < 0 else -BROKEN
+        if point == _BACKSLASH:
+            point, at = _read_escape(data, at, end)
+            if point < 0:
+                break
+        written = write_character(data, written, point)
+    return 0, 0, -BROKEN
+
+
+@inline
+def _read_escape(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    if peek(data, at, end) != _U:
+        return _ESCAPES[byte_at(data, at)], at + 1
+    point, at = _read_hex(data, at + 1), at + 5
+    if 0xD800 <= point < 0xDC00 and peek(data, at, end) == _BACKSLASH and peek(data, at + 1, end) == _U:
+        low = _read_hex(data, at + 2)
+        if 0xDC00 <= low < 0xE000:
+            return 0x10000 + (point - 0xD800 << 10) + low - 0xDC00, at + 6
+    return _REPLACEMENT if 0xD800 <= point < 0xE000 else point, at
+
+
+@inline
+def _read_hex(data: Bytes, at: int) -> int:
+    """Negative if any of the four is no hex digit."""
+    point = 0
+    for index in range(4):
+        point = point * 16 + _HEX[byte_at(data, at + index)]
+    return point

@@ -1,0 +1,144 @@
+"""LIBSVM and Vowpal Wabbit text, in which a record lists `name:value` for its features that are not zero."""
+
+import numpy as np
+
+from stream_logreg.formats.format import Format
+from stream_logreg.formats.framing import Lines
+from stream_logreg.native.jit import inline, kernel, rare
+from stream_logreg.native.machine import BLOCK, byte_at, equal_mask, low_bytes, trailing_zeros, word_at
+from stream_logreg.native.numbers import POINT, parse_number, read_number
+from stream_logreg.native.spans import SPACE, TAB, find, is_space, peek, skip_spaces, word_of, write_integer
+from stream_logreg.native.utf8 import is_utf8
+from stream_logreg.records.causes import ACCEPTED, BROKEN, LONG_NAME, NO_ROOM, NOT_UTF8
+from stream_logreg.records.cells import NAMED, STRING, close_record, open_record, put_cell
+from stream_logreg.records.chunk import PADDING, Bytes, Table
+from stream_logreg.records.fields import OWN_LABEL, OWN_TAG, OWN_WEIGHT, ROOT, FieldArrays, meet_field
+from stream_logreg.records.limits import MAX_NAME_BYTES
+
+_COLON, _BAR, _HASH, _APOSTROPHE = b":|#'"
+_QID = word_of(b"qid:")
+
+
+def libsvm() -> Format:
+    return Format(Lines(comment=_HASH), lambda *arguments: _scan(*arguments, False))
+
+
+def vowpal_wabbit() -> Format:
+    return Format(Lines(), lambda *arguments: _scan(*arguments, True))
+
+
+SPARSE_FORMATS = {"libsvm": libsvm, "vw": vowpal_wabbit}
+
+
+@kernel
+def _scan(data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays, is_vw: bool) -> int:
+    used = 0
+    for row in range(len(records)):
+        start, end, cause = open_record(records, row)
+        stop = used
+        if cause == ACCEPTED and not is_utf8(data, start, end):
+            cause = NOT_UTF8
+        if cause == ACCEPTED:
+            if used + (end - start) // 2 + 3 > len(cells):
+                return NO_ROOM
+            if is_vw:
+                cause, stop, top = _scan_vw(data, start, end, top, cells, used, fields)
+            else:
+                cause, stop = _scan_libsvm(data, start, find(data, start, end, _HASH), cells, used)
+        if cause == NO_ROOM:
+            return NO_ROOM
+        used = close_record(records, row, cause, used, stop)
+    return top
+
+
+@inline
+def _scan_libsvm(data: Bytes, at: int, end: int, cells: Table, used: int) -> tuple[int, int]:
+    first = at = skip_spaces(data, at, end)
+    while at < end:
+        name_end, stop, value, has_value = _read_feature(data, at, end, _HASH)
+        if name_end == stop and at == first:
+            used = put_cell(cells, used, OWN_LABEL, STRING, at, stop, 0.0)
+        elif not has_value or name_end == at:
+            return BROKEN, used
+        elif low_bytes(word_at(data, at), 4) != _QID:
+            used = put_cell(cells, used, ROOT, NAMED, at, name_end, value)
+        at = skip_spaces(data, stop, end)
+    return ACCEPTED, used
+
+
+@inline
+def _scan_vw(
+    data: Bytes, start: int, end: int, top: int, cells: Table, used: int, fields: FieldArrays
+) -> tuple[int, int, int]:
+    at = find(data, start, end, _BAR)
+    cause, used = _scan_vw_head(data, start, at, cells, used) if at < end else (BROKEN, used)
+    namespace, scale, unnamed = ROOT, 1.0, 0
+    while at < end and cause == ACCEPTED:
+        opens = byte_at(data, at) == _BAR
+        name_end, stop, value, has_value = _read_feature(data, at + opens, end, _BAR)
+        if opens:
+            if name_end - at > MAX_NAME_BYTES:
+                return LONG_NAME, used, top
+            namespace = meet_field(fields, data, at + 1, name_end - at - 1) if name_end > at + 1 else ROOT
+            scale, unnamed = value, 0
+            cause = BROKEN if namespace < 0 or (name_end < stop and not has_value) else ACCEPTED
+        elif name_end == at and has_value:
+            # A value without a name is named by its place in the namespace.
+            if top + PADDING > len(data):
+                return NO_ROOM, used, top
+            name_end = write_integer(data, top, unnamed)
+            used = put_cell(cells, used, namespace, NAMED, top, name_end, value * scale)
+            top, unnamed = name_end, unnamed + 1
+        else:
+            used = put_cell(cells, used, namespace, NAMED, at, name_end if has_value else stop, value * scale)
+        at = skip_spaces(data, stop, end)
+    return cause, used, top
+
+
+@inline
+def _scan_vw_head(data: Bytes, at: int, bar: int, cells: Table, used: int) -> tuple[int, int]:
+    """`label importance tag`, each optional. A tag starts with an apostrophe or touches the bar."""
+    field = OWN_LABEL
+    at = skip_spaces(data, at, bar)
+    while at < bar:
+        stop = min(find(data, at, bar, SPACE), find(data, at, bar, TAB))
+        marked = byte_at(data, at) == _APOSTROPHE
+        if marked or stop == bar:
+            used = put_cell(cells, used, OWN_TAG, STRING, at + marked, stop, 0.0)
+        elif field <= OWN_WEIGHT:
+            used, field = put_cell(cells, used, field, STRING, at, stop, 0.0), field + 1
+        elif parse_number(data, at, stop, POINT)[0] != 0:
+            return BROKEN, used  # an initial prediction, which this model has no place for
+        at = skip_spaces(data, stop, bar)
+    return ACCEPTED, used
+
+
+@inline
+def _read_feature(data: Bytes, start: int, end: int, closer: int) -> tuple[int, int, float, bool]:
+    """Where a feature's name ends, where it all ends, its value, and whether a number gave that value."""
+    name_end = _find_break(data, start, end, closer, _COLON)
+    if peek(data, name_end, end) != _COLON:
+        return name_end, name_end, 1.0, False
+    value, stop, _ = read_number(data, name_end + 1, end, POINT)
+    after = peek(data, stop, end)
+    if stop > name_end + 1 and (is_space(after) or after < 0 or after == closer):
+        return name_end, stop, value, True
+    return _read_odd_value(data, name_end, end, closer)
+
+
+@rare
+def _read_odd_value(data: Bytes, name_end: int, end: int, closer: int) -> tuple[int, int, float, bool]:
+    stop = _find_break(data, name_end + 1, end, closer, closer)
+    value, is_number = parse_number(data, name_end + 1, stop, POINT)
+    return name_end, stop, value if is_number else np.float64(1), is_number
+
+
+@inline
+def _find_break(data: Bytes, at: int, end: int, one: int, other: int) -> int:
+    while at < end:
+        hits = equal_mask(data, at, SPACE) | equal_mask(data, at, TAB)
+        hits |= equal_mask(data, at, one) | equal_mask(data, at, other)
+        if hits:
+            return min(at + trailing_zeros(hits), end)
+        at += BLOCK
+    return end

@@ -1,0 +1,70 @@
+"""A generated click stream whose true weights are known, and change halfway."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import orjson
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.formats.json_lines import json_lines
+from stream_logreg.model.engine import Engine
+from stream_logreg.model.evaluation import probabilities
+from stream_logreg.records.chunk import Chunk
+from stream_logreg.streams.decoder import Decoder
+
+RECORDS, STEP = 240_000, 4000
+_INTERCEPT = -1.0
+
+# Each feature's weight before and after the drift. A tag is present or not; a number has a mean and a deviation.
+TRUTH = {
+    "price": (-0.02, -0.05),
+    "position": (-0.25, -0.25),
+    "user.visits": (0.04, 0.04),
+    "tags=sale": (0.9, -0.6),
+    "tags=mobile": (-0.5, 0.8),
+    "tags=returning": (0.7, 0.7),
+    "tags=weekend": (0.0, 0.0),
+}
+_NUMBERS = {"price": (30, 10), "position": (5, 2), "user.visits": (50, 15)}
+_TAG_SHARE = 0.3
+
+
+@dataclass
+class Outcome:
+    losses: list[float]  # over each step
+    halfway: dict[str, float]
+    final: dict[str, float]
+
+
+def click_lines(count: int = RECORDS, seed: int = 0) -> Iterator[list[bytes]]:
+    """JSON records, a step at a time."""
+    random = np.random.default_rng(seed)
+    tags = [name.removeprefix("tags=") for name in TRUTH if name not in _NUMBERS]
+    for first in range(0, count, STEP):
+        size = min(STEP, count - first)
+        numbers = np.column_stack([random.normal(*shape, size).round(1) for shape in _NUMBERS.values()])
+        tagged = random.random((size, len(tags))) < _TAG_SHARE
+        weights = np.array([pair[first >= count // 2] for pair in TRUTH.values()])
+        clicks = random.random(size) < probabilities(np.hstack([numbers, tagged]) @ weights + _INTERCEPT)
+        rows = zip(numbers.tolist(), tagged.tolist(), clicks.tolist(), strict=True)
+        yield [
+            orjson.dumps(
+                {"price": price, "position": position, "user": {"visits": visits}}
+                | {"tags": [tag for tag, has in zip(tags, present, strict=True) if has], "label": int(click)}
+            )
+            for (price, position, visits), present, click in rows
+        ]
+
+
+def run_demo() -> Outcome:
+    checkpoint = Checkpoint.new({})
+    decoder, engine, scan = Decoder(checkpoint), Engine(checkpoint.model, checkpoint.settings), json_lines().scan
+    totals, snapshots = [0.0], []
+    for lines in click_lines():
+        for batch in decoder.decode(Chunk.of(lines, "the demo"), scan):
+            engine.learn(batch)
+        totals.append(float(checkpoint.model.lifetime["loss"][0]))
+        if checkpoint.model.learned in (RECORDS // 2, RECORDS):
+            snapshots.append(checkpoint.weights().as_dict()["weights"])
+    return Outcome((np.diff(totals) / STEP).tolist(), *snapshots)

@@ -1,0 +1,68 @@
+"""Making room at --max-features, by dropping the features that have done least, longest ago."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_logreg.model.state import FEATURES, INTERCEPT, RECORDS_PER_TICK, SCALES, UNSCALED, Model
+from stream_logreg.native.jit import kernel
+from stream_logreg.native.spans import copy_bytes
+from stream_logreg.records.chunk import Bytes, Integers, Table
+
+KEPT_SHARE = 0.75  # dropping many at once spreads the cost of rebuilding the index
+_LEAST_WEIGHT = 0.01
+_ROWS_AT_ONCE = 1 << 14
+
+
+def evict(model: Model, most: int, most_bytes: int, incoming: int) -> None:
+    """Leave room for `incoming` new features, at least. What is dropped depends on the model alone."""
+    slots = model.slots[: model.size]
+    age = np.uint32(model.learned // RECORDS_PER_TICK % 2**32) - slots["last_seen"]
+    usefulness = (abs(model.blended()) + _LEAST_WEIGHT) * slots["count"] / (age + 1.0)
+    usefulness[INTERCEPT] = np.inf
+    count = min(int(most * KEPT_SHARE), most - incoming, model.size)
+    kept = _best(usefulness, count)
+    name_lengths = np.diff(model.name_ends[: model.size], prepend=0)
+    while name_lengths[kept].sum() > most_bytes * KEPT_SHARE:
+        count = int(count * KEPT_SHARE)
+        kept = _best(usefulness, count)
+    keep_only(model, kept)
+
+
+def keep_only(model: Model, kept: Integers) -> None:
+    """Close up the arrays round the slots `kept`, which are in order, and clear the rest."""
+    size, scale_of = model.size, model.slots["scale"]
+    kept_scales = np.zeros(model.counters[SCALES], bool)
+    has_scale = kept[scale_of[kept] != UNSCALED]
+    kept_scales[scale_of[has_scale]] = True
+    scale_of[has_scale] = (kept_scales.cumsum() - 1)[scale_of[has_scale]]
+    _close_up(model.scales, np.flatnonzero(kept_scales), len(kept_scales))
+    _close_up_names(model.names, model.name_ends, kept)
+    for array in (model.slots, model.keys, model.penalties):
+        if len(array):
+            _close_up(array, kept, size)
+    model.counters[FEATURES], model.counters[SCALES] = len(kept), len(has_scale)
+
+
+def _best(usefulness: NDArray[np.float64], count: int) -> Integers:
+    """The slots of the `count` highest, with ties going to the newest."""
+    count = max(count, 1)
+    threshold = np.partition(usefulness, -count)[-count]
+    kept = usefulness > threshold
+    kept[np.flatnonzero(usefulness == threshold)[kept.sum() - count :]] = True
+    return np.flatnonzero(kept)
+
+
+def _close_up(array: Table, kept: Integers, size: int) -> None:
+    words = array.view(np.int64).reshape(len(array), array.itemsize // 8)
+    for first in range(0, len(kept), _ROWS_AT_ONCE):  # in steps, so as not to hold a second copy
+        rows = kept[first : first + _ROWS_AT_ONCE]
+        words[first : first + len(rows)] = words.take(rows, axis=0)
+    words[len(kept) : size] = 0
+
+
+@kernel
+def _close_up_names(names: Bytes, name_ends: Integers, kept: Integers) -> None:
+    for slot in range(1, len(kept)):
+        if kept[slot] > slot:
+            start, end = name_ends[kept[slot] - 1], name_ends[kept[slot]]
+            name_ends[slot] = copy_bytes(names, start, end - start, names, name_ends[slot - 1])

@@ -1,0 +1,59 @@
+"""The one way that a record is scored, whether it is then learned or not."""
+
+import math
+
+from stream_logreg.model.scaling import scaled
+from stream_logreg.model.state import INTERCEPT, UNSCALED
+from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.lanes import Lanes, each, load_wide, total
+from stream_logreg.native.machine import prefetch
+from stream_logreg.records.chunk import Floats, Table
+
+ABSENT = -1  # the slot of a feature that the model does not have
+LOOK_AHEAD = 48  # entries
+
+
+@inline
+def margins(slots: Table, found: Table, first: int, stop: int, inputs: Floats) -> Lanes:
+    """Each learner's θ·x for the record whose entries are `first` to `stop`, and whose x is in `inputs`."""
+    z = load_wide(slots, INTERCEPT)
+    for at in range(first, stop):
+        z = z + load_wide(slots, max(found[at], INTERCEPT)) * each(inputs[at - first])
+    return z
+
+
+@inline
+def bounded(value: float, largest: float) -> float:
+    return min(max(value, -largest), largest)
+
+
+@inline
+def sigmoid(z: float) -> float:
+    small = math.exp(-abs(z))
+    return (1.0 if z >= 0 else small) / (1 + small)
+
+
+@kernel
+def score(
+    records: Table,
+    entries: Table,
+    found: Table,
+    slots: Table,
+    scales: Table,
+    shares: Floats,
+    largest: float,
+    inputs: Floats,
+    log_odds: Floats,
+) -> None:
+    """Each record's log-odds, and in `inputs` each entry's x."""
+    for row in range(len(records)):
+        first, stop = records[row].first, records[row].stop
+        for at in range(first, stop):
+            prefetch(slots, found[at + LOOK_AHEAD])
+            if found[at] == ABSENT:
+                inputs[at] = 0.0
+            elif slots[found[at]].scale == UNSCALED:
+                inputs[at] = bounded(entries[at].value, largest)
+            else:
+                inputs[at] = scaled(scales[slots[found[at]].scale], entries[at].value)
+        log_odds[row] = total(margins(slots, found, first, stop, inputs[first:]) * load_wide(shares, 0))

@@ -1,0 +1,103 @@
+"""Everything that the model has learned, as plain arrays. Reading it needs no compiler."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_logreg.records.chunk import Bytes, Floats, Integers, Table
+
+LEARNERS = 4
+INTERCEPT = 0  # its slot
+UNSCALED = -1
+CLIP = 5.0  # spreads from the middle
+
+# One feature, in one cache line.
+SLOT = np.dtype(
+    [
+        ("weights", "f8", LEARNERS),
+        ("gradients", "f4", LEARNERS),  # G, the fading sum of squared gradients
+        ("count", "i8"),
+        ("last_seen", "u4"),  # in ticks, which wrap round
+        ("scale", "i4"),  # its row of scales, or UNSCALED for an indicator
+    ],
+    align=True,
+)
+RECORDS_PER_TICK = 16
+
+# One number's scale, and the sums that it is refreshed from.
+SCALE = np.dtype(
+    [
+        (name, "f8")
+        for name in (
+            *("middle", "spread", "centre", "inverse", "previous", "until_refresh", "centred"),
+            *("origin", "count", "sum", "squares", "changes", "jumps"),
+            *("old_mean", "old_count", "old_squares", "old_changes", "old_jumps"),
+            *("least", "greatest"),
+        )
+    ]
+)
+
+# The L1 penalty that each learner is due for a feature, and the signed sum of what it has paid.
+PENALTY = np.dtype([("due", "f8", LEARNERS), ("paid", "f8", LEARNERS)])
+
+# Sums over records, weighted except for the first. They add, so windows and workers can be pooled.
+TALLY = np.dtype([(name, "f8") for name in ("records", "weight", "positives", "predicted", "loss", "correct")])
+BLOCK_RECORDS, RECENT_BLOCKS = 500, 21  # the last block is still filling
+SCORE_BINS, SCORE_REACH = 4096, 16.0  # a histogram of log-odds for each class
+
+# Counters.
+FEATURES, SCALES, LEARNED, FULL_BATCH_PASS = range(4)
+
+
+@dataclass
+class Model:
+    """The arrays may be longer than what is in use."""
+
+    counters: Integers
+    slots: Table
+    keys: Integers
+    name_ends: Integers
+    names: Bytes
+    scales: Table
+    penalties: Table  # empty without --l1
+    shares: Floats  # of the learners in the blend
+    lifetime: Table
+    recent: Table
+    histogram: Floats
+
+    @classmethod
+    def new(cls, adaptive: bool, init: float, l1: bool) -> "Model":
+        slots = np.zeros(1, SLOT)
+        slots["weights"], slots["scale"] = init, UNSCALED
+        return cls(
+            counters=np.array([1, 0, 0, 0]),
+            slots=slots,
+            keys=np.zeros(1, np.int64),
+            name_ends=np.zeros(1, np.int64),
+            names=np.zeros(0, np.uint8),
+            scales=np.zeros(0, SCALE),
+            penalties=np.zeros(int(l1), PENALTY),
+            shares=np.full(LEARNERS, 1 / LEARNERS) if adaptive else np.eye(LEARNERS)[0].copy(),
+            lifetime=np.zeros(1, TALLY),
+            recent=np.zeros(RECENT_BLOCKS, TALLY),
+            histogram=np.zeros((2, SCORE_BINS)),
+        )
+
+    @property
+    def size(self) -> int:
+        """The slots in use, with the intercept's."""
+        return int(self.counters[FEATURES])
+
+    @property
+    def learned(self) -> int:
+        return int(self.counters[LEARNED])
+
+    def trimmed(self) -> "Model":
+        """Views of just what is in use."""
+        by_slot = {name: getattr(self, name)[: self.size] for name in ("slots", "keys", "name_ends", "penalties")}
+        others = {"names": self.names[: self.name_ends[self.size - 1]], "scales": self.scales[: self.counters[SCALES]]}
+        return Model(**vars(self) | by_slot | others)
+
+    def blended(self) -> Floats:
+        """Each slot's weight in the blend, in scaled units."""
+        return np.einsum("ij,j->i", self.slots["weights"][: self.size], self.shares)

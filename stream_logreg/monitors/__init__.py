@@ -1,0 +1,1 @@
+"""What watches the learner: each Monitor sees every batch, and takes part in every save."""

@@ -1,0 +1,147 @@
+"""Decimal text to the nearest float64, exactly as Python's `float` gives it."""
+
+import numpy as np
+
+from stream_logreg.native.jit import inline, rare
+from stream_logreg.native.machine import (
+    byte_at,
+    c_strtod,
+    float_from_bits,
+    high_product,
+    leading_zeros,
+    low_bytes,
+    low_product,
+    shift_right,
+    stack_bytes,
+    trailing_zeros,
+    word_at,
+)
+from stream_logreg.native.spans import LOWER_CASE, peek, word_of, write_integer
+from stream_logreg.records.chunk import Bytes
+
+PLUS, COMMA, MINUS, POINT, ZERO, NINE = b"+,-.09"
+_E = ord("e")
+_NAN, _INF, _INFINITY = word_of(b"nan"), word_of(b"inf"), word_of(b"infinity")
+_ONES = 0x0101010101010101
+_MOST_DIGITS = 19  # that an unsigned word always holds
+_REACH = 280  # powers of ten within which no result overflows or is subnormal
+
+
+def _top_bits(power: int) -> tuple[int, int]:
+    """10**power as a 64-bit mantissa, rounded down, and a binary exponent."""
+    scaled = (10 ** (power + _REACH) << 1024) // 10**_REACH
+    excess = scaled.bit_length() - 64
+    return (scaled >> excess) - (1 << 64), excess - 1024
+
+
+_MANTISSAS, _EXPONENTS = np.array([_top_bits(power) for power in range(-_REACH, _REACH + 1)]).T.copy()
+_EXACT_TENS = np.array([float(10**power) for power in range(23)])
+_TENS = 10 ** np.arange(9)
+
+
+@inline
+def read_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, int, bool]:
+    """The number that starts at `start`, where it ends (`start` if there is none), and whether JSON allows it."""
+    sign = peek(data, start, end)
+    first = start + ((sign == MINUS) | (sign == PLUS))
+    mantissa, at = _read_digits(data, first, end, 0)
+    whole = at - first
+    strict = (sign != PLUS) & (whole > 0) & ((whole == 1) | (byte_at(data, first) != ZERO))
+    decimals = 0
+    if peek(data, at, end) == point:
+        mantissa, at = _read_digits(data, at + 1, end, mantissa)
+        decimals = at - first - whole - 1
+        strict &= decimals > 0
+    if whole + decimals == 0:
+        return 0.0, start, False
+    last, power = at, -decimals
+    if peek(data, at, end) | 0x20 == _E:
+        exponent, at = _read_exponent(data, at, end)
+        power += exponent
+    if whole + decimals <= 15 and -22 <= power <= 0:
+        number = mantissa / _EXACT_TENS[-power]  # both are exact, so one rounding gives the nearest
+    else:
+        number = _round_long(data, first, last, whole + decimals, mantissa, power)
+    return number * (1 - 2 * (sign == MINUS)), at, strict
+
+
+@rare
+def parse_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, bool]:
+    """The value of a whole span, `nan` and `inf` included, and whether it is a number at all."""
+    number, at, _ = read_number(data, start, end, point)
+    if at > start:
+        return number, at == end
+    sign = peek(data, start, end)
+    start += (sign == MINUS) | (sign == PLUS)
+    word = low_bytes(word_at(data, start) | LOWER_CASE, end - start) if 0 < end - start <= 8 else 0
+    if word == _INF or word == _INFINITY:  # noqa: SIM109
+        return -np.inf if sign == MINUS else np.inf, True
+    return np.nan, word == _NAN
+
+
+@inline
+def _read_digits(data: Bytes, at: int, end: int, number: int) -> tuple[int, int]:
+    """Append digits to `number`, up to eight at a time, with no branch on how many there are."""
+    while True:
+        word = word_at(data, at) ^ 0x30 * _ONES
+        others = ((word & 0x0F * _ONES) + 6 * _ONES | word) & ~(0x0F * _ONES)
+        count = min(trailing_zeros(others) >> 3, end - at)
+        word = word << 32 - 4 * count << 32 - 4 * count
+        word = shift_right(low_product(word, 10 << 8 | 1), 8) & 0x00FF00FF00FF00FF
+        word = shift_right(low_product(word, 100 << 16 | 1), 16) & 0x0000FFFF0000FFFF
+        word = shift_right(low_product(word, 10000 << 32 | 1), 32)
+        number = low_product(number, _TENS[count]) + word
+        at += count
+        if count < 8:
+            return number, at
+
+
+@rare
+def _read_exponent(data: Bytes, mark: int, end: int) -> tuple[int, int]:
+    sign = peek(data, mark + 1, end)
+    at = first = mark + 1 + ((sign == MINUS) | (sign == PLUS))
+    exponent = 0
+    while ZERO <= peek(data, at, end) <= NINE:
+        exponent = min(exponent * 10 + byte_at(data, at) - ZERO, 1 << 40)
+        at += 1
+    return -exponent if sign == MINUS else exponent, at if at > first else mark
+
+
+@rare
+def _round_long(data: Bytes, first: int, last: int, digits: int, mantissa: int, power: int) -> float:
+    """Round by a 64-bit product, unless it is too near halfway between two floats to tell."""
+    at = first
+    while digits > _MOST_DIGITS and at < last and byte_at(data, at) <= ZERO:
+        digits -= byte_at(data, at) == ZERO
+        at += 1
+    if digits <= _MOST_DIGITS and abs(power) <= _REACH:
+        if mantissa == 0:
+            return 0.0
+        shift = leading_zeros(mantissa)
+        product = high_product(mantissa << shift, _MANTISSAS[power + _REACH])
+        spare = 11 - leading_zeros(product)
+        dropped, half = product & (1 << spare) - 1, 1 << spare - 1
+        if not half - 2 <= dropped <= half:  # the true product is less than two above ours
+            exponent = _EXPONENTS[power + _REACH] + 64 - shift + spare + 52
+            return float_from_bits((exponent + 1022 << 52) + shift_right(product, spare) + (dropped > half))
+    return _ask_libc(data, first, last, power)
+
+
+@rare
+def _ask_libc(data: Bytes, first: int, last: int, power: int) -> float:
+    """The digits go without their point, so that the locale has no say. 800 of them settle any rounding."""
+    text = stack_bytes()
+    length = 0
+    for at in range(first, last):
+        digit = byte_at(data, at)
+        if digit < ZERO or (digit == ZERO and length == 0):
+            continue
+        if length < 800:
+            text[length] = digit
+            length += 1
+        else:
+            text[799] = max(text[799], min(digit, ZERO + 1))
+            power += 1
+    text[length], text[length + 1] = _E, MINUS if power < 0 else PLUS
+    text[write_integer(text, length + 2, abs(power))] = 0
+    return c_strtod(text)

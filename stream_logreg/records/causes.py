@@ -1,0 +1,51 @@
+"""Why a record is rejected."""
+
+ACCEPTED = 0
+BROKEN = 1
+NOT_UTF8 = 2
+WRONG_COLUMNS = 3
+NO_LABEL = 4
+UNKNOWN_LABEL = 5
+INFINITE = 6
+NOT_A_NUMBER = 7
+BAD_WEIGHT = 8
+TOO_LARGE = 9
+TOO_DEEP = 10
+TOO_MANY_FEATURES = 11
+LONG_NAME = 12
+NO_ID = 13
+BAD_TIME = 14
+
+# Not a verdict: a kernel ran out of room, and is run again with more.
+NO_ROOM = -1
+
+# Checkpoints count rejects under these names.
+NAMES = {
+    BROKEN: "broken syntax",
+    NOT_UTF8: "not UTF-8",
+    WRONG_COLUMNS: "wrong number of columns",
+    NO_LABEL: "missing label",
+    UNKNOWN_LABEL: "unknown label",
+    INFINITE: "infinite value",
+    NOT_A_NUMBER: "not a number",
+    BAD_WEIGHT: "bad weight",
+    TOO_LARGE: "record too large",
+    TOO_DEEP: "nested too deep",
+    TOO_MANY_FEATURES: "too many features",
+    LONG_NAME: "name too long",
+    NO_ID: "missing id",
+    BAD_TIME: "bad time",
+}
+
+# The options that would have the record read.
+REMEDIES = {
+    BROKEN: "--format",
+    NOT_UTF8: "--encoding",
+    NO_LABEL: "--label",
+    UNKNOWN_LABEL: "--positive and --negative",
+    INFINITE: "--ignore",
+    NOT_A_NUMBER: "--ignore, or --category on a new model",
+    BAD_WEIGHT: "--weight",
+    TOO_MANY_FEATURES: "--ignore or --max-features",
+    LONG_NAME: "--ignore or --text",
+}

@@ -1,0 +1,81 @@
+"""Copies of chosen records that own their memory, for stages that hold records or reorder them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.spans import copy_bytes
+from stream_logreg.records.batch import BARE, Batch
+from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
+
+
+def pack(batch: Batch, rows: Integers) -> Batch:
+    """These records, in this order, with no position. Only a reject keeps its raw text."""
+    records = batch.records.take(rows)
+    records["text_length"] *= records["cause"] != 0
+    entries = np.empty((records["stop"] - records["first"]).sum(), batch.entries.dtype)
+    data = np.empty(_copy_entries(records, batch.entries, entries) + PADDING, np.uint8)
+    _copy_text(records, entries, batch.data, data)
+    return Batch(records, entries, data, batch.fields, batch.origin, pass_number=batch.pass_number)
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    """Packed batches, end to end."""
+    records, entries, data = (_joined([getattr(b, name) for b in batches]) for name in ("records", "entries", "data"))
+    row = entry = byte = 0
+    for batch in batches:
+        _shift(records[row : row + len(batch)], entries[entry : entry + len(batch.entries)], entry, byte)
+        row, entry, byte = row + len(batch), entry + len(batch.entries), byte + len(batch.data)
+    return Batch(records, entries, data, batches[0].fields, batches[0].origin, pass_number=batches[0].pass_number)
+
+
+def _joined(arrays: list[Table]) -> Table:
+    """As bytes, since NumPy copies structured arrays field by field."""
+    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
+
+
+@kernel
+def _copy_entries(records: Table, old: Table, entries: Table) -> int:
+    """Returns how many bytes of text the records and their entries refer to."""
+    used = size = 0
+    for row in range(len(records)):
+        record = records[row]
+        first, stop = record.first, record.stop
+        record.first, record.stop = used, used + stop - first
+        size += record.text_length + record.id_length + record.time_length + record.noted_length
+        for at in range(first, stop):
+            entries[used] = old[at]
+            size += old[at].length * (old[at].form <= BARE)
+            used += 1
+    return size
+
+
+@kernel
+def _copy_text(records: Table, entries: Table, old: Bytes, data: Bytes) -> None:
+    top = 0
+    for row in range(len(records)):
+        r = records[row]
+        r.text_start, top = _moved(old, r.text_start, r.text_length, data, top)
+        r.id_start, top = _moved(old, r.id_start, r.id_length, data, top)
+        r.time_start, top = _moved(old, r.time_start, r.time_length, data, top)
+        r.noted_start, top = _moved(old, r.noted_start, r.noted_length, data, top)
+    for at in range(len(entries)):
+        if entries[at].form <= BARE:
+            entries[at].start, top = _moved(old, entries[at].start, entries[at].length, data, top)
+
+
+@inline
+def _moved(old: Bytes, start: int, length: int, data: Bytes, top: int) -> tuple[int, int]:
+    return top, copy_bytes(old, start, length, data, top)
+
+
+@kernel
+def _shift(records: Table, entries: Table, by_entries: int, by_bytes: int) -> None:
+    for row in range(len(records)):
+        r = records[row]
+        r.first, r.stop = r.first + by_entries, r.stop + by_entries
+        r.text_start, r.id_start = r.text_start + by_bytes, r.id_start + by_bytes
+        r.time_start, r.noted_start = r.time_start + by_bytes, r.noted_start + by_bytes
+    for at in range(len(entries)):
+        entries[at].start += by_bytes * (entries[at].form <= BARE)

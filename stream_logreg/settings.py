@@ -1,0 +1,122 @@
+"""The options that a checkpoint remembers, and which of them may change when it is resumed."""
+
+import codecs
+import math
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from stream_logreg.errors import Refusal
+
+FORMATS = ("csv", "tsv", "jsonl", "parquet", "libsvm", "vw")
+SCALES = ("zscore", "minmax", "none")
+MAX_CROSSES = 31
+
+# These decide what the weights mean.
+_FIXED = ("alpha", "init", "scale", "full_batch", "l1", "l2", "bins", "cross", "positive_weight", "negative_rate")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each is the command-line option of the same name."""
+
+    label: str = "label"
+    positive: list[str] = field(default_factory=list)
+    negative: list[str] = field(default_factory=list)
+    weight: str | None = None
+    only: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    category: list[str] = field(default_factory=list)
+    number: list[str] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)
+    format: str | None = None
+    no_header: bool = False
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    passes: int = 1
+    shuffle: bool = False
+    max_features: int = 4_000_000
+
+    join_on: str | None = None
+    time: str | None = None
+    wait: float | None = None  # seconds
+
+    alpha: float | None = None
+    init: float = 0.0
+    scale: str | None = None
+    full_batch: bool = False
+    l1: float = 0.0
+    l2: float = 0.0
+    bins: bool = False
+    cross: list[str] = field(default_factory=list)
+    positive_weight: float = 1.0
+    negative_rate: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name, holds, need in self._conditions():
+            if not holds:
+                raise Refusal(f"{option(name)} {need}.")
+
+    @property
+    def scaling(self) -> str:
+        return self.scale or ("zscore" if self.alpha is None else "none")
+
+    @property
+    def crosses(self) -> list[list[str]]:
+        return [[side.strip() for side in pair.split(",")] for pair in self.cross]
+
+    def updated(self, options: dict[str, Any], resumed: bool = True) -> "Settings":
+        """These settings with the options that were given. None stands for one that was left out."""
+        if unknown := options.keys() - {each.name for each in fields(self)}:
+            raise Refusal(f"There is no option named {min(unknown)!r}.")
+        given = {name: self._as_stored(name, value) for name, value in options.items() if value is not None}
+        if given.get("positive", self.positive) != self.positive:
+            given.setdefault("negative", [])  # the old negatives went with the old positives
+        for name in _FIXED if resumed else ():
+            kept = self.scaling if name == "scale" else getattr(self, name)
+            if given.get(name, kept) != kept:
+                raise Refusal(
+                    f"{option(name)} would change what the checkpoint's weights mean: it was learned with {kept!r}. "
+                    "Leave the option out, or start a new checkpoint."
+                )
+        return replace(self, **given)
+
+    def _as_stored(self, name: str, value: Any) -> Any:
+        if not isinstance(getattr(self, name), list):
+            return value
+        return [str(item) for item in (value if isinstance(value, list | tuple | set) else [value])]
+
+    def _conditions(self) -> list[tuple[str, bool, str]]:
+        kinds = [*set(self.category), *set(self.number), *set(self.text)]
+        both_labels = {value.lower() for value in self.positive} & {value.lower() for value in self.negative}
+        return [
+            ("alpha", self.alpha is None or 0 < self.alpha < math.inf, "must be a number above 0"),
+            ("init", abs(self.init) < 1e100, "must be a finite number"),
+            ("l1", 0 <= self.l1 < math.inf, "must be 0 or more"),
+            ("l2", 0 <= self.l2 < math.inf, "must be 0 or more"),
+            ("positive_weight", 0 < self.positive_weight <= 1e6, "must be above 0, and at most a million"),
+            ("negative_rate", 0 < self.negative_rate <= 1, "is the share of negatives kept: above 0, and at most 1"),
+            ("passes", self.passes >= 1, "must be 1 or more"),
+            ("max_features", 1 <= self.max_features < 2**31 - 1, "must be from 1 to two billion"),
+            ("scale", self.scale in (None, *SCALES), f"must be one of {', '.join(SCALES)}"),
+            ("format", self.format in (None, *FORMATS), f"must be one of {', '.join(FORMATS)}"),
+            ("decimal", self.decimal in (None, ".", ","), "must be . or ,"),
+            ("encoding", _is_encoding(self.encoding), "must be a text encoding, such as cp1252 or utf-16"),
+            ("full_batch", not self.full_batch or self.alpha is not None, "needs a step size: add --alpha"),
+            ("cross", all(len(pair) == 2 and all(pair) for pair in self.crosses), "takes two fields, as in A,B"),
+            ("cross", len(self.cross) <= MAX_CROSSES, f"may be given {MAX_CROSSES} times at most"),
+            ("category", len(kinds) == len(set(kinds)), "and --number and --text must name different fields"),
+            ("negative", not both_labels, "and --positive must name different values"),
+            ("weight", self.weight != self.label, "and --label must name different fields"),
+            ("wait", self.wait is None or 0 < self.wait < math.inf, "must be longer than 0"),
+        ]
+
+
+def option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _is_encoding(name: str) -> bool:
+    try:
+        return isinstance(codecs.decode(b"", name), str)
+    except (LookupError, TypeError):
+        return False

@@ -1,0 +1,103 @@
+"""Parquet files and Arrow tables to Batches."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from stream_logreg.errors import Refusal
+from stream_logreg.formats.columns import columns_scanner
+from stream_logreg.records.batch import Batch
+from stream_logreg.records.chunk import Chunk, Positions, no_position
+from stream_logreg.records.fields import IGNORED, NUMBER, UNDECIDED, UNDECIDED_ID, UNKNOWN_FIELD
+from stream_logreg.sources.content import Content
+from stream_logreg.sources.ledger import Cursor, digests_at
+from stream_logreg.streams.background import in_background
+from stream_logreg.streams.decoder import Decoder
+
+_CELLS_AT_ONCE, _BYTES_AT_ONCE = 300_000, 32 << 20
+_SAVED_INDEX = re.compile(r"__index_level_\d+__")
+
+
+def table_batches(
+    table: pa.RecordBatch,
+    decoder: Decoder,
+    origin: str,
+    first: int = 0,
+    position: Callable[[int], Positions] = no_position,
+) -> Iterator[Batch]:
+    """`first` is how many rows came before, and `position` is given a count of this table's."""
+    schema = decoder.schema
+    rows = schema.fields.rows
+
+    def field_of(name: str, within: str | None) -> tuple[int | None, bool]:
+        parent, field = schema.add([within, None if _SAVED_INDEX.fullmatch(name) else name])
+        if within not in (None, name):
+            rows["parent"][field] = parent
+        use, carries = rows["use"][field], rows["carries"][field]
+        stays_number = use in (NUMBER, UNDECIDED) and not (within and UNDECIDED_ID <= rows["use"][parent] < IGNORED)
+        return None if use in (IGNORED, UNKNOWN_FIELD) and not carries else field, bool(carries) or not stays_number
+
+    data, size, scan = columns_scanner(table, field_of)
+    nowhere = np.zeros(len(table), np.int64)
+    return decoder.decode(
+        Chunk(data, size, nowhere, nowhere, np.arange(len(table)) + first + 1, origin, position), scan
+    )
+
+
+def rows_at_once(columns: int, row_bytes: float) -> int:
+    """Enough to spread the cost of each column's Python calls."""
+    return int(max(min(max(_CELLS_AT_ONCE // max(columns, 1), 4096), _BYTES_AT_ONCE / max(row_bytes, 1)), 1))
+
+
+def parquet_batches(content: Content, cursor: Cursor, decoder: Decoder) -> Iterator[tuple[Batch, float]]:
+    """Each batch after the cursor, and the share of the file that it ends."""
+    file = open_parquet(content, cursor)
+    decoder.schema.add(name for name in file.schema_arrow.names if not _SAVED_INDEX.fullmatch(name))
+    nested = [column.path for column in file.schema]
+    decoder.report.check_columns(list(dict.fromkeys(file.schema_arrow.names + nested)), content.name, decoder.labelled)
+    for table in in_background(_tables(file, cursor.place.offset, content.name)):
+        start = cursor.place
+        cursor.move(replace(start, offset=start.offset + len(table)))
+
+        def position(count: int, start=start) -> Positions:  # type: ignore[no-untyped-def]
+            return cursor.position(replace(start, offset=start.offset + count))
+
+        for batch in table_batches(table, decoder, content.name, start.offset, position):
+            yield batch, cursor.place.offset / file.metadata.num_rows
+
+
+def open_parquet(content: Content, cursor: Cursor) -> pq.ParquetFile:
+    """A Parquet file can't be appended to, so it is known by the whole of its content."""
+    if not content.resumable:
+        raise Refusal(f"Parquet is read from its end, so {content.name} won't do. Name the file.")
+    if cursor.key and cursor.is_new:
+        length, digest = max(digests_at(content, {0, content.size}).items())
+        cursor.place = cursor.knowing(cursor.place, length, digest)
+    try:
+        return pq.ParquetFile(content.name, pre_buffer=False, buffer_size=1 << 20)
+    except (pa.ArrowException, OSError) as error:
+        raise _unreadable(content.name, error) from error
+
+
+def _tables(file: pq.ParquetFile, skip: int, origin: str) -> Iterator[pa.RecordBatch]:
+    try:
+        for number in range(file.num_row_groups):
+            group = file.metadata.row_group(number)
+            size = rows_at_once(group.num_columns, group.total_byte_size / max(group.num_rows, 1))
+            if skip >= group.num_rows:
+                skip -= group.num_rows
+                continue
+            for table in file.iter_batches(size, [number], use_threads=False):
+                if skip < len(table):
+                    yield table.slice(skip)
+                skip = max(skip - len(table), 0)
+    except (pa.ArrowException, OSError) as error:
+        raise _unreadable(origin, error) from error
+
+
+def _unreadable(origin: str, error: Exception) -> Refusal:
+    return Refusal(f"{origin} is not a whole Parquet file: {str(error).splitlines()[0]}")

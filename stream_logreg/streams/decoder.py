@@ -1,0 +1,111 @@
+"""Chunks to Batches: a format's scanner, then the features, with the working memory that they need."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.features.derive import derive
+from stream_logreg.features.entries import KEY_SET_SLOTS
+from stream_logreg.features.extract import DECISIONS, DONE, OPEN_LABEL, ROW, TOP, USED, extract
+from stream_logreg.features.labels import Labels
+from stream_logreg.features.report import FieldReport
+from stream_logreg.features.schema import Schema
+from stream_logreg.features.words import letter_table
+from stream_logreg.formats.format import Scanner
+from stream_logreg.records.batch import ENTRY, Batch, new_records
+from stream_logreg.records.causes import NO_ROOM
+from stream_logreg.records.cells import CELL
+from stream_logreg.records.chunk import Bytes, Chunk, Table
+from stream_logreg.records.limits import MAX_RECORD_FEATURES
+
+_NO_LETTERS = np.zeros(0, np.uint32)
+_DERIVED_AT_ONCE = 400_000
+
+
+class Decoder:
+    """For one thread at a time. It learns from `checkpoint`'s records unless told that they are only scored."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, *, learning: bool = True, labelled: bool = True, id_field: str | None = None
+    ) -> None:
+        self.settings = settings = checkpoint.settings
+        self.labelled = labelled
+        self.schema = Schema(settings, checkpoint.kinds, learning, labelled, id_field)
+        self.labels = Labels(settings, checkpoint.first_negative)
+        self.report = FieldReport(self.schema, checkpoint.model.learned, learning)
+        self._most = min(MAX_RECORD_FEATURES, settings.max_features)
+        self._cells = np.empty(1 << 12, CELL)
+        self._extra_entries = 16
+        self._key_set = np.zeros(KEY_SET_SLOTS, np.int64)
+        self._state = np.array([0, 0, 0, 1, 0])
+
+    def decode(self, chunk: Chunk, scan: Scanner) -> Iterator[Batch]:
+        """One batch or, where crosses multiply the features, several."""
+        if not len(chunk):
+            yield Batch.empty(chunk.position)
+            return
+        data, records, _, top = self.scan(chunk, scan)
+        batch = Batch(
+            records, np.empty(0, ENTRY), data, self.schema.fields, chunk.origin, chunk.position, chunk.envelopes
+        )
+        self._extract(batch, top)
+        self.report.note(batch, int(self._state[DECISIONS]))
+        if self.settings.bins or self.settings.cross:
+            yield from self._derive(batch)
+        else:
+            yield batch
+
+    def remember(self, checkpoint: Checkpoint) -> None:
+        """Put what the records have settled into the checkpoint. Reading them again would settle it the same way."""
+        checkpoint.kinds, checkpoint.first_negative = self.schema.kinds(), self.labels.first_negative
+
+    def scan(self, chunk: Chunk, scan: Scanner) -> tuple[Bytes, Table, Table, int]:
+        """The first half of decoding: the data, the records, their cells until the next call, and the text's end."""
+        data, fields = chunk.data, self.schema.fields
+        while True:
+            if len(self._cells) < chunk.size // 2:
+                self._cells = np.empty(chunk.size, CELL)
+            records = new_records(chunk)
+            top = scan(data, chunk.size, records, self._cells, fields.arrays)
+            if top == NO_ROOM:
+                data, self._cells = _doubled(data, chunk.size), np.empty(2 * len(self._cells), CELL)
+            elif len(fields) == len(self.schema.names) or not self.schema.adopt():
+                return data, records, self._cells, top
+
+    def _extract(self, batch: Batch, top: int) -> None:
+        state, records = self._state, batch.records
+        state[ROW], state[USED], state[TOP] = 0, 0, top
+        cell_count = int(records["stop"][-1])
+        letters = letter_table() if self.schema.has_text else _NO_LETTERS
+        entries = np.empty(cell_count + self._extra_entries, ENTRY)
+        while True:
+            rules = self.schema.fields.rows, self.labels.table, letters, self._most, self.labelled
+            outcome = extract(batch.data, records, self._cells, rules, entries, self._key_set, state)
+            if outcome == DONE:
+                batch.entries = entries[: state[USED]]
+                return
+            if outcome == OPEN_LABEL:
+                record = records[state[ROW]]
+                self.labels.settle(batch.text(record["noted_start"], record["noted_length"]))
+            else:
+                entries = _doubled(entries, state[USED])
+                batch.data = _doubled(batch.data, state[TOP])
+                self._extra_entries = min(len(entries) - cell_count, 1 << 20)
+
+    def _derive(self, batch: Batch) -> Iterator[Batch]:
+        settings, first = self.settings, 0
+        options = self.schema.fields.rows, settings.bins, len(settings.cross), self._most
+        sides = np.empty(self._most + 1, np.int64)
+        while first < len(batch):
+            entries = np.empty(self._most + 1 + min(_DERIVED_AT_ONCE, 64 * len(batch.entries)), ENTRY)
+            stop = first + derive(batch.records[first:], batch.entries, *options, entries, sides)
+            yield replace(batch.part(first, stop), entries=entries[: batch.records["stop"][stop - 1]])
+            first = stop
+
+
+def _doubled(array: Table, used: int) -> Table:
+    longer = np.empty(2 * len(array), array.dtype)
+    longer[:used] = array[:used]
+    return longer

@@ -1,0 +1,122 @@
+"""`--shuffle`: each pass over the files in a fixed random order, through a temporary file if they are large.
+
+A record's priority depends only on the pass and its place in the input, and records come in order of priority.
+So the position within a pass is just how many have come.
+"""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, groupby
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import xxhash
+
+from stream_logreg.errors import Refusal
+from stream_logreg.records.batch import Batch
+from stream_logreg.records.chunk import Floats, Positions
+from stream_logreg.records.packing import concatenate, pack
+
+KEY = "shuffle"
+MEMORY_BYTES = 64 << 20
+_BUCKETS = 256
+
+Ranked = tuple[Batch, Floats]  # records and their priorities
+
+
+def shuffled(batches: Iterator[Batch], positions: Positions, folder: Path | None) -> Iterator[Batch]:
+    unfinished = positions.get(KEY)
+    for pass_number, of_pass in groupby(filter(len, batches), lambda batch: batch.pass_number):
+        with tempfile.TemporaryFile(dir=folder) as file:
+            deck = _Deck(file, pass_number)
+            ends: Positions = {}
+            for batch in of_pass:
+                deck.add(batch)
+                ends |= batch.position(len(batch))
+            contents = [pass_number, *(entry["known"] for entry in ends.values())]
+            identity = xxhash.xxh3_64_hexdigest(json.dumps(contents).encode())
+            if unfinished and unfinished["files"] != identity:
+                raise unfinished_shuffle()
+            yield from _numbered(deck.deal(), deck.count, unfinished["done"] if unfinished else 0, identity, ends)
+        unfinished = None
+
+
+def unfinished_shuffle() -> Refusal:
+    return Refusal(
+        "The checkpoint is partway through a --shuffle, which needs the same files, unchanged, and the same options.\n"
+        "Finish that first, or give the rest up with `stream-logreg seek CHECKPOINT FILE --to latest`."
+    )
+
+
+def _numbered(batches: Iterator[Batch], total: int, skip: int, identity: str, ends: Positions) -> Iterator[Batch]:
+    done = 0
+    for batch in batches:
+
+        def position(count: int, before: int = done) -> Positions:
+            return ends | {KEY: None} if before + count == total else {KEY: {"files": identity, "done": before + count}}
+
+        if done + len(batch) > skip:
+            yield replace(batch, position=position).part(max(skip - done, 0), len(batch))
+        done += len(batch)
+
+
+class _Deck:
+    def __init__(self, file: IO[bytes], pass_number: int) -> None:
+        self.count = 0
+        self._file, self._random = file, np.random.default_rng(pass_number)
+        self._in_memory: list[Ranked] = []
+        self._bytes = 0
+        self._rejects: list[tuple[int, Batch]] = []  # where each is in the file, and a batch without its arrays
+        self._buckets: list[list[tuple[int, Batch]]] = [[] for _ in range(_BUCKETS)]
+
+    def add(self, batch: Batch) -> None:
+        self.count += len(batch)
+        priorities, accepted = self._random.random(len(batch)), np.flatnonzero(batch.records["cause"] == 0)
+        if len(accepted) < len(batch):
+            self._rejects.append(self._write(pack(batch, batch.rejected()), priorities[:0]))
+        packed = pack(batch, accepted)
+        self._in_memory.append((packed, priorities[accepted]))
+        self._bytes += packed.records.nbytes + packed.entries.nbytes + packed.data.nbytes
+        if self._bytes > MEMORY_BYTES:
+            self._spill()
+
+    def deal(self) -> Iterator[Batch]:
+        """The rejects, in their own order so that they keep their files' names, and then the rest."""
+        yield from (self._read(*spilled)[0] for spilled in self._rejects)
+        if any(self._buckets):
+            self._spill()
+        spilled = ([self._read(*part) for part in bucket] for bucket in self._buckets)
+        for parts in filter(None, chain([self._in_memory], spilled)):
+            batch, priorities = _merged(parts)
+            yield pack(batch, np.argsort(priorities, kind="stable"))
+
+    def _spill(self) -> None:
+        if self._in_memory:
+            batch, priorities = _merged(self._in_memory)
+            bucket_of = (priorities * _BUCKETS).astype(np.int32)
+            for bucket in np.unique(bucket_of):
+                rows = np.flatnonzero(bucket_of == bucket)
+                self._buckets[bucket].append(self._write(pack(batch, rows), priorities[rows]))
+        self._in_memory, self._bytes = [], 0
+
+    def _write(self, batch: Batch, priorities: Floats) -> tuple[int, Batch]:
+        offset = self._file.seek(0, 2)
+        for array in (batch.records, batch.entries, batch.data, priorities):
+            self._file.write(array.nbytes.to_bytes(8, "little"))
+            self._file.write(array.view(np.uint8).data)
+        return offset, replace(Batch.empty(), fields=batch.fields, origin=batch.origin, pass_number=batch.pass_number)
+
+    def _read(self, offset: int, shell: Batch) -> Ranked:
+        self._file.seek(offset)
+        records, entries, data, priorities = (
+            np.frombuffer(bytearray(self._file.read(int.from_bytes(self._file.read(8), "little"))), dtype)
+            for dtype in (shell.records.dtype, shell.entries.dtype, np.uint8, np.float64)
+        )
+        return replace(shell, records=records, entries=entries, data=data), priorities
+
+
+def _merged(parts: list[Ranked]) -> Ranked:
+    return concatenate([batch for batch, _ in parts]), np.concatenate([priorities for _, priorities in parts])

@@ -1,0 +1,67 @@
+"""A Kafka topic as a stream."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from stream_logreg.errors import Refusal
+from stream_logreg.formats.format import Scanner
+from stream_logreg.formats.json_lines import json_lines
+from stream_logreg.formats.sparse_text import SPARSE_FORMATS
+from stream_logreg.records.batch import Batch
+from stream_logreg.records.chunk import Positions
+from stream_logreg.sources.kafka.position import lag, tombstones
+from stream_logreg.sources.kafka.topic import Topic
+from stream_logreg.sources.ledger import PREFIX
+from stream_logreg.streams.decoder import Decoder
+from stream_logreg.streams.reach import Reach
+from stream_logreg.streams.stream import Stream
+
+
+def message_scanner(format_name: str | None) -> Scanner:
+    """Messages are JSON, unless a sparse format was asked for. A table's format can only have meant earlier files."""
+    return SPARSE_FORMATS.get(format_name or "", json_lines)().scan
+
+
+class TopicStream(Stream):
+    def __init__(
+        self, url: str, decoder: Decoder, positions: Positions, reach: Reach, after_files: bool = False, **scope: Any
+    ) -> None:
+        options = {
+            "start": reach.start,
+            "until_end": reach.until_end,
+            "group": reach.group,
+            "config": reach.kafka_config,
+        }
+        self._topic = Topic(url, positions, **options, **scope)  # type: ignore[arg-type]
+        self._url, self._decoder, self.live = url, decoder, not reach.until_end
+        self._is_new = self._topic.key not in positions
+        if self._is_new and not reach.start and (after_files or any(key.startswith(PREFIX) for key in positions)):
+            raise Refusal(
+                f"This model has learned files, which may hold the same records as {url}.\n"
+                "Say where the topic takes over: --from earliest, --from latest or --from TIME."
+            )
+
+    def batches(self) -> Iterator[Batch]:
+        scan, must_save = message_scanner(self._decoder.settings.format), self._is_new
+        with closing(self._topic.chunks()) as chunks:
+            for chunk in chunks:
+                for batch in self._decoder.decode(chunk, scan):
+                    # A start at "latest" has to be on disk as numbers before anything can arrive after it.
+                    batch.save_now, must_save = must_save, False
+                    batch.caught_up = self.live and self._is_caught_up(batch)
+                    yield batch
+
+    def health(self, positions: Positions) -> dict[str, Any]:
+        health, entry = self._topic.health(), positions.get(self._topic.key)
+        known = {"lag": lag(entry, health), "tombstones": tombstones(entry)} if entry else {"lag": None}
+        return {self._url: known | {"answered_at": health["answered_at"], "note": health["problem"]}}
+
+    def verify(self) -> None:
+        self._topic.verify()
+
+    def saved(self, positions: Positions) -> None:
+        self._topic.saved(positions)
+
+    def _is_caught_up(self, batch: Batch) -> bool:
+        return not len(batch) or not lag(batch.position(len(batch))[self._topic.key], self._topic.health())
