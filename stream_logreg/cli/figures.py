@@ -18,7 +18,8 @@ def lately(summary: dict[str, Any]) -> str:
     recent = summary["recent"]
     return (
         f"log loss {figure(recent['log_loss'])} (base rate {figure(recent['base_log_loss'])}), "
-        f"predicted {figure(recent['predicted_rate'], '.2%')} positive, observed {figure(recent['positive_rate'], '.2%')}"
+        f"predicted {figure(recent['predicted_rate'], '.2%')} positive, "
+        f"observed {figure(recent['positive_rate'], '.2%')}"
     )
 
 

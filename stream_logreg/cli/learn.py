@@ -11,6 +11,7 @@ from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.progress import ProgressDisplay
 from stream_logreg.cli.terminal import print_json
+from stream_logreg.durations import parse_duration
 from stream_logreg.streams.reach import Reach
 
 EXAMPLE = "learn customers.csv --label Churn --ignore customerID -c churn.ckpt"
@@ -59,17 +60,28 @@ def command(
     until_end: o.UntilEnd = False,
     group: Annotated[str | None, Option(metavar="NAME", help="Also commit offsets, for lag dashboards.")] = None,
     kafka_config: o.KafkaConfig = None,
+    labels: Annotated[str | None, Option(metavar="SOURCE", help="A file or topic of labels that come late.")] = None,
+    join_on: Annotated[str | None, Option(metavar="FIELD", help="The id that ties a label to its event.")] = None,
+    wait: Annotated[str | None, Option(metavar="TIME", help="How long an event waits for its label.")] = None,
+    time: Annotated[str | None, Option(metavar="FIELD", help="A record's time. Default: Kafka's timestamp.")] = None,
+    workers: Annotated[int | None, Option(min=1, metavar="N", help="Learn in this many Ray actors.")] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="An existing Ray cluster. Default: a local one.")] = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Learn records into a checkpoint. The same command resumes; options left out come from the checkpoint."""
-    options = o.settings_among(locals())
-    reach = Reach(checkpoint, follow, start, until_end, group, kafka_config)
+    options = o.settings_among(locals()) | {"wait": wait and parse_duration(wait, "--wait")}
+    reach = Reach(checkpoint, follow, start, until_end, group, kafka_config, labels)
     stop = _stop_on_signals()
     start_compiler()
-    from stream_logreg.jobs.learn import learn
-
     with ProgressDisplay() as display:
-        result = learn(sources, options, reach, checkpoint_every, display, stop)
+        if workers or ray:
+            from stream_logreg.cluster.job import learn_on_cluster
+
+            result = learn_on_cluster(sources, options, reach, checkpoint_every, display, stop, workers, ray)
+        else:
+            from stream_logreg.jobs.learn import learn
+
+            result = learn(sources, options, reach, checkpoint_every, display, stop)
     summary = result.summary()
     _report(summary, summary["learned"] - (display.learned_before or 0), checkpoint, stop.is_set())
     if as_json:

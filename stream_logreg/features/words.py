@@ -40,7 +40,7 @@ def put_words(
     limit: int,
     keys: KeySet,
 ) -> tuple[int, int, bool]:
-    """Add a cell's words until there are `limit` entries. Returns their end, the new top, and whether any came twice."""
+    """Add a cell's words, up to `limit` entries. Returns their end, the new top, and whether any came twice."""
     at, end = np.int64(cell.start), np.int64(cell.start + cell.length)
     word_end, repeats = top, False
     while at <= end and used < limit:

@@ -50,8 +50,9 @@ class Sample:
         if unsure.any():
             cell = by_point[unsure][0]
             raise Refusal(
-                f"{self._text(cell).decode()!r} in column {self._layout.names[cell['field']]!r} of {self._chunk.origin} "
-                "may have decimals or thousands. Name the decimal mark: --decimal . or --decimal ,"
+                f"{self._text(cell).decode()!r} in column {self._layout.names[cell['field']]!r} "
+                f"of {self._chunk.origin} may have decimals or thousands. "
+                "Name the decimal mark: --decimal . or --decimal ,"
             )
         # No sign of separators, so a later cell that has one is rejected, not guessed at.
         return delimiter, COMMA if delimiter == _SEMICOLON else POINT, NONE

@@ -55,7 +55,8 @@ def _scan_row(
                 is_number = number_end == stop
                 if not is_number:
                     number, is_number = _parse_unusual(data, start, stop, marks)
-            used = put_cell(cells, used, field, NUMERAL if is_number else UNTYPED, start, stop, number)
+            cell_type, number = (NUMERAL, number) if is_number else (UNTYPED, 1.0)
+            used = put_cell(cells, used, field, cell_type, start, stop, number)
     while at < end and byte_at(data, at) == delimiter:  # empty cells past the last column are harmless
         at += 1
     return ACCEPTED if skip_spaces(data, at, end) >= end else WRONG_COLUMNS, used, top

@@ -14,15 +14,15 @@ from stream_logreg.records.chunk import Chunk
 from stream_logreg.streams.decoder import Decoder
 
 RECORDS, STEP = 240_000, 4000
-_INTERCEPT = -1.0
+_INTERCEPT = -0.5
 
 # Each feature's weight before and after the drift. A tag is present or not; a number has a mean and a deviation.
 TRUTH = {
-    "price": (-0.02, -0.05),
+    "price": (-0.04, -0.04),
     "position": (-0.25, -0.25),
     "user.visits": (0.04, 0.04),
-    "tags=sale": (0.9, -0.6),
-    "tags=mobile": (-0.5, 0.8),
+    "tags=sale": (1.5, -1.0),
+    "tags=mobile": (-1.0, 1.5),
     "tags=returning": (0.7, 0.7),
     "tags=weekend": (0.0, 0.0),
 }

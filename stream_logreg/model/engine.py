@@ -82,7 +82,7 @@ class Engine:
         if len(batch):
             find_slots(batch.entries, batch.records["first"][0], batch.records["stop"][-1], self._index, found)
             largest = self._rules["largest"][0]
-            score(batch.records, batch.entries, found, m.slots, m.scales, m.shares, largest, inputs, log_odds)
+            score(batch.records, batch.entries, found, m.slots, m.scales, m.blend, largest, inputs, log_odds)
         return log_odds + math.log(self.settings.negative_rate), found, inputs
 
     def finish_pass(self) -> None:
@@ -117,7 +117,7 @@ class Engine:
 
     def _update(self, records: Table, entries: Table, found: Table, log_odds: Floats) -> None:
         m = self.model
-        state = m.counters, m.slots, m.scales, m.penalties, m.shares
+        state = m.counters, m.slots, m.scales, m.penalties, m.blend
         if not self.settings.full_batch or m.counters[FULL_BATCH_PASS]:
             learn(records, entries, found, state, self._rules, self._inputs, log_odds)
             tally(records, log_odds, m.lifetime, m.recent, m.histogram)

@@ -1,11 +1,10 @@
 """The update, θ += α(y − h(x))x, for four learners at once. They differ only in how they get α."""
 
-import math
-
 import numpy as np
 
+from stream_logreg.model.blend import learn_blend
 from stream_logreg.model.scaling import METHODS, NONE, measure, needs_scale, observe, open_scale, scaled
-from stream_logreg.model.scoring import LOOK_AHEAD, bounded, margins, sigmoid
+from stream_logreg.model.scoring import LOOK_AHEAD, blended, bounded, margins
 from stream_logreg.model.state import INTERCEPT, LEARNED, LEARNERS, RECORDS_PER_TICK, UNSCALED
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.lanes import (
@@ -20,7 +19,6 @@ from stream_logreg.native.lanes import (
     root,
     store_narrow,
     store_wide,
-    total,
     widen,
 )
 from stream_logreg.native.machine import prefetch
@@ -32,10 +30,6 @@ RATES = (0.05, 0.2, 0.8, 1.5)
 FORGETTING = (1e-6, 1e-5, 1e-4, 1e-2)
 FIRST_GRADIENTS = 0.25
 LARGEST_GRADIENT = 1e15  # G is float32
-
-# The blend.
-FIRST_PACE, LAST_PACE, PACE_RECORDS = 0.3, 0.002, 100
-FLOOR = 1e-5
 
 RULE = np.dtype(
     [
@@ -57,8 +51,8 @@ def rule_of(settings: Settings) -> Table:
     return np.array([(rates, *numbers, METHODS[settings.scaling], adaptive, settings.full_batch)], RULE)
 
 
-# The model's counters, slots, scales, penalties and shares.
-State = tuple[Integers, Table, Table, Table, Floats]
+# The model's counters, slots, scales, penalties and blend.
+State = tuple[Integers, Table, Table, Table, Table]
 
 
 @kernel
@@ -67,7 +61,7 @@ def learn(
 ) -> None:
     """Score, then learn, each accepted record in turn. `found` has each entry's slot."""
     counters, slots, _, penalties, blend = state
-    rule, rates, shares = rules[0], load_wide(rules, 0), load_wide(blend, 0)
+    rule, rates = rules[0], load_wide(rules, 0)
     for row in range(len(records)):
         record = records[row]
         if record.cause:
@@ -75,7 +69,7 @@ def learn(
         first, stop, y = record.first, record.stop, float(record.label)
         _take_inputs(entries, found, first, stop, state, rule, inputs)
         z = margins(slots, found, first, stop, inputs)
-        log_odds[row] = total(z * shares)
+        log_odds[row] = blended(blend, z)
         weight = record.weight * (rule.positive_weight if record.label else 1.0)
         h = _sigmoids(z if rule.adaptive else each(log_odds[row]))
         error = (each(y) - h) * each(weight)
@@ -95,8 +89,7 @@ def learn(
 
         counters[LEARNED] += 1
         if rule.adaptive:
-            shares = _reshare(shares, z, log_odds[row], y, weight, counters[LEARNED])
-    store_wide(blend, 0, shares)
+            learn_blend(blend, z, log_odds[row], y, weight, counters[LEARNED])
 
 
 @kernel
@@ -165,12 +158,3 @@ def _pay_l1(penalties: Table, slot: int, weights: Lanes, charge: Lanes) -> Lanes
     store_wide(penalties, slot, due)
     store_wide(paid, 0, payment)
     return unpenalised - payment
-
-
-@inline
-def _reshare(shares: Lanes, z: Lanes, blended: float, y: float, weight: float, learned: int) -> Lanes:
-    """Move the blend towards the learners that would have lowered its loss."""
-    pace = FIRST_PACE / math.sqrt(1 + learned / PACE_RECORDS) + LAST_PACE
-    gain = each(pace * weight * (y - sigmoid(blended))) * (z - each(blended))
-    shares = shares * exp(clip(gain, each(-1.0), each(1.0)))
-    return shares * each((1 - FLOOR) / total(shares)) + each(FLOOR / LEARNERS)

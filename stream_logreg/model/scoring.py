@@ -23,6 +23,11 @@ def margins(slots: Table, found: Table, first: int, stop: int, inputs: Floats) -
 
 
 @inline
+def blended(blend: Table, z: Lanes) -> float:
+    return total(z * load_wide(blend, 0)) + blend[0].correction
+
+
+@inline
 def bounded(value: float, largest: float) -> float:
     return min(max(value, -largest), largest)
 
@@ -40,7 +45,7 @@ def score(
     found: Table,
     slots: Table,
     scales: Table,
-    shares: Floats,
+    blend: Table,
     largest: float,
     inputs: Floats,
     log_odds: Floats,
@@ -56,4 +61,4 @@ def score(
                 inputs[at] = bounded(entries[at].value, largest)
             else:
                 inputs[at] = scaled(scales[slots[found[at]].scale], entries[at].value)
-        log_odds[row] = total(margins(slots, found, first, stop, inputs[first:]) * load_wide(shares, 0))
+        log_odds[row] = blended(blend, margins(slots, found, first, stop, inputs[first:]))

@@ -40,6 +40,9 @@ SCALE = np.dtype(
 # The L1 penalty that each learner is due for a feature, and the signed sum of what it has paid.
 PENALTY = np.dtype([("due", "f8", LEARNERS), ("paid", "f8", LEARNERS)])
 
+# Each learner's share of the prediction, and a correction to the intercept with its own G.
+BLEND = np.dtype([("shares", "f8", LEARNERS), ("correction", "f8"), ("gradients", "f8")])
+
 # Sums over records, weighted except for the first. They add, so windows and workers can be pooled.
 TALLY = np.dtype([(name, "f8") for name in ("records", "weight", "positives", "predicted", "loss", "correct")])
 BLOCK_RECORDS, RECENT_BLOCKS = 500, 21  # the last block is still filling
@@ -60,7 +63,7 @@ class Model:
     names: Bytes
     scales: Table
     penalties: Table  # empty without --l1
-    shares: Floats  # of the learners in the blend
+    blend: Table
     lifetime: Table
     recent: Table
     histogram: Floats
@@ -77,7 +80,7 @@ class Model:
             names=np.zeros(0, np.uint8),
             scales=np.zeros(0, SCALE),
             penalties=np.zeros(int(l1), PENALTY),
-            shares=np.full(LEARNERS, 1 / LEARNERS) if adaptive else np.eye(LEARNERS)[0].copy(),
+            blend=np.array([(1 / LEARNERS if adaptive else (1, 0, 0, 0), 0, 0)], BLEND),
             lifetime=np.zeros(1, TALLY),
             recent=np.zeros(RECENT_BLOCKS, TALLY),
             histogram=np.zeros((2, SCORE_BINS)),
@@ -92,6 +95,10 @@ class Model:
     def learned(self) -> int:
         return int(self.counters[LEARNED])
 
+    @property
+    def shares(self) -> Floats:
+        return self.blend["shares"][0]
+
     def trimmed(self) -> "Model":
         """Views of just what is in use."""
         by_slot = {name: getattr(self, name)[: self.size] for name in ("slots", "keys", "name_ends", "penalties")}
@@ -100,4 +107,6 @@ class Model:
 
     def blended(self) -> Floats:
         """Each slot's weight in the blend, in scaled units."""
-        return np.einsum("ij,j->i", self.slots["weights"][: self.size], self.shares)
+        weights = np.einsum("ij,j->i", self.slots["weights"][: self.size], self.shares)
+        weights[INTERCEPT] += self.blend["correction"][0]
+        return weights

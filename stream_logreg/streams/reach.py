@@ -12,6 +12,7 @@ class Reach:
     until_end: bool = False
     group: str | None = None
     kafka_config: Path | None = None
+    labels: str | None = None  # the source of late labels
 
 
 def is_topic(source: str) -> bool:

@@ -41,8 +41,9 @@ class Chain(Stream):
         self.replayable = all(stream.replayable for stream in streams)
 
     def batches(self) -> Iterator[Batch]:
-        for self._current in self._streams:
-            yield from self._current.batches()
+        for stream in self._streams:
+            self._current = stream
+            yield from stream.batches()
 
     def fraction(self) -> float | None:
         return self._current.fraction()
