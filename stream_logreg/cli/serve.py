@@ -1,0 +1,29 @@
+import os
+from importlib.util import find_spec
+from typing import Annotated
+
+from typer import Option
+
+from stream_logreg.cli import options as o
+from stream_logreg.cli.compiler import start_compiler
+from stream_logreg.errors import Refusal
+
+EXAMPLE = "serve churn.ckpt --port 8000"
+
+_EXTRA = ("fastapi", "uvicorn", "prometheus_client")
+
+
+def command(
+    file: o.CheckpointFile,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any but loopback needs a token in STREAM_LOGREG_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
+) -> None:
+    """Serve predictions, metrics and a live page over HTTP, from each new checkpoint as it lands."""
+    if not all(map(find_spec, _EXTRA)):
+        raise Refusal("Serving needs the serve extra. Install it with: pip install 'stream-logreg[serve]'")
+    start_compiler()
+    from stream_logreg.serve.server import serve
+
+    serve(file, host, port, os.environ.get("STREAM_LOGREG_TOKEN", "").strip() or None)
