@@ -42,5 +42,7 @@ class Checkpoint:
 
     def summary(self) -> dict[str, Any]:
         counts = {"learned": self.model.learned, "rejected": self.rejected, "features": self.model.size - 1}
-        details = {"rejects": dict(self.rejects), "repeats": self.repeats, "saved_at": self.saved_at}
+        details: dict[str, Any] = {"rejects": dict(self.rejects), "repeats": self.repeats, "saved_at": self.saved_at}
+        if join := self.positions.get("join"):
+            details["join"] = dict(join["counts"] if isinstance(join, dict) else join.counts)
         return counts | progressive(self.model) | details

@@ -88,7 +88,10 @@ def _checksum(tensors: dict[str, Bytes]) -> str:
     return digest.hexdigest()
 
 
-def _set_aside(array: np.ndarray, tensors: dict[str, Bytes]) -> dict[str, Any]:
+def _set_aside(array: Any, tensors: dict[str, Bytes]) -> Any:
+    """JSON for an array, or for a position that is costly to spell out and so waits until it is saved."""
+    if not isinstance(array, np.ndarray):
+        return array.stored()
     name = str(len(tensors))
     tensors[name] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     return {"__tensor__": [name, np.lib.format.dtype_to_descr(array.dtype), array.shape]}

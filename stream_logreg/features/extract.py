@@ -6,7 +6,7 @@ from stream_logreg.features.entries import KeySet, keep_once, key_set, put_entry
 from stream_logreg.features.labels import OPEN, UNKNOWN, class_of, is_missing
 from stream_logreg.features.words import put_words
 from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import byte_at, low_bytes, word_at
+from stream_logreg.native.machine import as_word, byte_at, low_bytes, word_at
 from stream_logreg.native.numbers import MINUS, NINE, POINT, ZERO, parse_number
 from stream_logreg.native.spans import LOWER_CASE, hash_bytes, skip_spaces, trim_end, word_of
 from stream_logreg.records.batch import BARE, DENSE, FIELD, INDICATOR, NAMESPACED, SPARSE, UNLABELLED, VALUE
@@ -60,7 +60,7 @@ def extract(
     row, used, top, stopped = state[ROW], state[USED], state[TOP], DONE
     while row < len(records):
         record = records[row]
-        cause, stop, new_top = np.int64(record.cause), used, top
+        cause, stop, new_top = as_word(record.cause), used, top
         if cause == ACCEPTED:
             keys = key_set(slots, record.text_length or len(slots), state[KEY_BASE] - used, used)
             cause, stop, new_top = _extract_record(data, top, record, cells, rules, entries, keys)
@@ -168,7 +168,7 @@ def _number_in_text(data: Bytes, start: int, length: int) -> tuple[float, int]:
 @inline
 def _spelling(data: Bytes, top: int, cell: np.record) -> tuple[int, int, int]:
     """A category's start and length, and the new top. `TRUE` is spelled `true`, and `41.0` is spelled `41`."""
-    start, length = np.int64(cell.start), np.int64(cell.length)
+    start, length = as_word(cell.start), as_word(cell.length)
     word = low_bytes(word_at(data, start) | LOWER_CASE, min(length, 8))
     if word == _TRUE or word == _FALSE:  # noqa: SIM109
         for index in range(length):

@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_logreg.features.entries import KeySet, keep_once, put_entry
 from stream_logreg.native.jit import rare
+from stream_logreg.native.machine import as_word
 from stream_logreg.native.spans import hash_bytes
 from stream_logreg.native.utf8 import read_character, write_character
 from stream_logreg.records.batch import INDICATOR, WORD
@@ -41,11 +42,11 @@ def put_words(
     keys: KeySet,
 ) -> tuple[int, int, bool]:
     """Add a cell's words, up to `limit` entries. Returns their end, the new top, and whether any came twice."""
-    at, end = np.int64(cell.start), np.int64(cell.start + cell.length)
+    at, end = as_word(cell.start), as_word(cell.start + cell.length)
     word_end, repeats = top, False
     while at <= end and used < limit:
         point, at = read_character(data, at, end) if at < end else (0, at + 1)
-        letter = np.int64(letters[point]) if point < _TABLED else point if point <= _LAST_IDEOGRAPH else 0
+        letter = as_word(letters[point]) if point < _TABLED else point if point <= _LAST_IDEOGRAPH else 0
         if letter:
             word_end = write_character(data, word_end, letter) if word_end - top < MAX_NAME_BYTES else word_end
         elif word_end > top:

@@ -33,7 +33,9 @@ _TEXT_PER_BYTE = 32  # loose names each repeat their parent's, which could other
 
 def json_lines() -> Format:
     stack = np.empty((MAX_DEPTH, 5), np.int64)
-    return Format(Lines(), lambda *arguments: scan_json(*arguments, stack))
+    return Format(
+        Lines(), lambda data, top, records, cells, fields: scan_json(data, top, records, cells, fields, stack)
+    )
 
 
 @kernel

@@ -1,6 +1,6 @@
 """LIBSVM and Vowpal Wabbit text, in which a record lists `name:value` for its features that are not zero."""
 
-import numpy as np
+from functools import partial
 
 from stream_logreg.formats.format import Format
 from stream_logreg.formats.framing import Lines
@@ -20,18 +20,18 @@ _QID = word_of(b"qid:")
 
 
 def libsvm() -> Format:
-    return Format(Lines(comment=_HASH), lambda *arguments: _scan(*arguments, False))
+    return Format(Lines(comment=_HASH), partial(_scan, False))
 
 
 def vowpal_wabbit() -> Format:
-    return Format(Lines(), lambda *arguments: _scan(*arguments, True))
+    return Format(Lines(), partial(_scan, True))
 
 
 SPARSE_FORMATS = {"libsvm": libsvm, "vw": vowpal_wabbit}
 
 
 @kernel
-def _scan(data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays, is_vw: bool) -> int:
+def _scan(is_vw: bool, data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays) -> int:
     used = 0
     for row in range(len(records)):
         start, end, cause = open_record(records, row)
@@ -130,7 +130,7 @@ def _read_feature(data: Bytes, start: int, end: int, closer: int) -> tuple[int, 
 def _read_odd_value(data: Bytes, name_end: int, end: int, closer: int) -> tuple[int, int, float, bool]:
     stop = _find_break(data, name_end + 1, end, closer, closer)
     value, is_number = parse_number(data, name_end + 1, stop, POINT)
-    return name_end, stop, value if is_number else np.float64(1), is_number
+    return name_end, stop, value if is_number else 1.0, is_number
 
 
 @inline

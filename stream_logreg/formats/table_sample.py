@@ -27,7 +27,8 @@ class Sample:
         body = head[layout.header_bytes :]
         data = buffer_of(body)
         frames = layout.lines(data, len(body), final)
-        self._chunk = Chunk(data, len(body), *(column[:SAMPLE_ROWS] for column in frames[:3]), origin)  # type: ignore[arg-type]
+        starts, ends, lines = (column[:SAMPLE_ROWS] for column in frames[:3])
+        self._chunk = Chunk(data, len(body), starts, ends, lines, origin)
         self._layout = layout
         self._scans: dict[Marks, Table] = {}
 

@@ -39,7 +39,7 @@ def learn(
     interval = parse_interval(str(every))
     with Store(reach.checkpoint) if reach.checkpoint else nullcontext() as store:
         checkpoint = store.open(options) if store else Checkpoint.new(options)
-        decoder = Decoder(checkpoint)
+        decoder = Decoder(checkpoint, labelled=reach.labels is None)
         stream = (
             sources(checkpoint, decoder) if callable(sources) else stream_to_learn(sources, checkpoint, decoder, reach)
         )

@@ -63,7 +63,8 @@ class Evaluation:
         negatives, positives = map(np.concatenate, self._scores)
         _, ranks = np.unique(np.concatenate([negatives, positives]), return_inverse=True)
         by_class = zip(np.split(ranks, [len(negatives)]), self._weights, strict=True)
-        return area_under_curve(*(np.bincount(rank, np.concatenate(of), len(ranks)) for rank, of in by_class))
+        sums: list[Any] = [np.bincount(rank, np.concatenate(of), len(ranks)) for rank, of in by_class]
+        return area_under_curve(*sums)
 
 
 def _ratio(part: float, whole: float) -> float | None:

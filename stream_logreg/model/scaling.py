@@ -65,7 +65,7 @@ def needs_scale(slot: np.record, value: float, is_dense: bool) -> bool:
 def _add(scale: np.record, value: float) -> None:
     offset, jump = value - scale.origin, value - scale.previous
     scale.count += 1
-    scale.sum += offset
+    scale.offsets += offset
     scale.squares += offset * offset
     scale.changes += jump != 0
     scale.jumps += jump * jump
@@ -90,14 +90,14 @@ def _add_and_refresh(scale: np.record, value: float, method: int, mostly_absent:
         scale.old_mean, scale.old_squares = _young_moments(scale)
         scale.old_count, scale.old_changes, scale.old_jumps = scale.count, scale.changes, scale.jumps
         scale.origin = scale.previous
-        scale.count = scale.sum = scale.squares = scale.changes = scale.jumps = 0.0
+        scale.count = scale.offsets = scale.squares = scale.changes = scale.jumps = 0.0
 
 
 @inline
 def _young_moments(scale: np.record) -> tuple[float, float]:
     """The young generation's mean, and its sum of squares about that mean."""
-    offset = scale.sum / scale.count
-    return scale.origin + offset, max(scale.squares - scale.sum * offset, 0.0)
+    offset = scale.offsets / scale.count
+    return scale.origin + offset, max(scale.squares - scale.offsets * offset, 0.0)
 
 
 @rare

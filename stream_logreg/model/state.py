@@ -30,7 +30,7 @@ SCALE = np.dtype(
         (name, "f8")
         for name in (
             *("middle", "spread", "centre", "inverse", "previous", "until_refresh", "centred"),
-            *("origin", "count", "sum", "squares", "changes", "jumps"),
+            *("origin", "count", "offsets", "squares", "changes", "jumps"),
             *("old_mean", "old_count", "old_squares", "old_changes", "old_jumps"),
             *("least", "greatest"),
         )

@@ -92,7 +92,7 @@ class Weights:
     def _deviations(self) -> np.ndarray:
         scales = self._scales
         count = np.maximum(scales["count"] + scales["old_count"], 1)
-        young = np.maximum(scales["squares"] - scales["sum"] ** 2 / np.maximum(scales["count"], 1), 0)
+        young = np.maximum(scales["squares"] - scales["offsets"] ** 2 / np.maximum(scales["count"], 1), 0)
         within = np.sqrt((young + scales["old_squares"]) / count)
         return np.where((scales["centred"] > 0) & (within > 0), within, np.minimum(scales["spread"], 1e99))
 

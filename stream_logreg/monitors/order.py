@@ -1,5 +1,7 @@
 """Keeping a replay from saving a model that has seen one class only, or one class after the other."""
 
+from typing import Any
+
 import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
@@ -19,7 +21,7 @@ class LabelOrder(Monitor):
     def __init__(self, checkpoint: Checkpoint, replayable: bool) -> None:
         self._checkpoint, self._replayable = checkpoint, replayable
         fresh = {"counts": [0, 0], "changes": 0, "last": None, "files": 0}
-        self._state = checkpoint.notes.pop(KEY, None) or fresh
+        self._state: dict[str, Any] = checkpoint.notes.pop(KEY, None) or fresh
         self._values: dict[str, None] = {}
         self._origin, self._ended = "", False
 

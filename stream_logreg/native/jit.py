@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,13 +14,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without numba's reference counts, which cost two atomic
 # operations for each array that a helper is passed.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_compiled: Any = partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)  # type: ignore[call-overload]
 _ROOT = Path(__file__).parents[2]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL, and is cached on disk."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = _compiled(function, nogil=True)
     usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     # numba notices a change to a kernel's own file only, so the folder is named after all that it imports.
     folder = Path(usual or platformdirs.user_cache_dir("stream-logreg")) / _digest(function.__module__)
@@ -45,7 +45,7 @@ def rare(function: Function) -> Function:
 
 
 def _helper(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
+    compiled = _compiled(function, no_cpython_wrapper=True, **options)
     template = compiled.get_call_template
 
     # Left alone, numba compiles a helper again for each integer width and each constant that it is passed.

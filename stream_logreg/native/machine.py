@@ -81,6 +81,11 @@ def _mask(builder: Any, comparison: str, data: Any, at: Any, byte: Any) -> Any:
 
 
 @operation(types.int64)
+def as_word(builder: Any, integer: Any) -> Any:
+    return integer
+
+
+@operation(types.int64)
 def byte_at(builder: Any, data: Any, at: Any) -> Any:
     return builder.zext(builder.load(data.pointer(at, _I8)), _I64)
 
@@ -161,8 +166,7 @@ def c_strtod(builder: Any, text: Any) -> Any:
     return call(builder, "strtod", ir.DoubleType(), text.address(_I64(0)), _I8.as_pointer()(None))
 
 
-@intrinsic
-def stack_bytes(typing_context: Any) -> Any:
+def _stack_bytes(typing_context: Any) -> Any:
     """A small array that lasts until the calling function returns."""
     kind = types.Array(types.uint8, 1, "C")
 
@@ -174,3 +178,6 @@ def stack_bytes(typing_context: Any) -> Any:
         return array._getvalue()
 
     return kind(), generate
+
+
+stack_bytes: Any = intrinsic(_stack_bytes)

@@ -86,8 +86,8 @@ class Batch:
     @classmethod
     def empty(cls, position: Callable[[int], Positions] = no_position, **flags: bool) -> "Batch":
         """A batch that only moves the position, or lets the learner see that time has passed."""
-        nothing = np.empty(0, RECORD), np.empty(0, ENTRY), np.zeros(PADDING, np.uint8)
-        return cls(*nothing, None, "", position, None, 0, **flags)
+        records, entries, data = np.empty(0, RECORD), np.empty(0, ENTRY), np.zeros(PADDING, np.uint8)
+        return cls(records, entries, data, None, "", position, None, 0, **flags)
 
     def __len__(self) -> int:
         return len(self.records)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_logreg.native.jit import inline
+from stream_logreg.native.machine import as_word
 from stream_logreg.records.causes import ACCEPTED, TOO_LARGE
 from stream_logreg.records.chunk import Table
 from stream_logreg.records.limits import MAX_RECORD_BYTES
@@ -44,7 +45,7 @@ def put_cell(cells: Table, at: int, field: int, cell_type: int, start: int, end:
 @inline
 def open_record(records: Table, row: int) -> tuple[int, int, int]:
     """Where a record's text starts and ends, and whether it is small enough to scan."""
-    start, length = np.int64(records[row].text_start), np.int64(records[row].text_length)
+    start, length = as_word(records[row].text_start), as_word(records[row].text_length)
     return start, start + length, TOO_LARGE if length > MAX_RECORD_BYTES else ACCEPTED
 
 

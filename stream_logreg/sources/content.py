@@ -32,6 +32,8 @@ class Content:
         if self._is_pipe:
             with suppress(OSError, AttributeError):
                 fcntl.fcntl(self.raw, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        self._head, self._ended, self._is_plain = b"", False, True
+        self._offset = self._mark = 0
         self._start()
 
     def head(self, lines: int) -> tuple[bytes, bool]:
@@ -67,6 +69,8 @@ class Content:
     def rewind(self) -> None:
         """Start again, and forget the head, which may have grown or been replaced."""
         self._buffered.detach().seek(0)
+        self._head, self._offset, self._ended = b"", 0, False
+        self._mark = 0
         self._start()
         self.head(1)
 
@@ -74,7 +78,6 @@ class Content:
         self.raw.close()
 
     def _start(self) -> None:
-        self._head, self._offset, self._mark, self._ended = b"", 0, 0, False
         self._buffered = io.BufferedReader(self.raw)
         self._reader: Any = _decompressed(self._buffered)
         if codecs.lookup(self._encoding).name not in ("utf-8", "utf-8-sig"):
@@ -95,7 +98,7 @@ class Content:
         return count
 
 
-def _decompressed(file: io.BufferedReader) -> Any:
+def _decompressed(file: Any) -> Any:
     magic = file.peek(4)
     if magic.startswith(_GZIP):
         from isal.igzip import GzipFile

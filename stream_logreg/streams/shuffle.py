@@ -14,10 +14,11 @@ from typing import IO
 
 import numpy as np
 import xxhash
+from numpy.typing import DTypeLike
 
 from stream_logreg.errors import Refusal
-from stream_logreg.records.batch import Batch
-from stream_logreg.records.chunk import Floats, Positions
+from stream_logreg.records.batch import ENTRY, RECORD, Batch
+from stream_logreg.records.chunk import Floats, Positions, Table
 from stream_logreg.records.packing import concatenate, pack
 
 KEY = "shuffle"
@@ -111,11 +112,11 @@ class _Deck:
 
     def _read(self, offset: int, shell: Batch) -> Ranked:
         self._file.seek(offset)
-        records, entries, data, priorities = (
-            np.frombuffer(bytearray(self._file.read(int.from_bytes(self._file.read(8), "little"))), dtype)
-            for dtype in (shell.records.dtype, shell.entries.dtype, np.uint8, np.float64)
-        )
-        return replace(shell, records=records, entries=entries, data=data), priorities
+
+        def read(dtype: DTypeLike) -> Table:
+            return np.frombuffer(bytearray(self._file.read(int.from_bytes(self._file.read(8), "little"))), dtype)
+
+        return replace(shell, records=read(RECORD), entries=read(ENTRY), data=read(np.uint8)), read(np.float64)
 
 
 def _merged(parts: list[Ranked]) -> Ranked:
