@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stream_logreg.cli import demo, evaluate, learn, predict, publish, seek, status, weights
+from stream_logreg.cli import accept, demo, evaluate, learn, predict, publish, rollback, seek, serve, status, weights
 from stream_logreg.cli.terminal import MessageHandler, printable
 from stream_logreg.errors import Refusal
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (learn, weights, status, predict, evaluate, seek, publish, demo):
+for module in (learn, weights, status, predict, evaluate, serve, accept, rollback, seek, publish, demo):
     app.command(module.__name__.rpartition(".")[2], epilog=f"Example: stream-logreg {module.EXAMPLE}")(module.command)
 
 

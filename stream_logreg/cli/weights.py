@@ -25,19 +25,33 @@ def command(
     as_json: o.AsJson = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
     watch: Annotated[bool, Option("--watch", help="Redraw as checkpoints land.")] = False,
+    at: Annotated[str | None, Option(metavar="TIME", help="As they were at a time, or an age such as 2h.")] = None,
+    since: Annotated[str | None, Option(metavar="TIME", help="What has moved since a time, or an age.")] = None,
 ) -> None:
     """Show the weights by name, in your own units, the most influential first."""
     from stream_logreg.checkpoint.file import read_checkpoint
+    from stream_logreg.checkpoint.moments import parse_moment
     from stream_logreg.checkpoint.watch import Watcher
+    from stream_logreg.cli.moves import print_moves
+    from stream_logreg.jobs.past import checkpoint_at, moves
 
     if as_json and as_csv:
         raise Refusal("Choose --json or --csv, not both.")
+    if at and watch:
+        raise Refusal("The weights --at a time don't change, so there is nothing to --watch.")
+    if top is None and not (as_json or as_csv):
+        top = _TABLE_ROWS
     show = _print_json if as_json else _print_csv if as_csv else _print_table
     watcher = Watcher(file, read_checkpoint)
+    before = checkpoint_at(file, watcher.checkpoint, parse_moment(since, "--since"), or_oldest=True) if since else None
     while True:
         if watch and sys.stdout.isatty():
             print("\x1b[H\x1b[2J", end="")
-        show(watcher.checkpoint, top, match)
+        shown = checkpoint_at(file, watcher.checkpoint, parse_moment(at, "--at")) if at else watcher.checkpoint
+        if before:
+            print_moves(before, shown, moves(before, shown, top, match), as_json, as_csv)
+        else:
+            show(shown, top, match)
         sys.stdout.flush()
         if not watch:
             return
@@ -59,7 +73,7 @@ def _print_csv(checkpoint: "Checkpoint", top: int | None, match: str | None) -> 
 
 def _print_table(checkpoint: "Checkpoint", top: int | None, match: str | None) -> None:
     weights = checkpoint.weights()
-    features = list(weights.features(weights.ranked(_TABLE_ROWS if top is None else top, match)))
+    features = list(weights.features(weights.ranked(top, match)))
     most = max((feature.influence for feature in features), default=0) or 1
     rows = []
     for f in features:

@@ -1,0 +1,38 @@
+"""Naming a checkpoint in the history by its time."""
+
+import math
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from stream_logreg.checkpoint.history import Entry
+from stream_logreg.durations import parse_duration
+from stream_logreg.errors import Refusal
+
+_ROUNDING = 1e-6
+
+
+def show_moment(moment: float) -> str:
+    """Rounded up, so that it names the checkpoint that was saved then."""
+    rounded = datetime.fromtimestamp(math.ceil(moment * 1000) / 1000, UTC)
+    return rounded.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def parse_moment(text: str, option: str) -> float:
+    """A date and time, in UTC unless it has a zone; a length of time ago; or seconds since 1970."""
+    with suppress(Refusal):
+        return time.time() - parse_duration(text.removesuffix("ago"), option)
+    with suppress(ValueError):
+        if 1e9 <= float(text) < math.inf:
+            return float(text)
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    raise Refusal(f"{option} takes a time such as 2026-03-01T12:00Z, or an age such as 2h, not {text!r}.")
+
+
+def entry_at(entries: list[Entry], moment: float) -> Entry:
+    """The last one saved by then."""
+    if earlier := [entry for entry in entries if entry.saved_at <= moment + _ROUNDING]:
+        return earlier[-1]
+    raise Refusal(f"The history goes back to {show_moment(entries[0].saved_at)} only. `stream-logreg status` lists it.")
