@@ -1,0 +1,82 @@
+"""The model that answers requests and the newest checkpoint, which differ under an alarm, kept up to date."""
+
+import logging
+import threading
+from pathlib import Path
+from typing import Any
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.file import read_checkpoint
+from stream_logreg.checkpoint.watch import Watcher
+from stream_logreg.errors import Refusal
+from stream_logreg.jobs.status import status_of
+from stream_logreg.model.engine import Engine
+from stream_logreg.serve.charts import Timeline
+from stream_logreg.serve.scorer import Scorer
+
+log = logging.getLogger("stream_logreg")
+
+_POLL_SECONDS = 0.1
+
+
+class Served:
+    """A checkpoint that is ready for requests. A request keeps the one that it began with."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        engine = Engine(checkpoint.model, checkpoint.settings)
+        self.for_small, self.for_large = Scorer(checkpoint, engine), Scorer(checkpoint, engine)
+        self.for_small.answer(b'[{"warm up": 1}]')  # so that no request waits for a kernel to load
+
+
+class Models:
+    """One thread refreshes, and it replaces values whole, so requests need no lock."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.problem: str | None = None  # why the file as it is now is not in use
+        self.reloads = self.failed_reloads = 0
+        self._newest, self._to_score = Watcher(path, self._read_newest), Watcher(path)
+        self.served = Served(self._to_score.checkpoint)
+        self.timeline = Timeline(path)
+        self.timeline.note(self.newest)
+
+    @property
+    def newest(self) -> Checkpoint:
+        return self._newest.checkpoint
+
+    def status(self) -> dict[str, Any]:
+        served = self.served.checkpoint
+        serving = {"saved_at": served.saved_at, "learned": served.model.learned, "problem": self.problem}
+        counts = {"reloads": self.reloads, "failed_reloads": self.failed_reloads}
+        return status_of(self.newest, self.path) | {"serving": serving | counts}
+
+    def follow(self, stop: threading.Event) -> None:
+        while not stop.wait(_POLL_SECONDS):
+            try:
+                self.refresh()
+            except Exception as error:  # whatever a file holds, the next one must still be picked up
+                self._note_failure(error)
+                log.warning("Keeping the last good model: %r", error)
+
+    def refresh(self) -> None:
+        if self._newest.refresh():
+            self.problem = None
+        if not self.problem and self._to_score.refresh():
+            checkpoint = self._to_score.checkpoint
+            self.served = Served(checkpoint)
+            self.reloads += 1
+            if checkpoint.saved_at == self.newest.saved_at:
+                self._newest.checkpoint = checkpoint  # one copy in memory will do
+        self.timeline.note(self.newest)
+
+    def _read_newest(self, path: Path) -> Checkpoint:
+        try:
+            return read_checkpoint(path)
+        except (Refusal, OSError) as error:
+            self._note_failure(error)
+            raise
+
+    def _note_failure(self, error: Exception) -> None:
+        self.problem = str(error) or repr(error)
+        self.failed_reloads += 1

@@ -1,0 +1,65 @@
+"""Listening, until the process is told to stop."""
+
+import ipaddress
+import logging
+import socket
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+
+from stream_logreg.errors import Refusal
+from stream_logreg.serve.access import TOKEN_VARIABLE
+from stream_logreg.serve.app import create_app
+from stream_logreg.serve.models import Models
+
+log = logging.getLogger("stream_logreg")
+
+# Longer than proxies keep an idle connection, so that none is closed just as it is used again.
+_IDLE_SECONDS = 75
+_STOP_SECONDS = 10
+
+UVICORN_OPTIONS = {"log_level": "warning", "access_log": False, "proxy_headers": False, "server_header": False}
+
+
+def serve(path: Path, host: str, port: int, token: str | None) -> None:
+    if token and not (token.isascii() and token.isprintable()):
+        raise Refusal(f"{TOKEN_VARIABLE} must be printable ASCII, since it is sent in a header.")
+    with _bind(host, port, token) as listener:
+        models, stop = Models(path), threading.Event()
+        config = uvicorn.Config(
+            create_app(models, host, token),
+            lifespan="off",
+            ws="none",
+            timeout_keep_alive=_IDLE_SECONDS,
+            timeout_graceful_shutdown=_STOP_SECONDS,
+            **UVICORN_OPTIONS,  # type: ignore[arg-type]
+        )
+        follower = threading.Thread(target=models.follow, args=(stop,), name="checkpoints", daemon=True)
+        follower.start()
+        listener.listen(config.backlog)
+        address, port = listener.getsockname()[:2]
+        log.info("Serving %s at http://%s:%d/", path, f"[{address}]" if ":" in address else address, port)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+        stop.set()
+        follower.join()
+
+
+def _bind(host: str, port: int, token: str | None) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
+        family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        if not token and not ipaddress.ip_address(address[0]).is_loopback:
+            raise Refusal(
+                f"Other machines could reach {address[0]}, so it needs a token. Put a long random one in "
+                f"{TOKEN_VARIABLE}, or leave --host out."
+            )
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise Refusal(f"Could not listen on {host} port {port}: {cause}. Choose another --host or --port.") from error
+    return listener

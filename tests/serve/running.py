@@ -1,0 +1,37 @@
+"""A real server process, on a free loopback port."""
+
+import re
+from contextlib import contextmanager
+
+import httpx
+
+from tests.support import start, wait_for
+
+
+@contextmanager
+def serving(checkpoint, token=""):
+    """Yields a client that sends no token. The server's log is beside the checkpoint, in server.log."""
+    log = checkpoint.with_name("server.log")
+    with log.open("w") as stderr:
+        process = start(
+            "serve", checkpoint, "--port", 0, env={"STREAM_LOGREG_TOKEN": token}, stderr=stderr, stdout=None
+        )
+
+    def address():
+        assert process.poll() is None, log.read_text()
+        return re.search(r"http://\S+/", log.read_text())
+
+    try:
+        with httpx.Client(base_url=wait_for(address, 300)[0], timeout=120, trust_env=False) as client:
+            yield client
+    finally:
+        process.terminate()
+        process.wait(60)
+    assert "Traceback" not in log.read_text(), log.read_text()
+
+
+def replace(path, content):
+    """As a learner does: by renaming."""
+    temporary = path.with_name("next")
+    temporary.write_bytes(content)
+    temporary.replace(path)
