@@ -6,6 +6,7 @@ import socket
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 
@@ -16,11 +17,16 @@ from stream_logreg.serve.models import Models
 
 log = logging.getLogger("stream_logreg")
 
-# Longer than proxies keep an idle connection, so that none is closed just as it is used again.
-_IDLE_SECONDS = 75
-_STOP_SECONDS = 10
-
-UVICORN_OPTIONS = {"log_level": "warning", "access_log": False, "proxy_headers": False, "server_header": False}
+UVICORN_OPTIONS: dict[str, Any] = {
+    "lifespan": "off",
+    "ws": "none",
+    "log_level": "warning",
+    "access_log": False,
+    "proxy_headers": False,
+    "server_header": False,
+    "timeout_keep_alive": 75,  # longer than most proxies keep a connection, so none is closed just as it is used again
+    "timeout_graceful_shutdown": 10,
+}
 
 
 def serve(path: Path, host: str, port: int, token: str | None) -> None:
@@ -28,14 +34,7 @@ def serve(path: Path, host: str, port: int, token: str | None) -> None:
         raise Refusal(f"{TOKEN_VARIABLE} must be printable ASCII, since it is sent in a header.")
     with _bind(host, port, token) as listener:
         models, stop = Models(path), threading.Event()
-        config = uvicorn.Config(
-            create_app(models, host, token),
-            lifespan="off",
-            ws="none",
-            timeout_keep_alive=_IDLE_SECONDS,
-            timeout_graceful_shutdown=_STOP_SECONDS,
-            **UVICORN_OPTIONS,  # type: ignore[arg-type]
-        )
+        config = uvicorn.Config(create_app(models, host, token), **UVICORN_OPTIONS)
         follower = threading.Thread(target=models.follow, args=(stop,), name="checkpoints", daemon=True)
         follower.start()
         listener.listen(config.backlog)
