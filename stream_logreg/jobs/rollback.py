@@ -1,10 +1,12 @@
 """Make an earlier checkpoint the current one. The one that it replaces goes into the history."""
 
+import shutil
 import time
 from dataclasses import asdict
 from pathlib import Path
 
 from stream_logreg.checkpoint.alarms import alarms_in_force, pin_of, set_alarms
+from stream_logreg.checkpoint.beside import beside
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.history import Entry, History, is_undone
@@ -43,7 +45,7 @@ def rollback(path: Path, to: str | None = None, skip: bool | None = None) -> str
         if current:
             history.keep(Entry.of(current))
         elif path.exists():
-            store.path.replace(store.path.with_name(store.path.name + ".damaged"))
+            shutil.copy(path, beside(path, "damaged"))
         store.save(restored)
         history.thin({saved_at})
     return what

@@ -1,27 +1,40 @@
-"""Whether a model's predictions depend on a field."""
+"""Which fields a model's predictions depend on."""
 
 import numpy as np
 
 from stream_logreg.model.state import UNSCALED, Model
-from stream_logreg.records.chunk import Integers
+from stream_logreg.records.chunk import Floats, Integers
 
-_MUCH = 0.15  # in log-odds
+_MUCH = 0.15  # as a deviation of the log-odds
 _MUCH_OF_ALL = 0.3
 _JOINERS = np.frombuffer(b"=~^ ", np.uint8)  # what follows a field's name in the names of its features
 
 
-def is_important(model: Model, field: str, records: int) -> bool:
-    """By how much the field's part of the log-odds varied, over the records that it lasted for."""
-    weights, counts, own = model.blended(), model.slots["count"][: model.size], _slots_of(model, field)
-    if not counts[own].any():
-        return False
-    indicators = model.slots["scale"][own] == UNSCALED
-    rates = counts[own] / max(counts[own].max(), records)
-    squares = (rates * weights[own] ** 2).sum()
+def important_among(model: Model, fields: dict[str, int]) -> set[str]:
+    """Each field comes with the number of records that it lasted for.
+
+    Fields that matter only together, such as the parts of a vector, are stood for by the strongest.
+    """
+    if not fields:
+        return set()
+    weights = model.blended()
+    of_all = (model.slots["count"][1 : model.size] * weights[1:] ** 2).sum() / model.learned
+    enough = min(_MUCH**2, _MUCH_OF_ALL**2 * of_all)
+    variances = {name: _variance(model, weights, _slots_of(model, name), records) for name, records in fields.items()}
+    if sum(variances.values()) <= enough:
+        return set()
+    return {name for name, variance in variances.items() if variance > enough} or {
+        max(fields, key=variances.__getitem__)
+    }
+
+
+def _variance(model: Model, weights: Floats, slots: Integers, records: int) -> float:
+    """Of what these features add to the log-odds."""
+    counts, indicators = model.slots["count"][slots], model.slots["scale"][slots] == UNSCALED
+    rates = counts / counts.max(initial=max(records, 1))
     # What all of a category's values have in common is no more than part of the intercept.
-    common = (rates * weights[own])[indicators].sum() ** 2 / max(rates[indicators].sum(), 1)
-    of_all = (counts[1:] * weights[1:] ** 2).sum() / model.learned
-    return bool(squares - common > min(_MUCH**2, _MUCH_OF_ALL**2 * of_all))
+    common = (rates * weights[slots])[indicators].sum() ** 2 / max(rates[indicators].sum(), 1)
+    return float((rates * weights[slots] ** 2).sum() - common)
 
 
 def _slots_of(model: Model, field: str) -> Integers:

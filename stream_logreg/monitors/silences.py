@@ -27,18 +27,19 @@ _LEAST_FIELD_SIGHTINGS, _LEAST_FIELD_SHARE, _FIELD_TRIAL = 1000, 0.2, 100_000
 
 
 @kernel
-def watch(records: Table, entries: Table, signals: Table, now: int, judging: bool) -> None:
-    """Go on from record `now`, and set `missed_after` for each silence that has become too long."""
+def watch(records: Table, entries: Table, signals: Table, now: int, judging: bool) -> int:
+    """Go on from record `now`, which is returned. A silence that has become too long sets its `missed_after`."""
     for row in range(len(records)):
         record = records[row]
         if record.cause:
             continue
         now += 1
         _sight(signals, np.int64(record.label), now, judging)
-        for at in range(np.uint64(record.first), np.uint64(record.stop)):
+        for at in range(np.uint64(record.first), np.uint64(min(record.stop, len(entries)))):
             _sight(signals, CLASSES + entries[at].field, now, judging)
     for number in range(len(signals) if judging else 0):
         _judge(signals, number, now)
+    return now
 
 
 @inline

@@ -1,0 +1,106 @@
+"""From an alarm to the operator's answer."""
+
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from stream_logreg.checkpoint.store import Store
+from stream_logreg.checkpoint.watch import Watcher, read_to_score
+from stream_logreg.errors import Refusal
+from stream_logreg.jobs.rollback import rollback
+from tests.operations.feeds import feed, learn_live, learned_when_pinned, status, subjects
+from tests.support import as_jsonl, learned, run, start, wait_for, write
+
+
+def lines(*arguments, **options):
+    return as_jsonl(feed(*arguments, **options).to_pylist())
+
+
+def test_a_night_with_a_broken_feed(tmp_path):
+    path, log = tmp_path / "model.ckpt", write(tmp_path / "log.jsonl", lines(10_000))
+    sample = write(tmp_path / "sample.jsonl", lines(5))
+    command = "learn", log, "--follow", "-c", path, "--checkpoint-every", "1000"
+    learner = start(*command)
+    try:
+        wait_for(lambda: learned(path) == 10_000)
+        healthy = run("predict", path, sample).stdout
+        with log.open("a") as file:
+            file.write(lines(5000, seed=1, label=False))
+        wait_for(lambda: learned(path) == 15_000)
+        learner.kill()
+        assert "ALARM: The positive class vanished" in learner.communicate()[1]
+
+        learner = start(*command)
+        with log.open("a") as file:
+            file.write(lines(30_000, seed=2, label=False))
+        wait_for(lambda: learned(path) == 45_000)
+        shown = run("status", path).stdout
+        assert shown.startswith("ALARM") and "under alarm" in shown
+        under_alarm = run("predict", path, sample)
+        assert under_alarm.stdout == healthy and "under an alarm" in under_alarm.stderr
+        assert "locked" in run("rollback", path, fails=True).stderr
+
+        watcher = Watcher(path)
+        assert watcher.checkpoint.model.learned == 10_000
+        assert "Accepted" in run("accept", path).stdout
+        assert watcher.refresh() and watcher.checkpoint.model.learned == 45_000
+        assert status(path)["alarms"] == [] and status(path)["pinned"] is None
+
+        with log.open("a") as file:
+            file.write(lines(1000, seed=3, label=False))
+        wait_for(lambda: learned(path) == 46_000)
+        assert not status(path)["history"][-1]["under_alarm"]
+        learner.send_signal(signal.SIGTERM)
+        assert "accepted" in learner.communicate(timeout=120)[1]
+    finally:
+        learner.kill()
+        learner.wait()
+
+
+def test_a_pipe_is_guarded_and_field_names_stay_text(tmp_path):
+    path, good = tmp_path / "model.ckpt", lines(10_000).replace("price", "\\u001b[2Jprice")
+    text = good + lines(4000, without=["price"])
+    result = run("learn", "-", "-c", path, "--checkpoint-every", "2000", input=text)
+    shown = run("status", path, stdin=subprocess.DEVNULL).stdout
+    assert "price' vanished" in result.stderr and "price' vanished" in shown
+    assert "\x1b" not in result.stderr + shown
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_crash_in_the_save_that_marks_loses_neither_alarm_nor_pin(tmp_path, monkeypatch, saved):
+    path, save = tmp_path / "model.ckpt", Store.save
+    learn_live(path, feed(10_000))
+
+    def crash(store, checkpoint):
+        if saved:
+            save(store, checkpoint)
+        raise SystemExit
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Store, "save", crash)
+        learn_live(path, feed(5000, label=False))
+    assert read_to_score(path).model.learned == 10_000
+    found = learn_live(path, feed(5000, label=False))
+    assert subjects(found) == ["the positive class"] and learned_when_pinned(found) == 10_000
+
+
+def test_a_marked_checkpoint_without_its_history_is_not_scored(tmp_path):
+    learn_live(tmp_path / "model.ckpt", feed(10_000), feed(5000, label=False))
+    copy = shutil.copy(tmp_path / "model.ckpt", tmp_path / "copy.ckpt")
+    with pytest.raises(Refusal, match="stream-logreg accept"):
+        read_to_score(copy)
+
+
+def test_a_rollback_lifts_the_alarm_and_the_guard_goes_on(tmp_path):
+    path = tmp_path / "model.ckpt"
+    learn_live(path, feed(10_000))
+    learn_live(path, feed(5000, without=["price"]), every=1000)
+    watcher = Watcher(path)
+    assert "5,000 records learned since are skipped" in rollback(path)
+    assert watcher.refresh() and not status(path)["alarms"]
+
+    found = learn_live(path, feed(1000, seed=1), feed(5000, without=["price"]))
+    pinned = next(entry for entry in found["history"] if entry["saved_at"] == found["pinned"])
+    assert pinned["learned"] == 10_000 and not pinned["undone"]  # not the faulty one that also had 11,000
