@@ -18,6 +18,10 @@ class Archivist(Monitor):
         self._on_disk = Entry.of(checkpoint) if checkpoint.saved_at else None
         self._warned = False
 
+    @property
+    def learned_on_disk(self) -> int:
+        return self._on_disk.learned if self._on_disk else 0
+
     def unmarked(self) -> list[Entry]:
         """The saved checkpoints that led to this model and had no alarm, oldest first."""
         entries = self._history.entries(self._on_disk) if self._on_disk else []

@@ -39,7 +39,7 @@ class Guard(Monitor):
         self._drop_accepted()
         if absences := self._habits.note(batch):
             self._judge(absences)
-        needs_first = self._live and not checkpoint.saved_at and checkpoint.model.learned >= _FIRST_SAVE
+        needs_first = self._live and self._archivist.learned_on_disk < _FIRST_SAVE <= checkpoint.model.learned
         batch.save_now |= needs_first or alarms != alarms_saved_in(checkpoint)
 
     def before_save(self) -> None:

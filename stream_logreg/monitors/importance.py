@@ -7,6 +7,7 @@ from stream_logreg.records.chunk import Floats, Integers
 
 _MUCH = 0.15  # as a deviation of the log-odds
 _MUCH_OF_ALL = 0.3
+_STEADY_LEARNERS = 2
 _JOINERS = np.frombuffer(b"=~^ ", np.uint8)  # what follows a field's name in the names of its features
 
 
@@ -17,7 +18,9 @@ def important_among(model: Model, fields: dict[str, int]) -> set[str]:
     """
     if not fields:
         return set()
-    weights = model.blended()
+    # A fault hands the blend to the fast learners, whose weights are noisy.
+    shares = model.shares[:_STEADY_LEARNERS]
+    weights = model.slots["weights"][: model.size, :_STEADY_LEARNERS] @ (shares / shares.sum())
     of_all = (model.slots["count"][1 : model.size] * weights[1:] ** 2).sum() / model.learned
     enough = min(_MUCH**2, _MUCH_OF_ALL**2 * of_all)
     variances = {name: _variance(model, weights, _slots_of(model, name), records) for name, records in fields.items()}

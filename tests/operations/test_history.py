@@ -69,7 +69,7 @@ def test_without_hard_links_it_is_copied(tmp_path, monkeypatch):
 
 def test_on_a_full_disk_the_history_gives_way_but_for_the_pin(tmp_path, monkeypatch):
     path = tmp_path / "model.ckpt"
-    learn_live(path, feed(10_000), feed(5000, without=["price"]), every=2000)
+    learn_live(path, feed(10_000), feed(5000, without=["price"]), every=1000)
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
     found = learn_live(path, feed(100))
     assert len(found["history"]) == 3 and learned_when_pinned(found) == 10_000
