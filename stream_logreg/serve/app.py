@@ -77,7 +77,7 @@ def _add_reports(api: FastAPI, models: Models, collector: Metrics) -> None:
         status = models.status()
         del status["positions"], status["fields"]  # long, and not shown
         charts = {
-            "losses": models.timeline.losses(status.pop("history", [])),
+            "losses": models.timeline.losses(status.pop("history")),
             "pulses": models.timeline.pulses(),
             "calibration": calibration(models.newest.model),
         }

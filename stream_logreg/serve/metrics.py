@@ -35,8 +35,8 @@ def _of_learner(status: dict[str, Any]) -> Iterator[Metric]:
         yield _metric(name, text, {window: figures[name] for window, figures in windows.items()}, "window")
     yield _metric("checkpoint_age_seconds", "Time since the newest checkpoint was saved.", status["age"])
     yield _metric("heartbeat_age_seconds", "Time since the learner reported its lag.", _since(status["sources_at"]))
-    yield _metric("alarms", "Alarms that are raised.", len(status.get("alarms", ())))
-    yield _metric("pinned", "1 while predictions keep to a pinned checkpoint.", status.get("pinned") is not None)
+    yield _metric("alarms", "Alarms that are raised.", len(status["alarms"]))
+    yield _metric("pinned", "1 while predictions keep to a pinned checkpoint.", status["pinned"] is not None)
 
 
 def _of_server(serving: dict[str, Any], predict: Predict) -> Iterator[Metric]:

@@ -63,11 +63,12 @@ class Models:
         if self._newest.refresh():
             self.problem = None
         if not self.problem and self._to_score.refresh():
-            checkpoint = self._to_score.checkpoint
-            self.served = Served(checkpoint)
-            self.reloads += 1
-            if checkpoint.saved_at == self.newest.saved_at:
-                self._newest.checkpoint = checkpoint  # one copy in memory will do
+            if self._to_score.checkpoint.saved_at != self.served.checkpoint.saved_at:  # a pinned one comes again
+                self.served = Served(self._to_score.checkpoint)
+                self.reloads += 1
+            self._to_score.checkpoint = self.served.checkpoint
+        if self.newest.saved_at == self.served.checkpoint.saved_at:
+            self._newest.checkpoint = self.served.checkpoint  # one copy in memory will do
         self.timeline.note(self.newest)
 
     def _read_newest(self, path: Path) -> Checkpoint:

@@ -13,7 +13,7 @@ from stream_logreg.serve.scorer import LINE_FORMATS, Answer
 
 MAX_BODY_BYTES = 8 << 20
 
-_SMALL_BYTES = 64 << 10  # scored sooner than it could be handed to a thread
+_SMALL_BYTES = 256 << 10  # scored in about a millisecond, and not worth handing to a thread
 _LARGE_AT_ONCE, _UPLOAD_SECONDS = 8, 30
 
 

@@ -1,6 +1,7 @@
 """A real server process, on a free loopback port."""
 
 import re
+import uuid
 from contextlib import contextmanager
 
 import httpx
@@ -10,8 +11,8 @@ from tests.support import start, wait_for
 
 @contextmanager
 def serving(checkpoint, token=""):
-    """Yields a client that sends no token. The server's log is beside the checkpoint, in server.log."""
-    log = checkpoint.with_name("server.log")
+    """Yields a client that sends no token."""
+    log = checkpoint.with_name(f"server-{uuid.uuid4().hex}.log")
     with log.open("w") as stderr:
         process = start(
             "serve", checkpoint, "--port", 0, env={"STREAM_LOGREG_TOKEN": token}, stderr=stderr, stdout=None

@@ -26,7 +26,7 @@ def client(checkpoint):
 
 
 def test_single_small_and_large_requests_give_the_commands_numbers(client, checkpoint, tmp_path):
-    records = clicks(3000, seed=1, sites=60)
+    records = clicks(4000, seed=1, sites=60)
     rows = csv.DictReader(run("predict", checkpoint, write(tmp_path / "new.jsonl", records)).stdout.splitlines())
     expected = [{"probability": float(row["probability"]), "prediction": int(row["prediction"])} for row in rows]
     assert client.post("/predict", json=records).json() == expected

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from stream_logreg.checkpoint.live import write_live
 from tests.serve.running import replace, serving
-from tests.support import clicks, learn, write
+from tests.support import as_jsonl, clicks, learn, run, write
 
 MARKUP = '<img src=x onerror="document.title=1">'
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -80,3 +80,25 @@ def test_a_token_guards_all_that_tells_of_the_model_and_the_page_asks_for_it(bro
         expect(page.locator("#learned")).to_have_text("3,000")
         page.reload()
         expect(page.locator("tbody tr")).to_have_count(25)
+
+
+def test_under_an_alarm_predictions_keep_to_the_pinned_checkpoint_until_it_is_accepted(browser, tmp_path):
+    path, record = tmp_path / "model.ckpt", clicks(1)[0]
+    run("learn", "-", "-c", path, input=as_jsonl(clicks(30_000)))
+    with serving(path) as client, browser.new_page() as page:
+        healthy = client.post("/predict", json=record).json()
+        page.goto(str(client.base_url))
+        run("learn", "-", "-c", path, input=as_jsonl([each | {"label": 0} for each in clicks(10_000, seed=1)]))
+
+        expect(page.locator("#state")).to_have_text("Alarm")
+        expect(page.locator("#learned")).to_have_text("40,000")
+        expect(page.locator("#alarms")).to_contain_text(client.get("/status").json()["alarms"][0]["message"])
+        assert {"stream_logreg_alarms 1.0", "stream_logreg_pinned 1.0"} <= set(client.get("/metrics").text.split("\n"))
+        assert client.post("/predict", json=record).json() == healthy
+        with serving(path) as restarted:
+            assert restarted.post("/predict", json=record).json() == healthy
+
+        run("accept", path)
+        expect(page.locator("#serving")).to_have_text("in use")
+        expect(page.locator("#state")).to_have_text("No alarms")
+        assert client.post("/predict", json=record).json()["probability"] < healthy["probability"] / 2

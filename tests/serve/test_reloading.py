@@ -32,7 +32,7 @@ def serving_state(client):
 
 def test_no_request_fails_or_mixes_models_under_load_across_50_reloads(versions, tmp_path):
     path, stop = tmp_path / "model.ckpt", threading.Event()
-    bodies = [orjson.dumps(records) for records in (clicks(1)[0], clicks(2)[1], clicks(50), clicks(2000))]
+    bodies = [orjson.dumps(records) for records in (clicks(1)[0], clicks(2)[1], clicks(50), clicks(4000))]
     expected = {body: {answer_of(version, body) for version in versions} for body in bodies}
 
     def load(url, body):

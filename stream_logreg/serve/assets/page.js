@@ -80,7 +80,7 @@ function showTiles(figures) {
   for (const [id, text] of Object.entries(texts)) $(`#${id}`).textContent = text;
 }
 
-function showAlarms({ alarms = [], pinned, serving }) {
+function showAlarms({ alarms, pinned, serving }) {
   const lines = alarms.map((alarm) => `Alarm since ${new Date(alarm.since * 1000).toLocaleString()}: ${alarm.message}`);
   if (pinned) lines.push(`Predictions keep to the checkpoint of ${new Date(pinned * 1000).toLocaleString()} until you accept or roll back.`);
   if (serving.problem) lines.push(`Keeping the last good model: ${serving.problem}`);
