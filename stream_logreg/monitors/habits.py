@@ -10,6 +10,9 @@ from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Table
 from stream_logreg.records.fields import IGNORED, FieldTable
 
+# A long replay is for speed, and its fields' habits show well enough in some of its batches.
+_REPLAY_WATCHED_WHOLE, _REPLAY_BATCHES_EACH = 200_000, 4
+
 
 @dataclass(frozen=True)
 class Absence:
@@ -29,7 +32,7 @@ class Absence:
 class Habits:
     def __init__(self, saved: dict[str, Any] | None, now: int, judging: bool) -> None:
         saved = saved or {"now": now, "fields": [], "signals": np.zeros(CLASSES, SIGNAL)}
-        self._now, self._judging = now, judging
+        self._now, self._judging, self._batches = now, judging, 0
         self._names: list[str] = saved["fields"]
         self._signals: Table = saved["signals"].copy()
         self._fields: FieldTable | None = None
@@ -47,8 +50,10 @@ class Habits:
         """The absences that have become too long with this batch."""
         if not len(batch) or batch.fields is None:
             return []
-        before = self._now
-        if batch.records["stop"][-1] > len(batch.entries):  # from a worker, which keeps the features to itself
+        before, self._batches = self._now, self._batches + 1
+        featureless = batch.records["stop"][-1] > len(batch.entries)  # a worker keeps the features to itself
+        passed_over = not self._judging and before > _REPLAY_WATCHED_WHOLE and self._batches % _REPLAY_BATCHES_EACH
+        if featureless or passed_over:
             self._now = watch(batch.records, batch.entries[:0], self._signals[:CLASSES], before, self._judging)
             _excuse(self._signals[CLASSES:], self._now - before)
         else:

@@ -34,7 +34,7 @@ def watch(records: Table, entries: Table, signals: Table, now: int, judging: boo
         if record.cause:
             continue
         now += 1
-        _sight(signals, np.int64(record.label), now, judging)
+        _sight(signals, record.label, now, judging)
         for at in range(np.uint64(record.first), np.uint64(min(record.stop, len(entries)))):
             _sight(signals, CLASSES + entries[at].field, now, judging)
     for number in range(len(signals) if judging else 0):

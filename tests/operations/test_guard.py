@@ -1,9 +1,11 @@
 """What raises an alarm, and what does not."""
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from scripts.benchmarks.quality import SETS
+from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.history import Entry
 from stream_logreg.jobs import learn as learn_job
 from stream_logreg.jobs.accept import accept
@@ -14,7 +16,7 @@ from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.plan import stream_to_learn
 from stream_logreg.streams.reach import Reach
 from tests.operations.feeds import Live, feed, learn_live, learned_when_pinned, status, subjects
-from tests.support import SHARED, learn, needs_shared, write
+from tests.support import SHARED, learn, needs_shared
 
 FAULTS = {
     "the positive class": {"label": False},
@@ -75,9 +77,11 @@ def test_a_silence_is_counted_across_restarts(path):
     assert learned_when_pinned(learn_live(path, feed(1200, label=False))) == 10_000
 
 
-def test_files_teach_the_guard_but_raise_no_alarm(path, tmp_path):
-    records = feed(10_000).to_pylist() + feed(5000, seed=1, without=["site"]).to_pylist()
-    learn(write(tmp_path / "past.jsonl", records), checkpoint=path)
+@pytest.mark.parametrize("count", [10_000, 400_000])
+def test_files_teach_the_guard_but_raise_no_alarm(path, tmp_path, count):
+    pq.write_table(feed(count), tmp_path / "1.parquet")
+    pq.write_table(feed(count, seed=1, without=["site"]), tmp_path / "2.parquet")
+    learn(tmp_path / "1.parquet", tmp_path / "2.parquet", checkpoint=path)
     assert not status(path)["alarms"]
     assert subjects(learn_live(path, feed(5000, without=["site", "price"]))) == ["the field 'price'"]
 
@@ -147,7 +151,7 @@ def test_an_accepted_fault_may_go_on_and_the_next_one_is_caught(path, for_good):
 
 
 def test_batches_without_their_features_are_watched_for_classes_alone():
-    decoder, habits = Decoder(learn_job.Checkpoint.new({})), Habits(None, 0, judging=True)
+    decoder, habits = Decoder(Checkpoint.new({})), Habits(None, 0, judging=True)
 
     def missing(table, features=True):
         (batch,) = table_batches(table.to_batches()[0], decoder, "")
