@@ -1,0 +1,182 @@
+"""The model as a scikit-learn classifier."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from stream_logreg.api.matrices import Columns, is_sparse
+from stream_logreg.api.resident import FilePath, Resident
+from stream_logreg.errors import Refusal
+from stream_logreg.model.evaluation import probabilities
+from stream_logreg.records.chunk import Floats, Table
+
+_OPTIONS = ("alpha", "init", "scale", "l1", "l2", "positive_weight", "negative_rate")
+_INPUT = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+
+_ORDER = "A weight of 2 is one double step, while a repeated row is two steps, the second from a changed model."
+EXPECTED_FAILED_CHECKS = {f"check_sample_weight_equivalence_on_{kind}_data": _ORDER for kind in ("dense", "sparse")}
+
+
+class LogisticRegression(ClassifierMixin, BaseEstimator):
+    """Binary logistic regression that learns one row at a time, scales its inputs and chooses its own steps.
+
+    The parameters up to `negative_rate` are the options of `stream-logreg learn` with the same names. So `alpha` is
+    a constant step, not a penalty. `passes`, `shuffle` and `random_state` are for `fit`; `partial_fit` learns each
+    row once, in order. NaN is a missing value.
+
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = LogisticRegression().fit(X[:400], y[:400])
+    >>> model.score(X[400:], y[400:]) > 0.93
+    True
+    >>> model.partial_fit(X[400:], y[400:]).coef_.shape
+    (1, 30)
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float | None = None,
+        init: float = 0.0,
+        scale: str | None = None,
+        l1: float = 0.0,
+        l2: float = 0.0,
+        positive_weight: float = 1.0,
+        negative_rate: float = 1.0,
+        passes: int = 1,
+        shuffle: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.alpha, self.init, self.scale, self.l1, self.l2 = alpha, init, scale, l1, l2
+        self.positive_weight, self.negative_rate = positive_weight, negative_rate
+        self.passes, self.shuffle, self.random_state = passes, shuffle, random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Start afresh, and learn every row `passes` times."""
+        if not isinstance(self.passes, Integral) or self.passes < 1:
+            raise Refusal("passes must be a whole number, 1 or more.")
+        vars(self).pop("_resident", None)
+        X, y = validate_data(self, X, y, **_INPUT)
+        weights, random = _weights(sample_weight, len(y)), check_random_state(self.random_state)
+        if weights is not None and not weights.any():
+            raise Refusal("Every sample weight is zero, so there is nothing to learn.")
+        self._start(X, y)
+        labels = self._labels(y, len(y))
+        for _ in range(self.passes):
+            rows = random.permutation(len(y)) if self.shuffle else np.arange(len(y))
+            self._resident.learn(
+                self._columns.batches(X, rows), labels[rows], None if weights is None else weights[rows]
+            )
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn each row once, in order. The first call needs `classes` unless `y` has both."""
+        if not self.__sklearn_is_fitted__():
+            X, y = validate_data(self, X, y, **_INPUT)
+            self._start(X, y if classes is None else np.asarray(classes))
+        elif classes is not None and set(classes) != set(self.classes_):
+            raise Refusal(f"`classes={classes}` is not the same as on the last call, which was {self.classes_}.")
+        elif self._options() != self._started_with:
+            raise Refusal("A parameter has changed since learning began. Call fit, or clone the estimator.")
+        X = self._validated(X)
+        labels, weights = self._labels(y, X.shape[0]), _weights(sample_weight, X.shape[0])
+        self._resident.learn(self._columns.batches(X), labels, weights)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds of `classes_[1]`."""
+        check_is_fitted(self)
+        return self._resident.score(self._columns.batches(self._validated(X)))
+
+    def predict_proba(self, X: Any) -> Floats:
+        log_odds = self.decision_function(X)
+        return np.column_stack([probabilities(-log_odds), probabilities(log_odds)])
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        log_odds = self.decision_function(X)
+        return -np.logaddexp(0, np.column_stack([log_odds, -log_odds]))
+
+    def predict(self, X: Any) -> Table:
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(np.intp)]
+
+    @property
+    def coef_(self) -> Floats:
+        """In the data's own units. Unless scaling is off, a value is first clipped to five spreads from its middle."""
+        check_is_fitted(self)
+        checkpoint = self._resident.checkpoint
+        keys = checkpoint.model.keys[1 : checkpoint.model.size]
+        _, columns, slots = np.intersect1d(self._columns.keys, keys, assume_unique=True, return_indices=True)
+        coef = np.zeros((1, self.n_features_in_))
+        coef[0, columns] = checkpoint.weights().values[slots + 1]
+        return coef
+
+    @property
+    def intercept_(self) -> Floats:
+        check_is_fitted(self)
+        return np.array([self._resident.checkpoint.weights().intercept])
+
+    def save(self, path: FilePath, label: str | None = None) -> None:
+        """Write a checkpoint that the command can open. `label` names the label field in the command's sources."""
+        check_is_fitted(self)
+        self._resident.save(path, label)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_resident" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _OPTIONS}
+
+    def _start(self, X: Any, y: Table) -> None:
+        check_classification_targets(y)
+        if (kind := type_of_target(y, input_name="y")) != "binary":
+            raise Refusal(f"Only binary classification is supported. The type of the target is {kind}.")
+        self.classes_ = np.unique(y)
+        if len(self.classes_) < 2:
+            raise Refusal("y has only one class. fit needs both; partial_fit can be told both in `classes`.")
+        width, self._started_with = X.shape[1], self._options()
+        unnamed = range(1, width + 1) if is_sparse(X) else [f"x{column}" for column in range(width)]
+        names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else unnamed
+        self._columns = Columns(names, is_sparse(X))
+        # Every column keeps its weight, and the command reads these classes as labels.
+        spelled = [] if self.classes_[1] == 1 else [str(value) for value in self.classes_]
+        labels = {"negative": spelled[:1], "positive": spelled[1:]} if len({*map(str.lower, spelled)}) == 2 else {}
+        resident = Resident.new(self._started_with | labels)
+        resident.checkpoint.take_options({"max_features": max(width, resident.checkpoint.settings.max_features)})
+        resident.checkpoint.kinds = {"": "sparse"} if is_sparse(X) else dict.fromkeys(map(str, names), "number")
+        self._resident = resident
+
+    def _validated(self, X: Any) -> Any:
+        """scikit-learn's checks cost more than learning a hundred rows, so a plain matrix of floats skips them."""
+        is_plain = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")
+        fits = is_plain and X.dtype.kind == "f" and X.shape[1:] == (self.n_features_in_,) and X.shape[0]
+        return X if fits and not hasattr(self, "feature_names_in_") else validate_data(self, X, reset=False, **_INPUT)
+
+    def _labels(self, y: Any, count: int) -> Table:
+        y = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
+        if len(y) != count:
+            raise Refusal(f"There are {count:,} rows but {len(y):,} labels.")
+        positive = y == self.classes_[1]
+        if not (known := positive | (y == self.classes_[0])).all():
+            raise Refusal(f"y has the label {y[~known][0]}, which is not one of the classes {self.classes_}.")
+        return positive
+
+
+def _weights(sample_weight: Any, count: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape not in ((), (count,)):
+        raise Refusal(f"sample_weight has the shape {weights.shape}, but there are {count:,} rows.")
+    return np.broadcast_to(weights, count)

@@ -1,0 +1,131 @@
+import io
+import math
+import pickle
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+import stream_logreg
+from stream_logreg import Refusal
+from tests.support import clicks, environment, learn, run, weights, write
+
+RECORDS = clicks(500)
+
+
+def all_weights(model):
+    return model.weights | {"": model.intercept}
+
+
+def test_importing_the_package_is_light():
+    code = "import sys, stream_logreg; stream_logreg.Refusal; assert not {'numba', 'numpy'} & sys.modules.keys()"
+    subprocess.run([sys.executable, "-c", code], env=environment(), check=True)
+
+
+def test_a_loaded_model_predicts_as_the_command_does_from_every_kind_of_input(tmp_path):
+    source, path = write(tmp_path / "a.csv", RECORDS), tmp_path / "m.ckpt"
+    stream_logreg.learn(source, path, bins=True, cross="site,device")
+    expected = pd.read_csv(io.StringIO(run("predict", path, source).stdout))["probability"].to_numpy()
+    model, frame = stream_logreg.load(path), pd.DataFrame(RECORDS)
+    frames = frame, frame.iloc[:, ::-1].astype({"site": "category"}), pl.DataFrame(RECORDS), pa.table(frame)
+    for data in (RECORDS, iter(RECORDS), *frames, frame[model.fields].to_numpy(), frame[model.fields].values.tolist()):
+        assert model.predict_proba(data) == pytest.approx(expected, abs=1e-9)
+    assert [model.predict_proba(record) for record in RECORDS] == pytest.approx(expected, abs=1e-9)
+    assert model.predict(frame, threshold=0.3).tolist() == (expected >= 0.3).tolist()
+    assert len(model.predict([])) == len(model.predict(frame[:0])) == 0
+
+
+def test_in_a_matrix_nan_is_missing_and_an_absent_value_is_zero():
+    model = stream_logreg.learn(RECORDS, only=["price", "age"])
+    X = np.array([[0, 30], [12.5, np.nan], [0, 0]])
+    expected = model.log_odds([{"price": 0, "age": 30}, {"price": 12.5}, {"price": 0, "age": 0}]).tolist()
+    assert model.log_odds(X).tolist() == model.log_odds(sparse.csr_matrix(X)).tolist() == expected
+    assert model.log_odds(X[:, ::-1], columns=["age", "price"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"price": math.inf}, "infinite value"),
+        ([{"price": 1}, {"price": "dear"}], "Record 2 was rejected: not a number 'dear' in field 'price'"),
+        (pl.DataFrame({"price": [1.0, math.inf]}), "Record 2"),
+        (pd.DataFrame({"other": [1]}), "None of the columns"),
+        (np.zeros((2, 3)), "3 columns"),
+        (np.zeros(4), "a row for each record"),
+        ("a.csv", "not a str"),
+    ],
+)
+def test_what_cannot_be_scored_is_refused(data, message):
+    with pytest.raises(Refusal, match=message):
+        stream_logreg.learn(RECORDS).predict(data)
+
+
+def test_threads_may_share_a_model_and_it_pickles():
+    model = pickle.loads(pickle.dumps(stream_logreg.learn(RECORDS)))
+    expected = model.log_odds(RECORDS).tolist()
+
+    def work(number):
+        return model.log_odds(RECORDS).tolist() if number % 2 else [model.log_odds(r | {number: 1}) for r in RECORDS]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(12))) == [expected] * 12
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"passes": 2, "shuffle": True}, {"full_batch": True, "alpha": 1e-5, "passes": 3}]
+)
+def test_records_in_memory_are_learned_as_a_file_is(tmp_path, options):
+    expected = weights(learn(write(tmp_path / "a.jsonl", RECORDS), **options))
+    for data in (RECORDS, pd.DataFrame(RECORDS), pl.DataFrame(RECORDS), pd.DataFrame(RECORDS, dtype=object)):
+        assert all_weights(stream_logreg.learn(data, **options)) == expected
+
+
+def test_a_file_is_resumed_and_progress_is_reported(tmp_path):
+    source, path, seen = write(tmp_path / "a.jsonl", RECORDS[:300]), tmp_path / "m.ckpt", []
+    stream_logreg.learn(source, path)
+    model = stream_logreg.learn([write(source, RECORDS)], str(path), progress=seen.append)
+    assert (seen[0]["learned"], seen[-1]["learned"]) == (300, 500)
+    assert all_weights(model) == all_weights(stream_logreg.learn(iter(RECORDS)))
+
+
+def test_an_endless_generator_is_stopped_and_saved(tmp_path):
+    stop = threading.Event()
+
+    def endless():
+        while True:
+            yield from RECORDS
+
+    model = stream_logreg.learn(
+        endless(), tmp_path / "m.ckpt", stop=stop, progress=lambda s: s["learned"] and stop.set()
+    )
+    assert stream_logreg.load(tmp_path / "m.ckpt").summary["learned"] == model.summary["learned"] > 0
+
+
+def test_bad_records_are_counted_as_rejects():
+    frame = pd.DataFrame([*RECORDS, {"price": "dear", "label": 1}, {"price": math.inf, "label": 0}])
+    assert stream_logreg.learn(frame).summary["rejects"] == {"not a number": 1, "infinite value": 1}
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (RECORDS, {"lable": "y"}, "no option named 'lable'"),
+        (pd.DataFrame(RECORDS), {"label": "lable"}, "Did you mean 'label'"),
+        (iter(RECORDS), {"passes": 2}, "iterator"),
+        (RECORDS, {"workers": 2}, "need a file or a topic"),
+        (RECORDS[0], {}, "not a dict"),
+        (np.zeros((2, 2)), {}, "no field names"),
+        ([], {}, "no records"),
+        (sorted(RECORDS, key=lambda record: record["label"]), {}, "sorted by label"),
+    ],
+)
+def test_what_cannot_be_learned_is_refused(data, options, message):
+    with pytest.raises(Refusal, match=message):
+        stream_logreg.learn(data, **options)
