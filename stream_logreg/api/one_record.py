@@ -36,7 +36,10 @@ _MOST_BYTES, _MOST_ENTRIES = 32_000, 4000
 _KEY_SET_SLOTS = 1 << 15  # a record uses the power of two above its length
 
 _OPTIONS = np.dtype(
-    [*((name, "i8") for name in ("fields", "most", "bins", "crosses", "most_slots", "most_bytes")), ("init", "f8")]
+    [
+        *((name, "i8") for name in ("fields", "most", "labelled", "bins", "crosses", "most_slots", "most_bytes")),
+        ("init", "f8"),
+    ]
 )
 _INDEX_ROW = np.dtype([("key", "i8"), ("slot", "i8")])
 _LISTS = {
@@ -112,7 +115,7 @@ def take_one(pins: Integers, text: bytes, label: int, weight: float, resumed: bo
         _drop_undecided(a.cells, record.stop, a.fields)
 
     a.progress[ROW], a.progress[USED], a.progress[TOP] = 0, 0, top
-    rules = a.fields, a.labels, a.letters, options.most, np.bool_(False)
+    rules = a.fields, a.labels, a.letters, options.most, options.labelled != 0
     if extract(a.data, a.records, a.cells, rules, a.plain, a.key_set, a.progress) != EXTRACTED:
         return UNUSUAL, 0.0
     entries = a.plain
