@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -22,7 +22,7 @@ from scripts.benchmarks.harness import OURS, Row, fresh_checkpoint, process_seco
 from scripts.benchmarks.shapes import data_file
 
 MOST_LEARNED, BATCH = 30_000, 1000
-MOST_SINGLES, MOST_BATCHES, TURNS = 10_000, 200, 10
+MOST_SINGLES, MOST_BATCHES, TURNS = 10_000, 100, 10
 HOST = "127.0.0.1"
 
 
@@ -34,15 +34,14 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
         size = min(BATCH, len(lines))
         lists = [b"[" + b",".join(lines[at : at + size]) + b"]" for at in range(0, len(lines) - size + 1, size)]
         batches = list(itertools.islice(itertools.cycle(lists), min(max(records // size, TURNS), MOST_BATCHES)))
-        with (
-            _connected(*OURS, "serve", checkpoint, "--port", 0) as ours,
-            _connected(sys.executable, "-m", "scripts.benchmarks.serving", data) as river,
-        ):
-            yield _compare(f"serve {shape}, one record a request", lines[:MOST_SINGLES], 1, ours, river)
-            yield _compare(f"serve {shape}, {size:,} records a request", batches, size, ours, river)
+        with _connected(*OURS, "serve", checkpoint, "--port", 0) as ours:
+            for peer in PEERS:
+                with _connected(sys.executable, "-m", "scripts.benchmarks.serving", peer, data) as river:
+                    yield _compare(f"serve {shape}, one record a request", peer, lines[:MOST_SINGLES], 1, ours, river)
+                    yield _compare(f"serve {shape}, {size:,} records a request", peer, batches, size, ours, river)
 
 
-def _compare(case: str, bodies: list[bytes], size: int, *servers: BinaryIO) -> Row:
+def _compare(case: str, peer: str, bodies: list[bytes], size: int, *servers: BinaryIO) -> Row:
     times: list[list[float]] = [[] for _ in servers]
     for turn in range(TURNS):
         for server, taken in zip(servers, times, strict=True):
@@ -50,7 +49,7 @@ def _compare(case: str, bodies: list[bytes], size: int, *servers: BinaryIO) -> R
             taken += [_ask(server, body, size) for body in bodies[turn::TURNS]]
     count = len(bodies) * size
     ours, river = ("p50 {:.3f} ms, p99 {:.3f} ms".format(*np.percentile(taken, [50, 99]) * 1000) for taken in times)
-    return Row(case, count, count / sum(times[0]), "River", count / sum(times[1]), f"{ours}; River {river}")
+    return Row(case, count, count / sum(times[0]), peer, count / sum(times[1]), f"{ours}; River {river}")
 
 
 def _ask(server: BinaryIO, body: bytes, size: int) -> float:
@@ -87,24 +86,46 @@ def _connected(*command: Any) -> Iterator[BinaryIO]:
             process.terminate()
 
 
-def _serve_river(data: Path) -> None:
-    """As lean as FastAPI allows: no validation, no thread, orjson both ways, and one-hot features made by hand."""
-    import uvicorn
-    from fastapi import FastAPI, Request, Response
+def _pipeline() -> tuple[Callable, Callable]:
+    """River's own way to take numbers and categories. Returns its `learn_one` and `predict_proba_one`."""
+    from river import compose, linear_model, preprocessing
+
+    numbers = compose.SelectType(int, float) | preprocessing.StandardScaler()
+    categories = compose.SelectType(str) | preprocessing.OneHotEncoder(drop_zeros=True)
+    model = (numbers + categories) | linear_model.LogisticRegression()
+    return model.learn_one, model.predict_proba_one
+
+
+def _hand_tuned() -> tuple[Callable, Callable]:
+    """The same model without the pipeline's overhead."""
     from river import linear_model, preprocessing
 
-    from stream_logreg.serve.server import UVICORN_OPTIONS
-
-    scaler, model, app = preprocessing.StandardScaler(), linear_model.LogisticRegression(), FastAPI()
+    scaler, model = preprocessing.StandardScaler(), linear_model.LogisticRegression()
 
     def features(record: dict[str, Any], learning: bool = False) -> dict[str, float]:
-        numbers = {name: value for name, value in record.items() if type(value) is not str and name != "label"}
+        numbers = {name: value for name, value in record.items() if type(value) is not str}
         if learning:
             scaler.learn_one(numbers)
         return scaler.transform_one(numbers) | {f"{n}={value}": 1 for n, value in record.items() if type(value) is str}
 
+    return lambda x, y: model.learn_one(features(x, learning=True), y), lambda x: model.predict_proba_one(features(x))
+
+
+PEERS = {"River pipeline": _pipeline, "River, hand-tuned": _hand_tuned}
+
+
+def _serve_river(peer: str, data: Path) -> None:
+    """As lean as a FastAPI route can be: no validation, no thread, and orjson both ways."""
+    import uvicorn
+    from fastapi import FastAPI, Request, Response
+
+    from stream_logreg.serve.server import UVICORN_OPTIONS
+
+    (learn_one, predict_one), app = PEERS[peer](), FastAPI()
+
     def answer(record: dict[str, Any]) -> dict[str, Any]:
-        probability = model.predict_proba_one(features(record))[True]
+        del record["label"]
+        probability = predict_one(record)[True]
         return {"probability": probability, "prediction": int(probability >= 0.5)}
 
     @app.post("/predict")
@@ -114,11 +135,12 @@ def _serve_river(data: Path) -> None:
         return Response(orjson.dumps(answers), media_type="application/json")
 
     for record in map(orjson.loads, data.read_bytes().splitlines()):
-        model.learn_one(features(record, learning=True), bool(record["label"]))
+        label = bool(record.pop("label"))
+        learn_one(record, label)
     listener = socket.create_server((HOST, 0))
     print(f"http://{HOST}:{listener.getsockname()[1]}/", file=sys.stderr, flush=True)
     uvicorn.Server(uvicorn.Config(app, **UVICORN_OPTIONS)).run([listener])
 
 
 if __name__ == "__main__":
-    _serve_river(Path(sys.argv[1]))
+    _serve_river(sys.argv[1], Path(sys.argv[2]))
