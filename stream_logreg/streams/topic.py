@@ -1,5 +1,6 @@
 """A Kafka topic as a stream."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
@@ -16,6 +17,8 @@ from stream_logreg.sources.ledger import PREFIX
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.reach import Reach
 from stream_logreg.streams.stream import Stream
+
+log = logging.getLogger("stream_logreg")
 
 
 def message_scanner(format_name: str | None) -> Scanner:
@@ -41,6 +44,16 @@ class TopicStream(Stream):
                 f"This model has learned files, which may hold the same records as {url}.\n"
                 "Say where the topic takes over: --from earliest, --from latest or --from TIME."
             )
+        if self._is_new and after_files:
+            # Fix the start now, or "latest" would pass over all that arrives while the files are learned.
+            with closing(self._topic.chunks()) as chunks:
+                positions.update(next(chunks).position(0))
+            self._topic = Topic(url, positions, **options, **scope)  # type: ignore[arg-type]
+        elif reach.start and not self._is_new:
+            log.info("Resuming %s from the checkpoint: --from is for a new topic, and `seek` moves this one.", url)
+        if self._is_new and not after_files and (decoder.settings.passes > 1 or decoder.settings.shuffle):
+            log.warning("A topic is read once and in order. --passes and --shuffle apply to files only.")
+        self._has_named_binary = False
 
     def batches(self) -> Iterator[Batch]:
         scan, must_save = message_scanner(self._decoder.settings.format), self._is_new
@@ -50,6 +63,7 @@ class TopicStream(Stream):
                     # A start at "latest" has to be on disk as numbers before anything can arrive after it.
                     batch.save_now, must_save = must_save, False
                     batch.caught_up = self.live and self._is_caught_up(batch)
+                    self._name_binary(batch)
                     yield batch
 
     def health(self, positions: Positions) -> dict[str, Any]:
@@ -62,6 +76,20 @@ class TopicStream(Stream):
 
     def saved(self, positions: Positions) -> None:
         self._topic.saved(positions)
+
+    def _name_binary(self, batch: Batch) -> None:
+        """Such a message is rejected as broken, which would not tell the user what is wrong."""
+        if self._has_named_binary:
+            return
+        rows = batch.rejected()
+        records = batch.records[rows]
+        binary = rows[(records["text_length"] > 0) & (batch.data[records["text_start"]] == 0)]
+        if len(binary):
+            self._has_named_binary = True
+            log.warning(
+                "%s has a Schema Registry prefix with no JSON after it. Avro and Protobuf are not read.",
+                batch.where(binary[0]),
+            )
 
     def _is_caught_up(self, batch: Batch) -> bool:
         return not len(batch) or not lag(batch.position(len(batch))[self._topic.key], self._topic.health())

@@ -3,6 +3,7 @@
 import os
 import random
 import struct
+import tracemalloc
 
 import pytest
 from crc32c import crc32c
@@ -13,6 +14,7 @@ from stream_logreg.sources.kafka.batches import CONTROL, DAMAGED, OLD_FORMAT, TR
 from stream_logreg.sources.kafka.merge import take_chunk
 from stream_logreg.sources.kafka.partition import Partition
 from stream_logreg.sources.kafka.position import Cursor, new_entry
+from stream_logreg.sources.kafka.runs import Oversized
 from tests.kafka.clients import Record, records_of
 
 FUZZ_RECORDS = int(os.environ.get("FUZZ_RECORDS", 20_000))
@@ -113,3 +115,22 @@ def test_an_old_format_is_told_from_damage():
     batch = build(random.Random(5), 0, 1)
     batch[16] = 1
     assert unpack(batch)[1].fault.state == OLD_FORMAT
+
+
+@pytest.mark.parametrize("codec", [1, 2, 3, 4])
+def test_unpacking_stops_at_the_limit_and_keeps_the_batches_before_it(codec, monkeypatch):
+    builder = DefaultRecordBatchBuilder(2, codec, False, -1, -1, -1, 1 << 30)
+    for delta in range(3):
+        builder.append(delta, 0, None, b"v" * (8 << 20), [])
+    large = builder.build()
+    struct.pack_into(">q", large, 0, 10)
+    small = build(random.Random(7), 0, 5, codec)
+    assert len(unpack(large)[0][0].value) == 8 << 20
+    monkeypatch.setattr("stream_logreg.sources.kafka.compression.MAX_BATCH_BYTES", 2 << 20)
+    fetched = bytes(small + large)
+    tracemalloc.start()
+    records, partition = unpack(fetched)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (records, partition.fault) == (expected([small]), Oversized(10, 12))
+    assert peak < 12 << 20

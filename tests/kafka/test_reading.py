@@ -6,10 +6,8 @@ import time
 
 import pytest
 
-from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES
 from stream_logreg.sources.kafka.position import cursors, lag, tombstones
-from stream_logreg.sources.kafka.seek import seek
 from stream_logreg.sources.kafka.topic import Topic
 from tests.kafka.clients import eventually, numbered, producer, read, records_of, stock_records, values_of, write
 
@@ -165,14 +163,8 @@ def test_a_predicate_picks_the_partitions(broker):
     assert time.monotonic() - began < 2
 
 
-def test_a_schema_prefix_is_stripped_from_json_and_refused_before_anything_else(broker):
+def test_a_schema_prefix_is_stripped_from_json_only(broker):
     topic = broker.create_topic()
     prefix = b"\0\0\0\0\x07"
     write(broker, topic, [prefix + b'{"a": 1}', prefix + b' {"a": 2}', prefix + b"\x06avro", b"{}"])
-    values = []
-    with pytest.raises(Refusal, match=r"Offset 2 .*Avro and Protobuf.*\n.*--to 0=3"):
-        for chunk in Topic(broker.url(topic), {}).chunks():
-            values += values_of(records_of(chunk))
-    assert values == [b'{"a": 1}', b' {"a": 2}']
-    positions, _ = seek(broker.url(topic), chunk.position(len(chunk)), "0=3")
-    assert values_of(read(broker.url(topic), positions)[0]) == [b"{}"]
+    assert values_of(read(broker.url(topic))[0]) == [b'{"a": 1}', b' {"a": 2}', prefix + b"\x06avro", b"{}"]

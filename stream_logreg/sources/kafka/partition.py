@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stream_logreg.sources.kafka.position import Cursor
-from stream_logreg.sources.kafka.runs import Run, Unreadable, cursor_after, read_runs
+from stream_logreg.sources.kafka.runs import Oversized, Run, Unreadable, cursor_after, read_runs
 
 
 class Partition:
@@ -14,7 +14,7 @@ class Partition:
         self.taken = cursor  # after what has gone into chunks
         self.read = cursor  # after what is in `runs`
         self.runs: deque[Run] = deque()
-        self.fault: Unreadable | None = None  # what follows `runs`
+        self.fault: Unreadable | Oversized | None = None  # what follows `runs`
         self.end: int | None = None  # as the last fetch gave it; None if that failed or brought nothing
         self._stop = stop
         self._confirmed = False  # The broker checks a saved offset only when it is fetched.
@@ -39,8 +39,10 @@ class Partition:
                 run = next(self._unread)
             except StopIteration:
                 self._unread = None
-            except Unreadable as fault:
-                self._unread, self.fault = None, fault
+            except (Unreadable, Oversized) as fault:
+                # Its traceback would keep the unpacked bytes alive.
+                fault.__context__ = None
+                self._unread, self.fault = None, fault.with_traceback(None)
             else:
                 self.runs.append(run)
                 self.read = run.after

@@ -12,7 +12,6 @@ from stream_logreg.sources.kafka.batches import APPEND_TIME, DAMAGED, WHOLE
 _FIELDS = "offset epoch tombstones time key_start key_size value_start value_size"
 RECORD = np.dtype([(name, np.int64) for name in _FIELDS.split()])
 
-NOT_JSON = DAMAGED + 1
 MIN_RECORD_BYTES = 7
 
 _SCHEMA_PREFIX_BYTES = 5
@@ -45,8 +44,7 @@ def read_records(
             if record["value_size"] < 0:
                 tombstones += 1
                 continue
-            if not _strip_schema_prefix(data, record):
-                return count, tombstones, NOT_JSON, previous
+            _strip_schema_prefix(data, record)
             record["tombstones"] = tombstones
             count += 1
         if batch["count"] and at != batch["end"]:
@@ -94,14 +92,14 @@ def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
 
 
 @inline
-def _strip_schema_prefix(data: Bytes, record: Table) -> bool:
-    """Drop Schema Registry's zero byte and schema id. False if what follows them is not a JSON object."""
+def _strip_schema_prefix(data: Bytes, record: Table) -> None:
+    """Drop Schema Registry's zero byte and schema id from a JSON object. Avro stays whole, to be rejected."""
     start, size = record["value_start"], record["value_size"]
     if size <= _SCHEMA_PREFIX_BYTES or data[start] != 0:
-        return True
-    record["value_start"] += _SCHEMA_PREFIX_BYTES
-    record["value_size"] -= _SCHEMA_PREFIX_BYTES
+        return
     for at in range(start + _SCHEMA_PREFIX_BYTES, start + size):
         if data[at] != _SPACE and not 9 <= data[at] <= 13:
-            return data[at] == _OPEN_BRACE
-    return False
+            if data[at] == _OPEN_BRACE:
+                record["value_start"] += _SCHEMA_PREFIX_BYTES
+                record["value_size"] -= _SCHEMA_PREFIX_BYTES
+            return

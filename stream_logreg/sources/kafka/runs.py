@@ -1,26 +1,17 @@
 """A partition's fetched bytes as runs of records, decompressed only as they are needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from isal import igzip
-from kafka import codec
 
 from stream_logreg.records.chunk import Bytes, Table
 from stream_logreg.sources.kafka.batches import CODEC, WHOLE, read_batches
+from stream_logreg.sources.kafka.compression import TooLarge, unpack
 from stream_logreg.sources.kafka.position import NO_EPOCH, Cursor
 from stream_logreg.sources.kafka.records import MIN_RECORD_BYTES, RECORD, read_records
 
 _RUN_BYTES = 2 << 20
-_DECOMPRESS: dict[int, Callable[[Any], bytes]] = {
-    0: bytes,
-    1: igzip.decompress,
-    2: codec.snappy_decode,
-    3: codec.lz4_decode,
-    4: codec.zstd_decode,
-}
 
 
 @dataclass(frozen=True)
@@ -34,6 +25,12 @@ class Run:
 class Unreadable(Exception):
     state: int
     offset: int
+
+
+@dataclass
+class Oversized(Exception):
+    first_offset: int
+    last_offset: int
 
 
 def cursor_after(record: Table) -> Cursor:
@@ -70,22 +67,23 @@ def _decompressed(fetched: bytes, batches: Table) -> Iterator[tuple[Bytes, Table
         return
     view = memoryview(fetched)
     bodies: list[bytes] = []
-    size = 0
+    first = size = 0
     for index, (start, end, attributes, count) in enumerate(batches[["start", "end", "attributes", "count"]].tolist()):
-        body = _decompress(attributes & CODEC, view[start:end]) if count else b""
-        bodies.append(body)
-        size += len(body)
+        try:
+            bodies.append(unpack(attributes & CODEC, view[start:end], count) if count else b"")
+        except TooLarge:
+            if bodies:
+                yield _joined(bodies, batches[first:index])
+            raise Oversized(int(batches["first_offset"][index]), int(batches["last_offset"][index])) from None
+        size += len(bodies[-1])
         if size >= _RUN_BYTES or index + 1 == len(batches):
-            part = batches[index + 1 - len(bodies) : index + 1]
-            sizes = np.fromiter(map(len, bodies), np.int64)
-            part["end"] = sizes.cumsum()
-            part["start"] = part["end"] - sizes
-            data, bodies, size = np.frombuffer(b"".join(bodies), np.uint8), [], 0
-            yield data, part
+            group, bodies = _joined(bodies, batches[first : index + 1]), []
+            first, size = index + 1, 0
+            yield group
 
 
-def _decompress(codec_id: int, body: memoryview) -> bytes:
-    try:
-        return _DECOMPRESS[codec_id](body)
-    except Exception:  # each library has its own
-        return b""  # which `read_records` reports as damage, at the right offset
+def _joined(bodies: list[bytes], batches: Table) -> tuple[Bytes, Table]:
+    sizes = np.fromiter(map(len, bodies), np.int64)
+    batches["end"] = sizes.cumsum()
+    batches["start"] = batches["end"] - sizes
+    return np.frombuffer(b"".join(bodies), np.uint8), batches

@@ -3,8 +3,8 @@
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Address
 from stream_logreg.sources.kafka.batches import OLD_FORMAT
-from stream_logreg.sources.kafka.records import NOT_JSON
-from stream_logreg.sources.kafka.runs import Unreadable
+from stream_logreg.sources.kafka.compression import MAX_BATCH_BYTES, MAX_BATCH_RECORDS
+from stream_logreg.sources.kafka.runs import Oversized, Unreadable
 
 _RANGES_SHOWN = 4
 
@@ -29,13 +29,15 @@ def truncated(address: Address, number: int, offset: int, agreed: int) -> Refusa
     )
 
 
-def unreadable(address: Address, number: int, fault: Unreadable) -> Refusal:
+def unreadable(address: Address, number: int, fault: Unreadable | Oversized) -> Refusal:
+    if isinstance(fault, Oversized):
+        return Refusal(
+            f"Offsets {fault.first_offset} to {fault.last_offset} of {address.topic}, partition {number}, are one "
+            f"compressed batch that unpacks to over {MAX_BATCH_BYTES >> 20} MiB or {MAX_BATCH_RECORDS:,} records.\n"
+            f"Lower the producer's batch size, and skip it with "
+            f"{address.seek_command(f'{number}={fault.last_offset + 1}')}."
+        )
     place = f"Offset {fault.offset} of {address.topic}, partition {number},"
     skip = address.seek_command(f"{number}={fault.offset + 1}")
-    if fault.state == NOT_JSON:
-        return Refusal(
-            f"{place} has a Schema Registry prefix with no JSON after it. Avro and Protobuf are not read.\n"
-            f"Learn from a JSON topic, or skip this record with {skip}."
-        )
     what = "is in a format older than Kafka 0.11" if fault.state == OLD_FORMAT else "is damaged (bad CRC or layout)"
     return Refusal(f"{place} starts a batch that {what}.\nSkip it with {skip}, or a later offset if the batch goes on.")
