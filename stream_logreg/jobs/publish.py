@@ -12,7 +12,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.records.causes import NAMES
 from stream_logreg.records.cells import MISSING_MARKERS, NUMERAL
 from stream_logreg.records.chunk import Chunk
-from stream_logreg.records.fields import NUMBER
+from stream_logreg.records.fields import CATEGORY, NUMBER
 from stream_logreg.sources.content import Content
 from stream_logreg.sources.kafka.publish import publish as send
 from stream_logreg.sources.ledger import Cursor
@@ -56,7 +56,9 @@ def _rows(chunk: Chunk, reader: FileReader, decoder: Decoder) -> Iterator[bytes]
         row: dict[str, Any] = {}
         for number, field, start, length, cell_type, _ in cells[first:stop].tolist():
             text = data[start : start + length].tobytes()
-            if cell_type == NUMERAL and abs(number) < (1e308 if uses[field] == NUMBER else 2**53):
+            # A category goes as text, since in JSON a field's first value decides its kind.
+            is_number = cell_type == NUMERAL and uses[field] != CATEGORY
+            if is_number and abs(number) < (1e308 if uses[field] == NUMBER else 2**53):
                 row[names[field]] = int(number) if number.is_integer() and abs(number) < 2**53 else number
             elif uses[field] != NUMBER or text.lower() not in MISSING_MARKERS:
                 row[names[field]] = text.decode()

@@ -22,7 +22,9 @@ def awkward(count):
         | {
             "price": None if n % 7 == 0 else record["price"],
             "code": ["a1", "007", "1.50", "7", "1e3", "NA", "é"][n % 7],
-            "zip": ["02134", "10001", "00501"][n % 3],
+            "zip": ["10001", "02134", "00501"][n % 3],
+            "rooms": ["1", "2.0", "2", "3+"][n % 4],
+            "user_id": n % 11,
             "member": n % 3 == 0,
             "large": 2**60 + n % 2 * 2**40,
             "day": date(2026, 3, 1 + n % 3).isoformat(),
