@@ -19,7 +19,8 @@ RESTARTS = {6: signal.SIGKILL, 13: signal.SIGTERM}
 def produce(broker, partitions, done):
     """Send the same records to each topic until `done`. Each has a feature of its own, which counts it."""
     client, sent = producer(broker, reconnect_backoff_max_ms=200, compression_type="lz4"), []
-    while not done.wait(0.02):
+    while not done.wait(0.05):
+        client.poll(0)  # or delivery reports fill its queue
         for record in clicks(10, seed=len(sent)):
             sent.append(record | {"id": f"r{len(sent)}"})
             for topic, count in partitions.items():
@@ -34,8 +35,9 @@ def test_each_record_counts_once_through_kills_and_broker_restarts(broker, tmp_p
     commands = {path: ("learn", broker.url(topic), "-c", path) for topic, path in paths.items()}
     chance, done = random.Random(0), Event()
     with ThreadPoolExecutor(1) as pool, ExitStack() as at_end:
-        at_end.callback(done.set)
         producing = pool.submit(produce, broker, partitions, done)
+        at_end.callback(producing.result)
+        at_end.callback(done.set)
         for kill in range(KILLS):
             with ExitStack() as killing:
                 every = ("--checkpoint-every", chance.choice(["7", "100", "0.05s"]))
