@@ -42,8 +42,9 @@ def encode(record: Any) -> bytes:
     return _encode_slowly(record) if text.find(b"null") >= 0 and _has_infinity(record) else text
 
 
-def dict_batches(records: Iterable[Any], decoder: Decoder) -> Iterator[Batch]:
-    scan, before = json_lines().scan, 0
+def dict_batches(records: Iterable[Any], decoder: Decoder, before: int = 0) -> Iterator[Batch]:
+    """`before` is how many records came before these."""
+    scan = json_lines().scan
     for texts in _groups(records):
         chunk = Chunk.of(texts, ORIGIN)
         chunk.places += before

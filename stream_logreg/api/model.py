@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -88,24 +89,24 @@ class Model:
     def log_odds(self, data: Any, columns: Sequence[str] | None = None) -> Any:
         if isinstance(data, (dict, Mapping)):
             return self._resident.score_one(data)
-        with self._resident.lock:
-            return self._resident.score(self._batches(data, columns))
+        if isinstance(data, Sequence) and len(data) and isinstance(data[0], list | tuple):
+            data = np.array(data, object)
+        if isinstance(data, np.ndarray) or is_sparse(data) or is_frame(data):
+            with self._resident.lock:
+                return self._resident.score(self._batches(data, columns))
+        if isinstance(data, str | bytes) or hasattr(data, "dtype") or not isinstance(data, Iterable):
+            raise Refusal(f"Pass a dict, dicts, a frame, an array or a sparse matrix, not a {type(data).__name__}.")
+        return np.fromiter(map(self._resident.score_one, data, count()), np.float64)
 
     def save(self, path: FilePath) -> None:
         """Write a checkpoint that the command can open."""
         self._resident.save(path)
 
     def _batches(self, data: Any, columns: Sequence[str] | None) -> Iterator[Batch]:
-        if isinstance(data, Sequence) and len(data) and isinstance(data[0], list | tuple):
-            data = np.array(data, object)
-        if isinstance(data, np.ndarray) or is_sparse(data):
+        if not is_frame(data):
             return self._matrix_batches(data, self._names(data, columns))
-        if is_frame(data):
-            self._check_familiar(column_names(data))
-            return frame_batches(data, self._resident.decoder)
-        if isinstance(data, str | bytes) or hasattr(data, "dtype") or not isinstance(data, Iterable):
-            raise Refusal(f"Pass a dict, dicts, a frame, an array or a sparse matrix, not a {type(data).__name__}.")
-        return dict_batches(data, self._resident.decoder)
+        self._check_familiar(column_names(data))
+        return frame_batches(data, self._resident.decoder)
 
     def _names(self, matrix: Any, columns: Sequence[str] | None) -> list[str] | range:
         if matrix.ndim != 2:

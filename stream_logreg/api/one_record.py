@@ -5,6 +5,8 @@ It decides nothing itself: at anything unusual it returns, and the record takes 
 
 import numpy as np
 
+from stream_logreg.api.flat_dicts import CURSOR_WORDS, NOT_FLAT, copy_text, scan_flat
+from stream_logreg.api.objects import KNOWN, kernel_with_gil, text_of
 from stream_logreg.api.pins import Layout, Pins, unpinner
 from stream_logreg.features.derive import bin_names, derive
 from stream_logreg.features.extract import DONE as EXTRACTED
@@ -17,7 +19,7 @@ from stream_logreg.model.scoring import LOOK_AHEAD, score
 from stream_logreg.model.slots import DONE, MUST_GROW, assign_slots, find_slots
 from stream_logreg.model.state import BLEND, PENALTY, SCALE, SLOT, TALLY
 from stream_logreg.model.tally import tally
-from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.jit import inline
 from stream_logreg.records.batch import ENTRY, RECORD
 from stream_logreg.records.causes import ACCEPTED, NO_ROOM
 from stream_logreg.records.cells import CELL, NAMED, VOID
@@ -30,7 +32,7 @@ from stream_logreg.streams.decoder import Decoder
 SCORE = -1
 
 # Why it returned.
-TAKEN, NEW_FIELDS, NEEDS_ROOM, UNUSUAL = range(4)
+TAKEN, NEEDS_JSON, NEW_FIELDS, NEEDS_ROOM, UNUSUAL = range(5)
 
 _MOST_BYTES, _MOST_ENTRIES = 32_000, 4000
 _KEY_SET_SLOTS = 1 << 15  # a record uses the power of two above its length
@@ -43,6 +45,7 @@ _OPTIONS = np.dtype(
 )
 _INDEX_ROW = np.dtype([("key", "i8"), ("slot", "i8")])
 _LISTS = {
+    **{"known": "i8", "cursor": "i8"},
     **{"options": _OPTIONS, "data": "u1", "records": RECORD, "cells": CELL, "plain": ENTRY, "derived": ENTRY},
     **{"key_set": "i8", "progress": "i8", "sides": "i8", "found": "i4", "inputs": "f8", "log_odds": "f8"},
     **{"fields": FIELD_ROW, "field_names": "u1", "field_index": "i4", "field_counters": "i8", "letters": "u4"},
@@ -65,9 +68,12 @@ class Desk:
             settings.bins,
             len(settings.cross),
         )
-        lists = ("cells", "plain", "derived", "sides", "inputs")
+        lists = ("plain", "derived", "sides", "inputs")
         self._arrays = {name: np.empty(_MOST_ENTRIES, _LISTS[name]) for name in lists} | {  # type: ignore[call-overload]
             "options": self._options,
+            "known": KNOWN,
+            "cursor": np.zeros(CURSOR_WORDS, np.int64),
+            "cells": np.zeros(_MOST_ENTRIES, CELL),
             "data": new_buffer(_MOST_BYTES),
             "records": np.zeros(1, RECORD),
             "key_set": np.zeros(_KEY_SET_SLOTS, np.int64),
@@ -94,19 +100,26 @@ class Desk:
         self._options["fields"] = len(schema.names)
 
 
-@kernel
-def take_one(pins: Integers, text: bytes, label: int, weight: float, resumed: bool) -> tuple[int, float]:
-    """Learn or score a JSON object. Returns the outcome, and the log-odds from before any learning."""
+@kernel_with_gil
+def take_one(pins: Integers, thing: int, is_json: bool, label: int, weight: float, resumed: bool) -> tuple[int, float]:
+    """Learn or score a record, given the `id` of a dict, or of a string of JSON.
+
+    Returns the outcome, and the log-odds from before any learning.
+    """
     a = _unpin(pins)
     options, record = a.options[0], a.records[0]
-    if len(text) > _MOST_BYTES:
-        return UNUSUAL, 0.0
-    for at in range(len(text)):
-        a.data[at] = text[at]
-    record.text_start, record.text_length = 0, len(text)
-
     fields = a.fields, a.field_names, a.field_index, a.field_counters
-    top = scan_json(a.data, len(text), a.records, a.cells, fields, a.stack)
+    if is_json:
+        text = text_of(thing, a.cursor)
+        if not text or a.cursor[0] > _MOST_BYTES:
+            return UNUSUAL, 0.0
+        record.text_start, record.text_length = 0, copy_text(text, a.cursor[0], a.data, 0)
+        top = scan_json(a.data, a.cursor[0], a.records, a.cells, fields, a.stack)
+    else:
+        count, top = scan_flat(thing, a.known, a.cursor, fields, a.data, _MOST_BYTES, a.cells)
+        if count == NOT_FLAT:
+            return NEEDS_JSON, 0.0
+        record.cause, record.first, record.stop, record.text_length = ACCEPTED, 0, count, top + 1
     if a.field_counters[COUNT] != options.fields:
         return NEW_FIELDS, 0.0
     if top == NO_ROOM or record.cause != ACCEPTED:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from stream_logreg.api.dicts import dict_batches, encode
-from stream_logreg.api.one_record import NEEDS_ROOM, NEW_FIELDS, SCORE, TAKEN, UNUSUAL, Desk, take_one
+from stream_logreg.api.one_record import NEEDS_JSON, NEW_FIELDS, SCORE, TAKEN, UNUSUAL, Desk, take_one
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.store import Store
@@ -65,20 +65,19 @@ class Resident:
         """One that settles no field's kind."""
         return _quiet_decoder(self._remembered(), learning=False) if self._learning else self.decoder
 
-    def score_one(self, record: Any) -> float:
-        text = encode(record)
+    def score_one(self, record: Any, before: int = 0) -> float:
+        """`before` is how many records came before it, for a reject's message."""
         with self.lock:
-            outcome, log_odds = self._take(text, SCORE, 1.0)
+            outcome, log_odds = self._take(record, SCORE, 1.0)
             if outcome == TAKEN:
                 return log_odds + self._offset
-            return float(self.score(dict_batches([record], self.scoring_decoder()))[0])
+            return float(self.score(dict_batches([record], self.scoring_decoder(), before))[0])
 
     def learn_one(self, record: Any, label: int, weight: float) -> None:
         if not 0 <= weight <= MAX_WEIGHT:
             raise _bad_weight()
-        text = encode(record)
         with self.lock:
-            outcome, log_odds = self._take(text, label, weight)
+            outcome, log_odds = self._take(record, label, weight)
             if outcome != TAKEN:
                 self.learn(accepted(dict_batches([record], self.decoder)), np.array([label]), np.array([weight]))
             elif not abs(log_odds) < _SUSPECT_LOG_ODDS and self.checkpoint.settings.alpha is not None:
@@ -123,17 +122,21 @@ class Resident:
     def _desk(self) -> Desk:
         return Desk(self.decoder)
 
-    def _take(self, text: bytes, label: int, weight: float) -> tuple[int, float]:
-        resumed = False
+    def _take(self, record: Any, label: int, weight: float) -> tuple[int, float]:
+        """Offer a record to the single-record kernel, and give that what it asks for."""
+        is_json = resumed = False
         while True:
             if self._pins is None:
                 self._pins = self._desk.pin(self.engine)
-            result = take_one(self._pins, text, label, weight, resumed)
-            if result[0] in (TAKEN, UNUSUAL):
+            result = take_one(self._pins, id(record), is_json, label, weight, resumed)
+            outcome = result[0]
+            if outcome == TAKEN or outcome == UNUSUAL:  # noqa: SIM109
                 return result
-            if result[0] == NEW_FIELDS:
+            if outcome == NEEDS_JSON:
+                record, is_json = encode(record).decode(errors="surrogatepass"), True
+            elif outcome == NEW_FIELDS:
                 self._desk.adopt_fields()
-            elif result[0] == NEEDS_ROOM:
+            else:
                 self._pins, resumed = None, True
                 self.engine.reserve()
 

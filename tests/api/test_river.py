@@ -3,6 +3,7 @@ import datetime
 import decimal
 import math
 import pickle
+from collections import OrderedDict
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,9 @@ from river import checks, datasets, evaluate, linear_model, metrics, optim, prep
 
 import stream_logreg
 from stream_logreg import Refusal
+from stream_logreg.jobs.score import score_source
 from stream_logreg.river import LogisticRegression
+from stream_logreg.streams.reach import Reach
 from tests.support import clicks, learn, run_json, weights, write
 
 
@@ -61,11 +64,28 @@ def test_one_record_at_a_time_gives_the_same_bits_as_a_file(tmp_path, options):
     assert model.weights | {"": model.intercept} == weights(expected)
     model.save(tmp_path / "m.ckpt")
     assert stream_logreg.load(tmp_path / "m.ckpt").summary["log_loss"] == expected.summary()["log_loss"]
-    in_a_batch = stream_logreg.Model(expected).log_odds(records[:50])
-    assert [stream_logreg.Model(expected).log_odds(record) for record in records[:12]] == in_a_batch[:12].tolist()
+    scored = score_source(tmp_path / "m.ckpt", str(write(tmp_path / "b.jsonl", records[:50])), {}, Reach(), False)
+    in_a_batch = np.concatenate([part.log_odds for part in scored])
+    assert stream_logreg.Model(expected).log_odds(records[:50]).tolist() == in_a_batch.tolist()
     assert [model.predict_proba_one(x)[True] for x, _ in pairs(records[:50])] == pytest.approx(
         1 / (1 + np.exp(-in_a_batch)), rel=1e-12
     )
+
+
+def test_flat_dicts_give_the_same_bits_as_their_json():
+    random = np.random.default_rng(0)
+    numbers = [0, -7, 2**53 + 1, -(2**63), 2**70, 0.1, -0.0, 1e300, np.float64(2.5), math.nan, None, "", "3.5", "NA"]
+    words = ["a", "TRUE", True, False, 41, 41.0, -3, 2**63 - 1, 'é"\\\n', "日本 語", "", None, "x" * 4000]
+    fields = {"n": numbers, 'é"': numbers, "a.b": numbers, "c": words, "user_id": words, "t": words, "": words}
+    records = [{"n": 1, 'é"': 1, "a.b": 1, "c": "a", "user_id": 5, "label": 0}]
+    for _ in range(1500):
+        names = random.permutation(list(fields))[: random.integers(8)].tolist()
+        values = [fields[name][random.integers(len(fields[name]))] for name in names]
+        records.append(dict(zip(names, values, strict=True)) | {"label": int(random.integers(2))})
+    model, expected = taught(pairs(records), text="t"), stream_logreg.learn(records, text="t")
+    assert expected.summary["rejected"] == 0
+    assert (model.weights, model.intercept) == (expected.weights, expected.intercept)
+    assert expected.log_odds(records).tolist() == expected.log_odds(map(OrderedDict, records)).tolist()
 
 
 def test_a_constant_step_agrees_with_river():
@@ -94,6 +114,8 @@ def test_predicting_does_not_settle_a_fields_kind():
         ({"a": math.inf}, 1, 1, "infinite"),
         ({"b": {"c": [np.float32("-inf")]}}, 1, 1, "infinite"),
         ({"a": "many"}, 1, 1, "not a number 'many' in field 'a'"),
+        ({"s": "\ud800"}, 1, 1, "UTF-8"),
+        ({"\ud800": 1}, 1, 1, "UTF-8"),
         ([1, 2], 1, 1, "broken"),
         ({"a": 1}, "spam", 1, "label"),
         ({"a": 1}, None, 1, "label"),
