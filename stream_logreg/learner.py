@@ -41,7 +41,8 @@ class Learner:
                 for part in self._cut(batch, every.records):
                     self._learn(part)
                     late = time.monotonic() - self._saved_at >= every.seconds
-                    if late or part.save_now or self._since_save >= every.records:
+                    if late or part.save_now or self._since_save == every.records:
+                        self._since_save %= every.records
                         self._save()
                     if stop.is_set():
                         self._save()
@@ -78,7 +79,6 @@ class Learner:
             monitor.learned(batch, log_odds)
 
     def _save(self) -> None:
-        self._since_save = 0
         if not self._changed or not all(monitor.allows_save() for monitor in self._monitors):
             return
         self._engine.check_finite()

@@ -60,10 +60,11 @@ def _read_tensors(path: Path) -> dict[str, Bytes]:
         raise Refusal(f"There is no checkpoint at {path}. `stream-logreg learn SOURCE -c {path}` makes one.")
     with path.open("rb") as raw:
         is_ours = f'"{FORMAT}"'.encode() in raw.read(128)
-    damaged = Refusal(f"{path} is damaged. Restore an earlier copy, or move it away to start again.")
+    damaged = Refusal(f"{path} is damaged. `stream-logreg rollback {path}` restores an earlier one; or move it away.")
     foreign = Refusal(f"{path} is not a stream-logreg checkpoint, and was left as it is. Name another file.")
     try:
-        with safe_open(path, "numpy") as file:
+        # A mapped file would kill the process if someone copied another over it.
+        with safe_open(path, "numpy", backend="pread") as file:
             metadata = file.metadata() or {}
             if metadata.get("format") != FORMAT:
                 raise foreign

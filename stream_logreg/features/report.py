@@ -10,7 +10,7 @@ import numpy as np
 from stream_logreg.errors import Refusal
 from stream_logreg.features.schema import KINDS, Schema
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.fields import UNKNOWN_FIELD
+from stream_logreg.records.fields import ROOT, UNKNOWN_FIELD
 
 log = logging.getLogger("stream_logreg")
 
@@ -37,6 +37,8 @@ class FieldReport:
         for name in (settings.label, settings.weight) if labelled else ():
             if name and name.casefold() not in lowered:
                 raise Refusal(no_such_field(name, columns, origin, "label" if name == settings.label else "weight"))
+        if schema.id_field not in (None, settings.join_on) and str(schema.id_field).casefold() not in lowered:
+            raise Refusal(no_such_field(str(schema.id_field), columns, origin, None))
         for name in self._unmet():
             if self._learning and difflib.get_close_matches(name, columns, 1, 0.8):
                 raise Refusal(no_such_field(name, columns, origin, None))
@@ -47,6 +49,8 @@ class FieldReport:
             self._familiar = None
         if self._learning and self._decisions < 0:
             self._describe(batch)
+        elif self._decisions < 0 and self._schema.id_field in self._unmet():
+            log.warning("No field is named %r so far.", self._schema.id_field)
         elif self._learning and decisions != self._decisions and self._late_reports < _MOST_LATE_REPORTS:
             self._describe_late(batch)
         self._decisions = decisions
@@ -83,8 +87,9 @@ class FieldReport:
         schema = self._schema
         met = {schema.names[field] for field in np.flatnonzero(np.bincount(batch.entries["field"]))}
         unknown = np.flatnonzero(schema.fields.rows["use"][: len(schema.names)] == UNKNOWN_FIELD)
-        met |= {schema.names[field] for field in unknown}
+        met |= {schema.names[field] for field in unknown if field != ROOT}
         if len(met & familiar) < _LEAST_SHARED * min(len(met), len(familiar)) and not schema.fields.full:
+            schema.forget_kinds(keeping=familiar)  # or else the same file would pass next time
             way_out = f", or accept it with `stream-logreg seek CHECKPOINT {batch.origin} --to earliest`"
             raise Refusal(
                 f"The fields of {batch.origin} ({listed(sorted(met), 5)}) have little in common with the model's "

@@ -23,12 +23,18 @@ class Schema:
         self.fields = table.FieldTable()
         self.names = [""] * table.FIRST_NAMED
         self.settings, self.known, self._learning, self._labelled = settings, dict(kinds), learning, labelled
-        self._id_field = id_field or settings.join_on
+        self.id_field = id_field or settings.join_on
         self._reserved = False
         self.has_text = bool(settings.text) or KINDS[TEXT] in kinds.values()
         rows = self.fields.rows
         rows["use"][: table.FIRST_NAMED] = (
-            IGNORED if settings.only else NAMESPACE if kinds.get("") or not learning else UNDECIDED,
+            IGNORED
+            if settings.only
+            else NAMESPACE
+            if kinds.get("")
+            else UNDECIDED
+            if learning
+            else table.UNKNOWN_FIELD,
             LABEL if labelled else IGNORED,
             WEIGHT,
             IGNORED,
@@ -68,6 +74,12 @@ class Schema:
         if use[field] == UNDECIDED or (use[field] == table.UNDECIDED_ID and not is_numeric):
             use[field] = NUMBER if is_numeric else CATEGORY
 
+    def forget_kinds(self, keeping: set[str]) -> None:
+        use = self.fields.rows["use"]
+        for field, name in enumerate(self.names):
+            if use[field] in KINDS and name not in keeping:
+                use[field] = UNDECIDED
+
     def kinds(self) -> Kinds:
         """Safe to call while another thread decodes."""
         names = list(self.names)
@@ -83,7 +95,7 @@ class Schema:
     def named_in_options(self) -> list[str]:
         s = self.settings
         sides = [side for pair in s.crosses for side in pair]
-        names = [s.label, s.weight, s.time, self._id_field, *s.only, *s.ignore, *s.category, *s.number, *s.text, *sides]
+        names = [s.label, s.weight, s.time, self.id_field, *s.only, *s.ignore, *s.category, *s.number, *s.text, *sides]
         return [name for name in dict.fromkeys(names) if name]
 
     def _assign(self, field: int, name: str, together: set[str]) -> None:
@@ -91,7 +103,7 @@ class Schema:
             return any(self._is_named(name, option, together, parents) for option in options if option)
 
         settings, row = self.settings, self.fields.rows[field]
-        row["carries"] = table.CARRIES_ID * named(self._id_field, parents=False)
+        row["carries"] = table.CARRIES_ID * named(self.id_field, parents=False)
         row["carries"] |= table.CARRIES_TIME * named(settings.time, parents=False)
         for bit, (left, right) in enumerate(settings.crosses):
             row["left_crosses"] |= named(left) << bit

@@ -37,8 +37,10 @@ class Content:
         self._start()
 
     def head(self, lines: int) -> tuple[bytes, bool]:
-        """The first bytes, with this many line ends if there are so many, and whether they are all. Call it first."""
+        """The first bytes, with this many line ends if there are so many, and whether they are all. Then seek."""
         while not self._ended and len(self._head) < _LONGEST_HEAD and self._head.count(b"\n") < lines:
+            if self._offset > len(self._head):
+                self.seek(len(self._head))
             more = bytearray(max(len(self._head), _FIRST_READ))
             count = self._fill(memoryview(more))
             self._head += more[:count]
@@ -87,7 +89,7 @@ class Content:
     def _fill(self, buffer: memoryview) -> int:
         count = 0
         try:
-            while count < len(buffer) and (more := self._reader.readinto1(buffer[count:])):
+            while count < len(buffer) and (more := self._read_once(buffer[count:])):
                 count += more
                 if self._is_pipe and not select.select([self.raw], [], [], _PIPE_WAIT)[0]:
                     break
@@ -96,6 +98,13 @@ class Content:
         except Exception as error:  # each decompressor has errors of its own
             raise Refusal(f"{self.name} is cut short or damaged ({error}). Run this again on a whole copy.") from error
         return count
+
+    def _read_once(self, buffer: memoryview) -> int:
+        if not (self._is_pipe and self._is_plain):
+            return self._reader.readinto1(buffer)
+        block = self._reader.read1(len(buffer))  # readinto1 would wait for more, even with bytes in hand
+        buffer[: len(block)] = block
+        return len(block)
 
 
 def _decompressed(file: Any) -> Any:

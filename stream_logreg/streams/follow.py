@@ -69,9 +69,11 @@ class FollowStream(Stream):
         for path, status, rotated in files:
             inode, settled = _inode(status), time.time() - status.st_mtime > _SETTLED
             state = (*_stamp(status), rotated and settled)
-            # A copy or an archive that is still being made is a part match, or is cut short.
-            being_made = not settled and inode not in self._readers and (rotated or path.endswith(_WRITTEN_WHOLE))
-            if self._last_read.get(inode) != state and _stamp(status) not in self._history and not being_made:
+            # A copy or an archive that is still being made would be a part match, or cut short.
+            unread = inode not in self._readers and _stamp(status) not in self._history
+            if unread and not settled and (rotated or path.endswith(_WRITTEN_WHOLE)):
+                return  # and what follows it must wait its turn
+            if self._last_read.get(inode) != state and _stamp(status) not in self._history:
                 self._last_read[inode] = state
                 with suppress(FileNotFoundError):
                     yield from self._read(path, inode, (rotated and settled) or path.endswith(_WRITTEN_WHOLE))
