@@ -10,6 +10,7 @@ from stream_logreg.api.dicts import ORIGIN
 from stream_logreg.errors import Refusal
 from stream_logreg.features.entries import put_entry
 from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.machine import prefetch
 from stream_logreg.native.spans import hash_bytes
 from stream_logreg.records.batch import BARE, DENSE, ENTRY, INDICATOR, RECORD, SPARSE, Batch
 from stream_logreg.records.chunk import Bytes, Integers, Table, buffer_of
@@ -18,6 +19,7 @@ from stream_logreg.records.limits import MAX_NAME_BYTES, MAX_RECORD_FEATURES
 
 _COLUMN = np.dtype([("key", "i8"), ("start", "i4"), ("length", "i4")])
 _ENTRIES_AT_ONCE = 1 << 15  # so that a batch is still in the cache when it is learned
+_LOOK_AHEAD = 24  # entries
 _no_fields = cache(FieldTable)
 
 
@@ -121,6 +123,7 @@ def _take_compressed(
             return at
         records[at].first = used
         for place in range(first, stop):
+            prefetch(columns, indices[min(place + _LOOK_AHEAD, len(indices) - 1)])
             used = _put(entries, used, columns[indices[place]], np.float64(values[place]), True)
         records[at].stop = used
     return len(rows)

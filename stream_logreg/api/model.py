@@ -51,6 +51,7 @@ class Model:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._resident = Resident(checkpoint, learning=False)
         self._columns: Columns | None = None
+        self._namespaced = {kind for name, kind in checkpoint.kinds.items() if name and kind} == {"sparse"}
 
     def __repr__(self) -> str:
         model = self._resident.checkpoint.model
@@ -87,6 +88,11 @@ class Model:
         return probability(log_odds) if isinstance(log_odds, float) else probabilities(log_odds)
 
     def log_odds(self, data: Any, columns: Sequence[str] | None = None) -> Any:
+        if self._namespaced:
+            raise Refusal(
+                "This model's features are in Vowpal Wabbit's namespaces, which only that format can name. "
+                "Score such lines with `stream-logreg predict`."
+            )
         if isinstance(data, (dict, Mapping)):
             return self._resident.score_one(data)
         if isinstance(data, Sequence) and len(data) and isinstance(data[0], list | tuple):

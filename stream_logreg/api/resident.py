@@ -68,6 +68,10 @@ class Resident:
     def score_one(self, record: Any, before: int = 0) -> float:
         """`before` is how many records came before it, for a reject's message."""
         with self.lock:
+            if self._pins is not None:  # the usual case, in which one more Python call would add a tenth
+                outcome, log_odds = take_one(self._pins, id(record), False, SCORE, 1.0, False)
+                if outcome == TAKEN:
+                    return log_odds + self._offset
             outcome, log_odds = self._take(record, SCORE, 1.0)
             if outcome == TAKEN:
                 return log_odds + self._offset
@@ -156,8 +160,10 @@ def accepted(batches: Iterable[Batch]) -> Iterator[Batch]:
 
 def probability(log_odds: float) -> float:
     """`probabilities` for one number, without the cost of NumPy."""
-    small = math.exp(-abs(log_odds))
-    return (1.0 if log_odds >= 0 else small) / (1 + small)
+    if log_odds >= 0.0:
+        return 1.0 / (1.0 + math.exp(-log_odds))
+    odds = math.exp(log_odds)
+    return odds / (1.0 + odds)
 
 
 class _SparseSchema(Schema):

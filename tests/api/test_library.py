@@ -67,6 +67,13 @@ def test_what_cannot_be_scored_is_refused(data, message):
         stream_logreg.learn(RECORDS).predict(data)
 
 
+def test_a_model_of_namespaces_does_not_pretend_to_score_dicts(tmp_path):
+    model = stream_logreg.learn(write(tmp_path / "a.vw", "1 |user age:3\n-1 |user age:1\n" * 5))
+    assert model.weights["user^age"]
+    with pytest.raises(Refusal, match="namespaces"):
+        model.predict({"user": {"age": 3}})
+
+
 def test_threads_may_share_a_model_and_it_pickles():
     model = pickle.loads(pickle.dumps(stream_logreg.learn(RECORDS)))
     expected = model.log_odds(RECORDS).tolist()
