@@ -3,6 +3,9 @@
 It decides nothing itself: at anything unusual it returns, and the record takes the ordinary way.
 """
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
 from stream_logreg.api.flat_dicts import CURSOR_WORDS, NOT_FLAT, copy_text, scan_flat
@@ -98,6 +101,12 @@ class Desk:
         schema = self._decoder.schema
         schema.adopt()
         self._options["fields"] = len(schema.names)
+
+
+@cache
+def compiled_take_one() -> Callable[..., tuple[int, float]]:
+    """`take_one` without numba's look at the arguments' types on each call."""
+    return take_one.compile("(int64[:, ::1], int64, boolean, int64, float64, boolean)")  # type: ignore[attr-defined]
 
 
 @kernel_with_gil

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from stream_logreg.api.dicts import dict_batches, encode
-from stream_logreg.api.one_record import NEEDS_JSON, NEW_FIELDS, SCORE, TAKEN, UNUSUAL, Desk, take_one
+from stream_logreg.api.one_record import NEEDS_JSON, NEW_FIELDS, SCORE, TAKEN, UNUSUAL, Desk, compiled_take_one
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.store import Store
@@ -40,6 +40,7 @@ class Resident:
         self.checkpoint, self._learning = checkpoint, learning
         self._offset = math.log(checkpoint.settings.negative_rate)
         self._pins: Integers | None = None
+        self._take_one: Callable[..., tuple[int, float]]
         self.lock = threading.RLock()
 
     @classmethod
@@ -69,7 +70,7 @@ class Resident:
         """`before` is how many records came before it, for a reject's message."""
         with self.lock:
             if self._pins is not None:  # the usual case, in which one more Python call would add a tenth
-                outcome, log_odds = take_one(self._pins, id(record), False, SCORE, 1.0, False)
+                outcome, log_odds = self._take_one(self._pins, id(record), False, SCORE, 1.0, False)
                 if outcome == TAKEN:
                     return log_odds + self._offset
             outcome, log_odds = self._take(record, SCORE, 1.0)
@@ -131,8 +132,9 @@ class Resident:
         is_json = resumed = False
         while True:
             if self._pins is None:
+                self._take_one = compiled_take_one()
                 self._pins = self._desk.pin(self.engine)
-            result = take_one(self._pins, id(record), is_json, label, weight, resumed)
+            result = self._take_one(self._pins, id(record), is_json, label, weight, resumed)
             outcome = result[0]
             if outcome == TAKEN or outcome == UNUSUAL:  # noqa: SIM109
                 return result
