@@ -1,0 +1,185 @@
+"""The driver's loop. Workers learn in rounds; what depends on strict order, it learns alone, as `learn` would."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.store import Store
+from stream_logreg.cluster.receipts import Receipt
+from stream_logreg.cluster.rounds import Rounds
+from stream_logreg.cluster.worker import Stopped
+from stream_logreg.errors import Refusal
+from stream_logreg.learner import Interval, Learner
+from stream_logreg.model.tally import tally
+from stream_logreg.monitors.monitor import Monitor
+from stream_logreg.records.batch import Batch
+from stream_logreg.records.chunk import Floats, Positions
+from stream_logreg.records.fields import FieldTable
+from stream_logreg.streams.decoder import Decoder
+from stream_logreg.streams.gate import FLOOD
+from stream_logreg.streams.plan import data_files, stream_to_learn
+from stream_logreg.streams.reach import Reach, is_topic
+from stream_logreg.streams.stream import Stream
+
+if TYPE_CHECKING:
+    from stream_logreg.cluster.crew import Crew
+
+log = logging.getLogger("stream_logreg")
+
+FIRST_RECORDS = 2000  # they settle the fields' kinds, the negative label and the scales
+
+
+class Plan(Stream):
+    """The sources as monitors see them, whoever is reading."""
+
+    def __init__(self, sources: list[str], checkpoint: Checkpoint, reach: Reach) -> None:
+        self._sources, self._checkpoint, self.reach = sources, checkpoint, reach
+        self.reopen()
+        self.live, self.replayable = self._stream.live, self._stream.replayable
+        self.files = [source for source in sources if not is_topic(source)]
+        self.topic = next(filter(is_topic, sources), None)
+
+    def reopen(self) -> None:
+        """Go on from the checkpoint, in this process."""
+        self.decoder = Decoder(self._checkpoint)
+        self._stream = stream_to_learn(self._sources, self._checkpoint, self.decoder, self.reach)
+        self.rounds: Rounds | None = None
+
+    def batches(self) -> Iterator[Batch]:
+        return self._stream.batches()
+
+    def fraction(self) -> float | None:
+        return self.rounds.fraction if self.rounds else self._stream.fraction()
+
+    def health(self, positions: Positions) -> dict[str, Any]:
+        return self.rounds.health if self.rounds else self._stream.health(positions)
+
+    def verify(self) -> None:
+        self._stream.verify()
+
+    def saved(self, positions: Positions) -> None:
+        self._stream.saved(positions)
+
+
+class Driver:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        store: Store | None,
+        plan: Plan,
+        monitors: Sequence[Monitor],
+        every: Interval,
+        stop: threading.Event,
+    ) -> None:
+        self._checkpoint, self._store, self._plan, self._monitors = checkpoint, store, plan, monitors
+        self._every, self._stop = every, stop
+        self._fields = FieldTable()
+        self._saved_at, self._since_save = time.monotonic(), 0
+        self._saved_positions: Positions | None = None
+
+    def run(self, hire: Callable[[], "Crew"]) -> None:
+        alone = max(FIRST_RECORDS - self._checkpoint.model.learned, 0)
+        while not (alone and self._learn_alone(alone)) and not self._stop.is_set():
+            alone = self._learn_in_rounds(hire())
+            if not alone:
+                return
+
+    def _learn_alone(self, records: int) -> bool:
+        """True if the input ended."""
+        quota, plan = Quota(records, self._stop), self._plan
+        plan.reopen()
+        learner = Learner(self._checkpoint, self._store, plan, plan.decoder, [*self._monitors, quota])
+        ended = learner.run(replace(self._every, records=min(self._every.records, records)), quota.reached)
+        plan.decoder.remember(self._checkpoint)
+        return ended
+
+    def _learn_in_rounds(self, crew: "Crew") -> int:
+        """Returns how many records must be learned alone before rounds can go on, or 0 if the run is over."""
+        plan, alone = self._plan, 0
+        plan.reopen()
+        plan.rounds = rounds = Rounds(self._checkpoint, crew, self._every.records)
+        steps = self._steps(rounds)
+        while not self._stop.is_set():
+            try:
+                receipts = next(steps)
+            except StopIteration as end:
+                if not (alone := end.value):
+                    self._end()
+                    return 0
+                break
+            except Stopped:
+                break
+            except Refusal as doubt:
+                # One learner either gets past it, or stops at the very record and says what to do.
+                log.warning("%s Learning this stretch without the workers.", str(doubt).partition("\n")[0])
+                alone = rounds.unmerged + 2 * FLOOD
+                break
+            self._account_for(receipts)
+        self._save()
+        return alone
+
+    def _steps(self, rounds: Rounds) -> Generator[list[Receipt], None, int]:
+        plan = self._plan
+        if plan.files:
+            yield from rounds.over_files(data_files(plan.files, plan.reach))
+            plan.files = []
+        if plan.topic:
+            from stream_logreg.sources.kafka.address import parse_address
+
+            key = parse_address(plan.topic).key
+            if key not in self._checkpoint.positions:
+                return 1  # one reader turns --from into offsets for all
+            yield from rounds.over_topic(plan.topic, key, plan.reach)
+        return 0
+
+    def _account_for(self, receipts: list[Receipt]) -> None:
+        model = self._checkpoint.model
+        for receipt in receipts or [Receipt.of(Batch.empty(), np.empty(0), 0)]:
+            batch = receipt.batch(self._fields)
+            tally(batch.records, receipt.log_odds, model.lifetime, model.recent, model.histogram)
+            self._since_save += len(batch)
+            for monitor in self._monitors:
+                monitor.learned(batch, receipt.log_odds)
+        late = time.monotonic() - self._saved_at >= self._every.seconds
+        if late or self._since_save >= self._every.records:
+            self._save()
+
+    def _end(self) -> None:
+        for monitor in self._monitors:
+            monitor.ended()
+        self._saved_positions = None
+        self._save()
+
+    def _save(self) -> None:
+        checkpoint, self._since_save = self._checkpoint, 0
+        if checkpoint.positions == self._saved_positions or not all(each.allows_save() for each in self._monitors):
+            return
+        assert self._plan.rounds
+        self._plan.rounds.merger.check_finite()
+        self._plan.verify()
+        for monitor in self._monitors:
+            monitor.before_save()
+        if self._store:
+            self._store.save(checkpoint)
+        self._saved_at, self._saved_positions = time.monotonic(), dict(checkpoint.positions)
+        self._plan.saved(checkpoint.positions)
+        for monitor in self._monitors:
+            monitor.after_save()
+
+
+class Quota(Monitor):
+    """Stops a Learner after so many records, or when the user asks."""
+
+    def __init__(self, records: int, stop: threading.Event) -> None:
+        self._left, self._stop, self.reached = records, stop, threading.Event()
+
+    def learned(self, batch: Batch, log_odds: Floats) -> None:
+        self._left -= len(batch)
+        if self._left <= 0 or self._stop.is_set():
+            self.reached.set()

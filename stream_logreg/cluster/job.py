@@ -1,0 +1,68 @@
+"""Learn some sources into a checkpoint, across workers."""
+
+import threading
+from contextlib import ExitStack, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.store import Store
+from stream_logreg.cluster.driver import Driver, Plan
+from stream_logreg.cluster.runtime import connected, require_ray
+from stream_logreg.errors import Refusal
+from stream_logreg.jobs.learn import OnProgress, Progress, parse_interval
+from stream_logreg.monitors.standard import standard_monitors
+from stream_logreg.sources.content import STDIN
+from stream_logreg.streams.reach import Reach, is_topic
+
+if TYPE_CHECKING:
+    from stream_logreg.cluster.crew import Crew
+
+
+def learn_on_cluster(
+    sources: list[str],
+    options: dict[str, Any],
+    reach: Reach,
+    every: str | int = "30s",
+    on_progress: OnProgress | None = None,
+    stop: threading.Event | None = None,
+    workers: int | None = None,
+    ray_address: str | None = None,
+) -> Checkpoint:
+    """As `jobs.learn.learn`. Ray is started, or joined, only once there is a round for it."""
+    interval, stop = parse_interval(str(every)), stop or threading.Event()
+    require_ray(ray_address)
+    with Store(reach.checkpoint) if reach.checkpoint else nullcontext() as store, ExitStack() as stack:
+        checkpoint = store.open(options) if store else Checkpoint.new(options)
+        _refuse_what_needs_one_learner(sources, checkpoint, reach)
+
+        @cache
+        def hire() -> "Crew":
+            stack.enter_context(connected(ray_address))
+            from stream_logreg.cluster.crew import Crew  # Ray reads its settings when it is imported
+
+            return Crew(workers, stop)
+
+        plan = Plan(sources, checkpoint, reach)
+        monitors = standard_monitors(checkpoint, plan, reach.checkpoint)
+        if on_progress:
+            monitors.append(Progress(checkpoint, plan, on_progress))
+        Driver(checkpoint, store, plan, monitors, interval, stop).run(hire)
+    return checkpoint
+
+
+def _refuse_what_needs_one_learner(sources: list[str], checkpoint: Checkpoint, reach: Reach) -> None:
+    settings = checkpoint.settings
+    paths = [Path(source) for source in sources if not is_topic(source)]
+    pipes = STDIN in sources or any(path.is_fifo() or path.is_char_device() for path in paths)
+    for name, applies, why in [
+        ("Stdin or a pipe", pipes, "a round can't be read again from it"),
+        ("--follow", reach.follow, "one process tracks the files' rotation"),
+        ("--labels", reach.labels, "an event and its label must meet in one process"),
+        ("--shuffle", settings.shuffle, "one process holds the shuffled order"),
+        ("--full-batch", settings.full_batch, "its one step a pass leaves nothing to merge"),
+        ("--l1", settings.l1, "a merge would not keep its exact zeros"),
+    ]:
+        if applies:
+            raise Refusal(f"{name} can't be used across workers: {why}. Leave out --workers and --ray.")

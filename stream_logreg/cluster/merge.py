@@ -1,0 +1,118 @@
+"""Folding each worker's changes into the driver's model.
+
+A weight moves by Σ(1 + aᵢ)Δᵢ / (1 + Σaᵢ), where aᵢ is worker i's evidence: how far its records could move that weight
+towards their own best value. Steps with little evidence add up, as they would in sequence. Steps with much have
+each arrived at an answer, and are averaged.
+"""
+
+import math
+
+import numpy as np
+
+from stream_logreg.cluster.changes import Changes
+from stream_logreg.cluster.scales import pool_scales
+from stream_logreg.model.engine import Engine
+from stream_logreg.model.eviction import evict
+from stream_logreg.model.rule import FIRST_GRADIENTS, FORGETTING, RATES
+from stream_logreg.model.state import FEATURES, INTERCEPT, LEARNED, LEARNERS, RECORDS_PER_TICK, UNSCALED
+from stream_logreg.native.jit import kernel
+from stream_logreg.native.spans import copy_bytes
+from stream_logreg.records.chunk import Bytes, Integers, Table
+
+# Features that come together share one error, so each is nearer its answer than its own gradients say.
+CAUTION = 4.0
+
+_SUMS = np.dtype(
+    [("steps", "f8", LEARNERS), ("evidence", "f4", LEARNERS), ("gradients", "f4", LEARNERS), ("count", "i8")]
+)
+
+
+class Merger(Engine):
+    def merge(self, shares: list[Changes]) -> Changes | None:
+        """Returns what the workers must apply, or None if features were evicted and they need the whole model."""
+        model, first_new, before = self.model, self.model.size, self.model.learned
+        places = self._add_new_features(shares)
+        records = np.array([share.counters[LEARNED] - before for share in shares])
+        sums = np.zeros(model.size, _SUMS)
+        for share, numbers, count in zip(shares, places, records, strict=True):
+            _add_share(model.slots, share.slots, numbers, count, self.settings.alpha is None, CAUTION, sums)
+        pool_scales(model, shares, places, self.settings.scaling)
+        model.counters[LEARNED] += records.sum()
+        touched = np.flatnonzero(sums["count"])
+        _take_steps(model.slots, touched, sums, model.learned // RECORDS_PER_TICK)
+        for name in model.blend.dtype.names if records.any() else ():
+            model.blend[name] = np.average([share.blend[name] for share in shares], axis=0, weights=records)
+
+        most, most_bytes = self._bounds[:2]
+        if model.size > most or model.name_ends[model.size - 1] > most_bytes:
+            evict(model, most, most_bytes, 0)
+            return None
+        return Changes.of(model, touched, first_new)
+
+    def _add_new_features(self, shares: list[Changes]) -> list[Table]:
+        """Give one slot to each, however many workers met it. Returns where each share's slots belong."""
+        model, count = self.model, sum(len(share.keys) for share in shares)
+        self.reserve(count + 1, sum(len(share.names) for share in shares))
+        met, first_new = np.zeros(1 << (2 * count).bit_length(), np.int32), model.size
+        places = [share.numbers.copy() for share in shares]
+        for share, numbers in zip(shares, places, strict=True):
+            new, store = (share.keys, share.name_ends, share.names), (model.keys, model.name_ends, model.names)
+            found = numbers[len(numbers) - len(share.keys) :]
+            model.counters[FEATURES] = _place(new, store, model.size, met, found)
+        fresh = model.slots[first_new : model.size]
+        fresh["weights"], fresh["scale"] = self.settings.init, UNSCALED
+        return places
+
+
+Named = tuple[Integers, Integers, Bytes]  # keys, name ends and names
+
+
+@kernel
+def _place(new: Named, store: Named, size: int, met: Table, found: Table) -> int:
+    """`met` is an open-addressed table of the slots that this round has added. Returns the model's new size."""
+    new_keys, new_ends, new_names = new
+    keys, name_ends, names = store
+    mask = len(met) - 1
+    for row in range(len(new_keys)):
+        at = new_keys[row] & mask
+        while met[at] and keys[met[at]] != new_keys[row]:
+            at = at + 1 & mask
+        if not met[at]:
+            start, length = new_ends[row] - new_ends[0], new_ends[row + 1] - new_ends[row]
+            name_ends[size] = copy_bytes(new_names, start, length, names, name_ends[size - 1])
+            met[at], keys[size] = size, new_keys[row]
+            size += 1
+        found[row] = met[at]
+    return size
+
+
+@kernel
+def _add_share(
+    slots: Table, theirs: Table, numbers: Table, records: int, adaptive: bool, caution: float, sums: Table
+) -> None:
+    for row in range(len(theirs)):
+        old, new, total = slots[numbers[row]], theirs[row], sums[numbers[row]]
+        seen = records if numbers[row] == INTERCEPT else new.count - old.count
+        squares = max(new.gradients[0] - old.gradients[0] / (1 + seen * FORGETTING[0]), 0.0)
+        total.count += seen
+        for k in range(LEARNERS):
+            # A constant α keeps no gradients, so it gets a plain average by records.
+            evidence = 1e6 * seen
+            if adaptive:
+                evidence = caution * RATES[k] * squares / math.sqrt(new.gradients[k] + FIRST_GRADIENTS)
+            total.steps[k] += (1 + evidence) * (new.weights[k] - old.weights[k])
+            total.evidence[k] += evidence
+            # What the workers before this one added to G fades, as if their records had come first.
+            total.gradients[k] = total.gradients[k] / (1 + seen * FORGETTING[k]) + new.gradients[k] - old.gradients[k]
+
+
+@kernel
+def _take_steps(slots: Table, touched: Integers, sums: Table, tick: int) -> None:
+    for number in touched:
+        slot, total = slots[number], sums[number]
+        for k in range(LEARNERS):
+            slot.weights[k] += total.steps[k] / (1.0 + total.evidence[k])
+            slot.gradients[k] = max(slot.gradients[k] + total.gradients[k], 0.0)
+        if number != INTERCEPT:
+            slot.count += total.count
+            slot.last_seen = tick

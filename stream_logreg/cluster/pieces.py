@@ -1,0 +1,113 @@
+"""Files cut into pieces for workers. The driver reads, frames and hashes, so a position is always a plain prefix."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.formats.table_sample import SAMPLE_ROWS
+from stream_logreg.records.chunk import Chunk, Positions
+from stream_logreg.sources.content import Content
+from stream_logreg.sources.ledger import Cursor, Ledger, Place
+from stream_logreg.streams.decoder import Decoder
+from stream_logreg.streams.files import FileReader
+
+
+@dataclass
+class Opening:
+    """What a worker needs of a file in order to read its pieces as the file's own format would."""
+
+    name: str
+    format: str
+    is_new: bool
+    pass_number: int
+    leading: tuple[bytes, bool] = (b"", False)  # of a table, and whether that is all of it
+
+    def head(self, lines: int) -> tuple[bytes, bool]:
+        return self.leading
+
+
+@dataclass
+class Piece:
+    opening: Any  # a reference to it, which all the file's pieces share
+    rows: Any  # a Chunk, or a Parquet file's RecordBatch
+    first_row: int = 0  # in a Parquet file
+
+
+@dataclass
+class Cut:
+    """A piece as the driver sees it."""
+
+    piece: Piece
+    records: int
+    size: int  # in bytes
+    end: Callable[[], Positions]
+
+
+class Cutter:
+    def __init__(self, paths: list[str], checkpoint: Checkpoint, put: Callable[[Any], Any]) -> None:
+        self._paths, self._put, self._settings = paths, put, checkpoint.settings
+        self._ledger, self._decoder = Ledger(checkpoint.positions), Decoder(checkpoint)
+        self.most = 1  # records in a piece; the caller raises it as rounds grow
+        self.bytes_read = 0
+
+    def cuts(self) -> Generator[Cut, None, None]:
+        passes, done = self._settings.passes, 0
+        for pass_number in range(passes):
+            for path in self._paths:
+                with closing(Content(path, self._settings.encoding)) as content:
+                    if cursor := self._ledger.open(content, pass_number, pass_number == passes - 1):
+                        reader = FileReader(content, cursor, self._decoder)
+                        opening = Opening(content.name, reader.format_name(), cursor.is_new, cursor.place.pass_number)
+                        for cut in (self._parquet if opening.format == "parquet" else self._text)(reader, opening):
+                            self.bytes_read = done + reader.bytes_read
+                            yield cut
+                    done += content.size
+
+    def _text(self, reader: FileReader, opening: Opening) -> Iterator[Cut]:
+        if opening.format in ("csv", "tsv"):
+            opening.leading = reader.content.head(SAMPLE_ROWS + 100)
+        shared = self._put(opening)
+        for chunk in reader.chunks(whole=True):
+            for first, stop in self._ranges(len(chunk)):
+                part = _part(chunk, first, stop)
+                yield Cut(Piece(shared, part), len(part), part.size, partial(chunk.position, stop))
+
+    def _parquet(self, reader: FileReader, opening: Opening) -> Iterator[Cut]:
+        from stream_logreg.streams.columns import _tables, open_parquet  # pyarrow is slow to import
+
+        cursor, shared = reader.cursor, self._put(opening)
+        file = open_parquet(reader.content, cursor)
+        for table in _tables(file, cursor.place.offset, opening.name):
+            for first, stop in self._ranges(len(table)):
+                # Unlike `slice`, `take` leaves the other rows behind.
+                part = table if stop - first == len(table) else table.take(np.arange(first, stop))
+                piece = Piece(shared, part, cursor.place.offset)
+                end = _moved(cursor, len(part))
+                reader.bytes_read = reader.content.size * end.offset // file.metadata.num_rows
+                yield Cut(piece, len(part), part.nbytes, partial(cursor.position, end))
+
+    def _ranges(self, count: int) -> Iterator[tuple[int, int]]:
+        """At least one, since a chunk without records still moves the position."""
+        first = 0
+        while (stop := first + self.most) < count:
+            yield first, stop
+            first = stop
+        yield first, count
+
+
+def _moved(cursor: Cursor, rows: int) -> Place:
+    cursor.move(replace(cursor.place, offset=cursor.place.offset + rows))
+    return cursor.place
+
+
+def _part(chunk: Chunk, first: int, stop: int) -> Chunk:
+    """Some records, with only their own bytes and no room after them."""
+    start = int(chunk.starts[first]) if first else 0
+    end = int(chunk.starts[stop]) if stop < len(chunk) else chunk.size
+    spans = chunk.starts[first:stop] - start, chunk.ends[first:stop] - start
+    return Chunk(chunk.data[start:end], end - start, *spans, chunk.places[first:stop], chunk.origin)

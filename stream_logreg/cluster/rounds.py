@@ -1,0 +1,169 @@
+"""One round after another: deal the shares, check what comes back, merge it, and move the positions."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.cluster.changes import Changes
+from stream_logreg.cluster.merge import Merger
+from stream_logreg.cluster.pieces import Cut, Cutter
+from stream_logreg.cluster.receipts import Receipt
+from stream_logreg.cluster.worker import FileShare, Report, Start, TopicShare
+from stream_logreg.errors import Refusal
+from stream_logreg.records.chunk import Positions
+from stream_logreg.streams.gate import FLOOD, TRICKLE
+from stream_logreg.streams.reach import Reach
+
+if TYPE_CHECKING:
+    from stream_logreg.cluster.crew import Crew
+
+log = logging.getLogger("stream_logreg")
+
+GROWTH = 0.5  # a round's records, as a share of all those before it
+MOST_SHARE_RECORDS, MOST_SHARE_BYTES = 500_000, 128 << 20
+_SHORTEST_IDLE_ROUND = 0.5  # seconds
+
+
+class Rounds:
+    """Each generator yields a round's receipts once the checkpoint holds that round. A Refusal drops the round."""
+
+    def __init__(self, checkpoint: Checkpoint, crew: "Crew", most_records: int) -> None:
+        self._checkpoint, self._crew, self._most_records = checkpoint, crew, most_records
+        self.merger = Merger(checkpoint.model, checkpoint.settings)
+        self._changes: Changes | None = None
+        self._debt = 0
+        self.unmerged = 0  # records that were dealt, at most
+        self.fraction: float | None = None
+        self.health: dict[str, Any] = {}
+
+    def over_files(self, paths: list[str]) -> Iterator[list[Receipt]]:
+        cutter = Cutter(paths, self._checkpoint, self._crew.put)
+        total = self._checkpoint.settings.passes * sum(Path(path).stat().st_size for path in paths)
+        with closing(cutter.cuts()) as cuts:
+            dealt = self._deal(cutter, cuts)
+            while any(share.pieces for share in dealt[0]):
+                (shares, positions, records), fraction = dealt, cutter.bytes_read / total
+                wait = self._crew.begin(self._changes, self._start, shares)
+                dealt = self._deal(cutter, cuts)  # while the workers learn
+                receipts = self._merge(wait(), positions)
+                self.unmerged, self.fraction = self.unmerged - records, fraction
+                yield receipts
+
+    def over_topic(self, url: str, key: str, reach: Reach) -> Iterator[list[Receipt]]:
+        size, reach, self.fraction = self._crew.size, replace(reach, group=None), None
+        self._changes = None  # so that workers get the positions
+        while True:
+            began, records = time.monotonic(), self._share_records()
+            shares = [TopicShare(url, reach, worker, size, records) for worker in range(size)]
+            self.unmerged = size * records
+            reports = self._crew.begin(self._changes, self._start, shares)()
+            entry = self._checkpoint.positions[key]
+            partitions = dict(entry["partitions"])
+            for share, report in zip(shares, reports, strict=True):
+                theirs = report.positions[key]["partitions"]
+                partitions |= {number: place for number, place in theirs.items() if share.includes(int(number))}
+            receipts = self._merge(reports, {key: entry | {"partitions": partitions}})
+            self.health = {url: _pooled_health([report.health[url] for report in reports])}
+            yield receipts
+            if all(report.ended for report in reports):
+                return
+            if not self.health[url]["lag"]:
+                time.sleep(max(began + _SHORTEST_IDLE_ROUND - time.monotonic(), 0))
+
+    def _start(self) -> Start:
+        return Start.of(self._checkpoint)
+
+    def _share_records(self, ahead: int = 0) -> int:
+        """Workers drift apart while the model is young, so rounds are short at first."""
+        records = min(int(GROWTH * (self._checkpoint.model.learned + ahead)), self._most_records)
+        return min(max(records // self._crew.size, 1), MOST_SHARE_RECORDS)
+
+    def _deal(self, cutter: Cutter, cuts: Iterator[Cut]) -> tuple[list[FileShare], Positions, int]:
+        """The next stretch of the files, the position after it, and its records."""
+        shares = [FileShare() for _ in range(self._crew.size)]
+        loads, size, turn = [0] * len(shares), 0, 0
+        positions: Positions = {}
+        cutter.most = self._share_records(self.unmerged)
+        while sum(loads) < len(shares) * cutter.most and size < len(shares) * MOST_SHARE_BYTES:
+            if (cut := next(cuts, None)) is None:
+                break
+            worker = loads.index(min(loads))
+            shares[worker].pieces.append((turn, self._crew.put(cut.piece)))
+            loads[worker] += cut.records
+            self.unmerged += cut.records
+            size, turn = size + cut.size, turn + 1
+            positions |= cut.end()
+        return shares, positions, sum(loads)
+
+    def _merge(self, reports: list[Report], positions: Positions) -> list[Receipt]:
+        checkpoint = self._checkpoint
+        receipts = sorted((receipt for report in reports for receipt in report.receipts), key=lambda r: r.turn)
+        self._check_rejects(receipts)
+        settled = _agreed(checkpoint, reports)
+        began = time.process_time()
+        self._changes = self.merger.merge([report.changes for report in reports])
+        costs = {
+            "records": sum(len(receipt.records) for receipt in receipts),
+            "worker_seconds": sum(report.seconds for report in reports),
+            "merge_seconds": time.process_time() - began,
+            "bytes_up": sum(report.changes.nbytes for report in reports),
+            "bytes_down": self._changes.nbytes if self._changes else 0,
+        }
+        log.debug("Merged a round: %s", costs, extra={"round": costs})
+        if settled != (checkpoint.kinds, checkpoint.first_negative):
+            _report_new_fields(checkpoint.kinds, settled[0])
+            checkpoint.kinds, checkpoint.first_negative = settled
+            self._changes = None  # so that every worker is told
+        checkpoint.positions.update(positions)
+        return receipts
+
+    def _check_rejects(self, receipts: list[Receipt]) -> None:
+        """Keep the gate's count, and leave any round to it that it might stop in."""
+        for receipt in receipts:
+            rejected = receipt.records["cause"] != 0
+            if self._debt or rejected.any():
+                walk = self._debt + np.cumsum(np.where(rejected, 1, -1))
+                debts = walk - np.minimum(np.minimum.accumulate(walk), 0)
+                self._debt = int(debts[-1])
+                if debts.max() >= FLOOD:
+                    raise Refusal("Many records in a row are rejected.")
+        if self._debt >= TRICKLE:
+            raise Refusal("Many records in a row are rejected.")
+
+
+def _agreed(checkpoint: Checkpoint, reports: list[Report]) -> tuple[dict[str, str], str | None]:
+    """The kind of each field, and the negative label. The first value decides each, which workers can't know."""
+    kinds, negative = dict(checkpoint.kinds), checkpoint.first_negative
+    for report in reports:
+        for name, kind in report.kinds.items():
+            kinds[name] = kinds.get(name) or kind
+            if kind and kind != kinds[name]:
+                raise Refusal(f"Workers disagree on the kind of the new field {name[:60]!r}.")
+        negative = report.first_negative if negative is None else negative
+        if report.first_negative not in (None, negative):
+            raise Refusal("Workers disagree on the negative label.")
+    return kinds, negative
+
+
+def _report_new_fields(before: dict[str, str], after: dict[str, str]) -> None:
+    new = [name for name, kind in after.items() if name and kind and not before.get(name)]
+    for name in new[:5]:
+        log.warning("New field %r (%s). If it gives the label away, --ignore it.", name[:60], after[name])
+
+
+def _pooled_health(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    def known(name: str) -> list[Any]:
+        return [part[name] for part in parts if part.get(name) is not None]
+
+    return {
+        "lag": sum(known("lag")) if known("lag") else None,
+        "answered_at": min(known("answered_at"), default=None),
+        "note": next(iter(known("note")), None),
+    }
