@@ -16,8 +16,11 @@ from stream_logreg.cluster.rounds import Rounds
 from stream_logreg.cluster.worker import Stopped
 from stream_logreg.errors import Refusal
 from stream_logreg.learner import Interval, Learner
+from stream_logreg.model.state import LEARNED
 from stream_logreg.model.tally import tally
+from stream_logreg.monitors.guard import Guard
 from stream_logreg.monitors.monitor import Monitor
+from stream_logreg.monitors.standard import standard_monitors
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Floats, Positions
 from stream_logreg.records.fields import FieldTable
@@ -51,6 +54,11 @@ class Plan(Stream):
         self._stream = stream_to_learn(self._sources, self._checkpoint, self.decoder, self.reach)
         self.rounds: Rounds | None = None
 
+    def monitors(self) -> list[Monitor]:
+        """The guard raises no alarm on files, so there it is not worth sending each record's fields."""
+        usual = standard_monitors(self._checkpoint, self, self.reach.checkpoint)
+        return [monitor for monitor in usual if not (self.replayable and isinstance(monitor, Guard))]
+
     def batches(self) -> Iterator[Batch]:
         return self._stream.batches()
 
@@ -79,7 +87,6 @@ class Driver:
     ) -> None:
         self._checkpoint, self._store, self._plan, self._monitors = checkpoint, store, plan, monitors
         self._every, self._stop = every, stop
-        self._fields = FieldTable()
         self._saved_at, self._since_save = time.monotonic(), 0
         self._saved_positions: Positions | None = None
 
@@ -103,7 +110,7 @@ class Driver:
         """Returns how many records must be learned alone before rounds can go on, or 0 if the run is over."""
         plan, alone = self._plan, 0
         plan.reopen()
-        plan.rounds = rounds = Rounds(self._checkpoint, crew, self._every.records)
+        plan.rounds = rounds = Rounds(self._checkpoint, crew, self._every.records, guarded=not plan.replayable)
         steps = self._steps(rounds)
         while not self._stop.is_set():
             try:
@@ -120,7 +127,7 @@ class Driver:
                 log.warning("%s Learning this stretch without the workers.", str(doubt).partition("\n")[0])
                 alone = rounds.unmerged + 2 * FLOOD
                 break
-            self._account_for(receipts)
+            self._account_for(receipts, rounds.schema.fields)
         self._save()
         return alone
 
@@ -138,16 +145,22 @@ class Driver:
             yield from rounds.over_topic(plan.topic, key, plan.reach)
         return 0
 
-    def _account_for(self, receipts: list[Receipt]) -> None:
+    def _account_for(self, receipts: list[Receipt], fields: FieldTable) -> None:
+        """Go through a merged round batch by batch, as if it were being learned here."""
         model = self._checkpoint.model
-        for receipt in receipts or [Receipt.of(Batch.empty(), np.empty(0), 0)]:
-            batch = receipt.batch(self._fields)
-            tally(batch.records, receipt.log_odds, model.lifetime, model.recent, model.histogram)
+        batches = [(receipt.batch(fields), receipt.log_odds) for receipt in receipts] or [(Batch.empty(), np.empty(0))]
+        accepted = [len(batch) - len(batch.rejected()) for batch, _ in batches]
+        model.counters[LEARNED] -= sum(accepted)
+        for (batch, log_odds), count in zip(batches, accepted, strict=True):
+            model.counters[LEARNED] += count
+            tally(batch.records, log_odds, model.lifetime, model.recent, model.histogram)
             self._since_save += len(batch)
             for monitor in self._monitors:
-                monitor.learned(batch, receipt.log_odds)
-        late = time.monotonic() - self._saved_at >= self._every.seconds
-        if late or self._since_save >= self._every.records:
+                monitor.learned(batch, log_odds)
+        if any(batch.save_now for batch, _ in batches):
+            self._saved_positions = None
+            self._save()
+        elif time.monotonic() - self._saved_at >= self._every.seconds or self._since_save >= self._every.records:
             self._save()
 
     def _end(self) -> None:

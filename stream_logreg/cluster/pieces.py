@@ -60,17 +60,18 @@ class Cutter:
         for pass_number in range(passes):
             for path in self._paths:
                 with closing(Content(path, self._settings.encoding)) as content:
+                    leading = content.head(SAMPLE_ROWS + 100)
                     if cursor := self._ledger.open(content, pass_number, pass_number == passes - 1):
                         reader = FileReader(content, cursor, self._decoder)
                         opening = Opening(content.name, reader.format_name(), cursor.is_new, cursor.place.pass_number)
+                        if opening.format in ("csv", "tsv"):
+                            opening.leading = leading
                         for cut in (self._parquet if opening.format == "parquet" else self._text)(reader, opening):
                             self.bytes_read = done + reader.bytes_read
                             yield cut
                     done += content.size
 
     def _text(self, reader: FileReader, opening: Opening) -> Iterator[Cut]:
-        if opening.format in ("csv", "tsv"):
-            opening.leading = reader.content.head(SAMPLE_ROWS + 100)
         shared = self._put(opening)
         for chunk in reader.chunks(whole=True):
             for first, stop in self._ranges(len(chunk)):

@@ -1,6 +1,6 @@
 """What a worker tells the driver of each batch, so that metrics and monitors see every record in one place."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,38 +10,43 @@ from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import PADDING, Bytes, Envelopes, Floats, Integers, Table
 from stream_logreg.records.fields import FieldTable
 
+_BARE_ENTRY = np.dtype([("field", "i4")])
+
 
 @dataclass
 class Receipt:
-    """A batch without its features, and with the text of its rejects alone."""
+    """A batch with the text of its rejects alone, and of its entries at most their fields."""
 
     records: Table
-    log_odds: Floats
+    entry_fields: Table
     text: Bytes
-    field_names: dict[int, str]  # those that rejects name
     origin: str
     envelopes: Envelopes | None
     pass_number: int
+    log_odds: Floats
     turn: int  # its order in the round
 
     @classmethod
-    def of(cls, batch: Batch, log_odds: Floats, turn: int) -> "Receipt":
+    def of(cls, batch: Batch, log_odds: Floats, turn: int, with_fields: bool) -> "Receipt":
+        """The batch is used up."""
         records, rows = batch.records, batch.rejected()
         size = int(records["text_length"][rows].sum() + records["noted_length"][rows].sum())
         text = np.zeros(size + PADDING, np.uint8)
         _keep_text(records, rows, batch.data, text)
-        fields = np.unique(records["noted_field"][rows]).tolist()
-        names = {field: batch.fields.name(field) for field in fields if batch.fields}
-        return cls(records, log_odds, text, names, batch.origin, batch.envelopes, batch.pass_number, turn)
+        first, stop = (records["first"][0], records["stop"][-1]) if with_fields else (0, 0)
+        for bound in ("first", "stop"):
+            records[bound] = records[bound] - first if with_fields else 0
+        fields = batch.entries["field"][first:stop].copy()
+        return cls(records, fields, text, batch.origin, batch.envelopes, batch.pass_number, log_odds, turn)
+
+    def renumber(self, numbers: Table) -> None:
+        """From the worker's field numbers to the driver's."""
+        self.records, self.entry_fields = self.records.copy(), numbers[self.entry_fields]
+        self.records["noted_field"] = numbers[self.records["noted_field"]]
 
     def batch(self, fields: FieldTable) -> Batch:
-        records = self.records
-        if self.field_names:
-            records = records.copy()
-            for field, name in self.field_names.items():
-                records["noted_field"][self.records["noted_field"] == field] = max(fields.add(name), 0) if name else 0
-        known = {"origin": self.origin, "envelopes": self.envelopes, "pass_number": self.pass_number}
-        return replace(Batch.empty(), records=records, data=self.text, fields=fields, **known)  # type: ignore[arg-type]
+        parts = self.records, self.entry_fields.view(_BARE_ENTRY), self.text
+        return Batch(*parts, fields, self.origin, envelopes=self.envelopes, pass_number=self.pass_number)
 
 
 @kernel

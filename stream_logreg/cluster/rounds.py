@@ -18,6 +18,8 @@ from stream_logreg.cluster.receipts import Receipt
 from stream_logreg.cluster.worker import FileShare, Report, Start, TopicShare
 from stream_logreg.errors import Refusal
 from stream_logreg.records.chunk import Positions
+from stream_logreg.records.fields import FIRST_NAMED
+from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.gate import FLOOD, TRICKLE
 from stream_logreg.streams.reach import Reach
 
@@ -34,11 +36,12 @@ _SHORTEST_IDLE_ROUND = 0.5  # seconds
 class Rounds:
     """Each generator yields a round's receipts once the checkpoint holds that round. A Refusal drops the round."""
 
-    def __init__(self, checkpoint: Checkpoint, crew: "Crew", most_records: int) -> None:
+    def __init__(self, checkpoint: Checkpoint, crew: "Crew", most_records: int, guarded: bool) -> None:
         self._checkpoint, self._crew, self._most_records = checkpoint, crew, most_records
         self.merger = Merger(checkpoint.model, checkpoint.settings)
         self._changes: Changes | None = None
-        self._debt = 0
+        self._debt, self._guarded = 0, guarded
+        self.schema = Decoder(checkpoint).schema
         self.unmerged = 0  # records that were dealt, at most
         self.fraction: float | None = None
         self.health: dict[str, Any] = {}
@@ -78,7 +81,7 @@ class Rounds:
                 time.sleep(max(began + _SHORTEST_IDLE_ROUND - time.monotonic(), 0))
 
     def _start(self) -> Start:
-        return Start.of(self._checkpoint)
+        return Start.of(self._checkpoint, self._guarded)
 
     def _share_records(self, ahead: int = 0) -> int:
         """Workers drift apart while the model is young, so rounds are short at first."""
@@ -120,9 +123,20 @@ class Rounds:
         if settled != (checkpoint.kinds, checkpoint.first_negative):
             _report_new_fields(checkpoint.kinds, settled[0])
             checkpoint.kinds, checkpoint.first_negative = settled
+            self.schema = Decoder(checkpoint).schema
             self._changes = None  # so that every worker is told
+        for report in reports:
+            self._renumber_fields(report)
         checkpoint.positions.update(positions)
         return receipts
+
+    def _renumber_fields(self, report: Report) -> None:
+        """Workers number new fields in the order that each met them."""
+        if report.field_names != self.schema.names[: len(report.field_names)]:
+            named = [max(self.schema.fields.add(name), 0) for name in report.field_names[FIRST_NAMED:]]
+            numbers = np.array([*range(FIRST_NAMED), *named], np.int32)
+            for receipt in report.receipts:
+                receipt.renumber(numbers)
 
     def _check_rejects(self, receipts: list[Receipt]) -> None:
         """Keep the gate's count, and leave any round to it that it might stop in."""

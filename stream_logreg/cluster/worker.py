@@ -41,11 +41,12 @@ class Start:
     first_negative: str | None
     positions: Positions
     model: Changes
+    guarded: bool  # the guard must know each record's fields
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint) -> "Start":
-        whole = Changes.whole(checkpoint.model)
-        return cls(checkpoint.settings, checkpoint.kinds, checkpoint.first_negative, checkpoint.positions, whole)
+    def of(cls, checkpoint: Checkpoint, guarded: bool) -> "Start":
+        settled = checkpoint.settings, checkpoint.kinds, checkpoint.first_negative
+        return cls(*settled, checkpoint.positions, Changes.whole(checkpoint.model), guarded)
 
 
 @dataclass
@@ -69,6 +70,7 @@ class TopicShare:
 class Report:
     changes: Changes
     receipts: list[Receipt]
+    field_names: list[str]  # by the worker's own numbers
     kinds: Kinds
     first_negative: str | None
     seconds: float  # of CPU time
@@ -96,13 +98,18 @@ class Worker:
         first_new, counts = model.size, model.slots["count"][: model.size].copy()
         batches = self._from_files(share) if isinstance(share, FileShare) else self._from_topic(share)
         try:
-            receipts = [Receipt.of(batch, self._engine.learn(batch), turn) for turn, batch in batches if len(batch)]
+            receipts = [
+                Receipt.of(batch, self._engine.learn(batch), turn, self._guarded)
+                for turn, batch in batches
+                if len(batch)
+            ]
         except Refusal as refusal:
             return refusal
         touched = np.ones(model.size, bool)
         touched[INTERCEPT + 1 : first_new] = (model.slots["count"][:first_new] != counts)[INTERCEPT + 1 :]
         changes = Changes.of(model, np.flatnonzero(touched), first_new)
-        settled = self._decoder.schema.kinds(), self._decoder.labels.first_negative
+        schema = self._decoder.schema
+        settled = list(schema.names), schema.kinds(), self._decoder.labels.first_negative
         health = self._topic.health(self._positions) if self._messages else {}
         self._next_round = number + 1
         positions = self._positions if self._messages else {}
@@ -111,7 +118,7 @@ class Worker:
     def _start(self, start: Start) -> None:
         if self._messages:
             self._messages.close()
-        settings = start.settings
+        settings, self._guarded = start.settings, start.guarded
         model = Model.new(settings.alpha is None, settings.init, l1=False)
         self._engine = Engine(model, replace(settings, max_features=_NO_EVICTION))
         start.model.apply(self._engine)

@@ -1,0 +1,141 @@
+import gzip
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from stream_logreg.checkpoint.file import read_checkpoint
+from stream_logreg.cluster.job import learn_on_cluster
+from stream_logreg.errors import Refusal
+from stream_logreg.jobs.evaluate import evaluate
+from stream_logreg.streams.reach import Reach
+from tests.cluster.inline import assert_each_once, counts, learn_inline, tagged
+from tests.support import SHARED, as_csv, as_jsonl, clicks, learn, learned, needs_shared, weights, write
+
+
+def holdout_loss(checkpoint, holdout):
+    return evaluate(checkpoint, str(holdout), {}, Reach())["log_loss"]
+
+
+def test_files_of_every_kind_end_where_one_learner_ends(tmp_path):
+    parts = [tagged(4000, seed) for seed in range(4)]
+    pq.write_table(pa.Table.from_pylist(parts[3]), tmp_path / "d.parquet", row_group_size=1500)
+    files = [
+        write(tmp_path / "a.jsonl", parts[0]),
+        write(tmp_path / "b.csv", parts[1]),
+        write(tmp_path / "c.csv.gz", gzip.compress(as_csv(parts[2]).encode())),
+        tmp_path / "d.parquet",
+    ]
+    path, single = tmp_path / "m.ckpt", learn(*files)
+    spread = learn_inline(*files, files[0], checkpoint=path)
+    assert_each_once(path, [record for part in parts for record in part])
+    assert (spread.positions, spread.kinds, counts(spread)) == (single.positions, single.kinds, counts(single))
+    assert spread.summary()["records"] == spread.model.histogram.sum() == 16_000
+    assert spread.summary()["log_loss"] == pytest.approx(single.summary()["log_loss"], rel=0.02)
+    assert learn(*files, checkpoint=path).model.learned == 16_000
+
+
+@pytest.mark.parametrize("options", [{"passes": 2}, {"bins": True, "cross": ["site,device"]}, {"l2": 1e-4}])
+def test_options_make_the_same_features(tmp_path, options):
+    data = write(tmp_path / "a.jsonl", clicks(8000))
+    assert counts(learn_inline(data, **options)) == counts(learn(data, **options))
+
+
+def test_a_constant_step_stays_near_one_learners(tmp_path):
+    data, options = write(tmp_path / "a.jsonl", clicks(30_000)), {"alpha": 0.01, "scale": "zscore", "init": 0.1}
+    assert weights(learn_inline(data, **options))["price"] == pytest.approx(-0.05, abs=0.015)
+
+
+def test_one_worker_is_nearly_one_learner(tmp_path):
+    data = write(tmp_path / "a.jsonl", [record | {"price": None, "age": None} for record in clicks(9000)])
+    assert weights(learn_inline(data, workers=1)) == pytest.approx(weights(learn(data)), abs=1e-4)
+
+
+def test_scales_are_pooled_over_workers_that_saw_different_values(tmp_path):
+    records, random = clicks(3000), np.random.default_rng(0)
+    path = tmp_path / "m.ckpt"
+    learn(write(tmp_path / "old.jsonl", clicks(6000, seed=1)), checkpoint=path)
+    late = np.repeat([100.0, 102.0, 104.0], 1000) + random.normal(size=3000)
+    data = write(tmp_path / "new.jsonl", [record | {"late": x} for record, x in zip(records, late, strict=True)])
+    model = learn_inline(data, checkpoint=path).model
+    scale = model.scales[model.slots["scale"][model.size - 1]]
+    assert (scale["middle"], scale["spread"]) == pytest.approx((late.mean(), late.std()), abs=0.25)
+
+
+def test_eviction_keeps_the_bound(tmp_path):
+    result = learn_inline(write(tmp_path / "a.jsonl", tagged(20_000)), max_features=1500)
+    assert result.summary()["features"] <= 1500
+    assert counts(result)["price"] == result.model.learned == 20_000
+
+
+def test_rejects_are_reported_as_one_learner_reports_them(tmp_path):
+    records = clicks(12_000)
+    for number in range(7, len(records), 97):
+        records[number] |= {"label": "pending"} if number % 2 else {"price": "dear"}
+    for number in range(3000, len(records), 700):
+        records[number] |= {f"extra{number}": 1.5}
+        records[number + 1] |= {f"extra{number}": 2.5, "age": "old"}
+    data = write(tmp_path / "a.jsonl", as_jsonl(records) + '{"price": 3')
+    assert learn_inline(data, checkpoint=tmp_path / "a").rejects == learn(data, checkpoint=tmp_path / "b").rejects
+    kept = (tmp_path / "a.rejects.jsonl").read_text()
+    assert kept == (tmp_path / "b.rejects.jsonl").read_text()
+    assert {"price", "age"} <= {json.loads(line)["field"] for line in kept.splitlines()}
+    assert read_checkpoint(tmp_path / "a").positions == read_checkpoint(tmp_path / "b").positions
+
+
+def test_a_flood_of_rejects_stops_at_its_first_record(tmp_path):
+    records = clicks(12_000)
+    data = write(tmp_path / "a.jsonl", records[:7000] + [record | {"label": "x"} for record in records[7000:]])
+    with pytest.raises(Refusal, match="line 7001 on, most records are rejected"):
+        learn_inline(data, checkpoint=tmp_path / "m")
+    assert (learned(tmp_path / "m"), read_checkpoint(tmp_path / "m").rejected) == (7000, 0)
+
+
+def test_the_first_value_decides_a_kind_that_workers_disagree_on(tmp_path, caplog):
+    records = clicks(9000)
+    records[2100]["late"], records[2900]["late"] = "text", 5
+    data = write(tmp_path / "a.jsonl", records)
+    assert counts(learn_inline(data)) == counts(learn(data))
+    assert "disagree on the kind of the new field 'late'" in caplog.text
+
+
+def test_sorted_labels_are_refused(tmp_path):
+    data = write(tmp_path / "a.jsonl", sorted(clicks(9000), key=lambda record: record["label"]))
+    with pytest.raises(Refusal, match="sorted by label"):
+        learn_inline(data, checkpoint=tmp_path / "m")
+    assert not (tmp_path / "m").exists()
+
+
+def test_an_unrelated_file_is_refused_and_the_earlier_one_kept(tmp_path):
+    other = write(tmp_path / "b.jsonl", [{"u": n, "v": "x", "w": "y", "label": n % 2} for n in range(500)])
+    with pytest.raises(Refusal, match="little in common"):
+        learn_inline(write(tmp_path / "a.jsonl", clicks(7000)), other, checkpoint=tmp_path / "m")
+    assert learned(tmp_path / "m") == 7000
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "options", "reach"),
+    [
+        ("Stdin", "-", {}, {}),
+        ("--follow", "a.csv", {}, {"follow": True}),
+        ("--labels", "a.csv", {}, {"labels": "b.csv"}),
+        ("--shuffle", "a.csv", {"shuffle": True}, {}),
+        ("--full-batch", "a.csv", {"full_batch": True, "alpha": 0.1}, {}),
+        ("--l1", "a.csv", {"l1": 0.1}, {}),
+    ],
+)
+def test_what_needs_one_learner_is_refused_by_name(name, source, options, reach):
+    with pytest.raises(Refusal, match=f"^{name} .*can't be used across workers"):
+        learn_on_cluster([source], options, Reach(**reach), workers=2)
+
+
+@needs_shared
+@pytest.mark.parametrize("workers", [2, 4, 8])
+def test_holdout_loss_on_adult_is_within_one_percent(tmp_path, workers):
+    holdout = write(tmp_path / "test", (SHARED / "adult.test").read_text().partition("\n")[2].replace("K.", "K"))
+    options = {"no_header": True, "label": "15", "positive": [">50K"]}
+    learn(SHARED / "adult.data", checkpoint=tmp_path / "one", **options)
+    assert not learn_inline(SHARED / "adult.data", workers=workers, checkpoint=tmp_path / "many", **options).rejected
+    assert holdout_loss(tmp_path / "many", holdout) < 1.01 * holdout_loss(tmp_path / "one", holdout)
