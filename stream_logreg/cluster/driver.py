@@ -48,8 +48,9 @@ class Plan(Stream):
         self.files = [source for source in sources if not is_topic(source)]
         self.topic = next(filter(is_topic, sources), None)
 
-    def reopen(self) -> None:
-        """Go on from the checkpoint, in this process."""
+    def reopen(self, records: int = 0) -> None:
+        """Go on from the checkpoint, to read about so many records in this process."""
+        self._records = records
         self.decoder = Decoder(self._checkpoint)
         self._stream = stream_to_learn(self._sources, self._checkpoint, self.decoder, self.reach)
         self.rounds: Rounds | None = None
@@ -60,7 +61,13 @@ class Plan(Stream):
         return [monitor for monitor in usual if not (self.replayable and isinstance(monitor, Guard))]
 
     def batches(self) -> Iterator[Batch]:
-        return self._stream.batches()
+        """Reading further ahead would settle the fields of files that have not been checked yet."""
+        left = self._records
+        for batch in self._stream.batches():
+            yield batch
+            left -= len(batch)
+            while left <= 0:  # until the learner has stopped
+                yield Batch.empty()
 
     def fraction(self) -> float | None:
         return self.rounds.fraction if self.rounds else self._stream.fraction()
@@ -100,7 +107,7 @@ class Driver:
     def _learn_alone(self, records: int) -> bool:
         """True if the input ended."""
         quota, plan = Quota(records, self._stop), self._plan
-        plan.reopen()
+        plan.reopen(records)
         learner = Learner(self._checkpoint, self._store, plan, plan.decoder, [*self._monitors, quota])
         ended = learner.run(replace(self._every, records=min(self._every.records, records)), quota.reached)
         plan.decoder.remember(self._checkpoint)

@@ -3,6 +3,9 @@
 A weight moves by Σ(1 + aᵢ)Δᵢ / (1 + Σaᵢ), where aᵢ is worker i's evidence: how far its records could move that weight
 towards their own best value. Steps with little evidence add up, as they would in sequence. Steps with much have
 each arrived at an answer, and are averaged.
+
+Rare features all take a part of any error that the records have in common, so adding up their steps would correct it
+once for each worker. The intercept takes back that excess: the mean log-odds move as far as the workers moved them.
 """
 
 import math
@@ -10,17 +13,17 @@ import math
 import numpy as np
 
 from stream_logreg.cluster.changes import Changes
-from stream_logreg.cluster.scales import pool_scales
+from stream_logreg.cluster.scales import mean_input, pool_scales
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.eviction import evict
 from stream_logreg.model.rule import FIRST_GRADIENTS, FORGETTING, RATES
-from stream_logreg.model.state import FEATURES, INTERCEPT, LEARNED, LEARNERS, RECORDS_PER_TICK, UNSCALED
+from stream_logreg.model.state import BLEND, FEATURES, INTERCEPT, LEARNED, LEARNERS, RECORDS_PER_TICK, UNSCALED
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
-from stream_logreg.records.chunk import Bytes, Integers, Table
+from stream_logreg.records.chunk import Bytes, Floats, Integers, Table
 
 # Features that come together share one error, so each is nearer its answer than its own gradients say.
-CAUTION = 4.0
+CAUTION = 3.0
 
 _SUMS = np.dtype(
     [("steps", "f8", LEARNERS), ("evidence", "f4", LEARNERS), ("gradients", "f4", LEARNERS), ("count", "i8")]
@@ -33,14 +36,16 @@ class Merger(Engine):
         model, first_new, before = self.model, self.model.size, self.model.learned
         places = self._add_new_features(shares)
         records = np.array([share.counters[LEARNED] - before for share in shares])
-        sums = np.zeros(model.size, _SUMS)
-        for share, numbers, count in zip(shares, places, records, strict=True):
-            _add_share(model.slots, share.slots, numbers, count, self.settings.alpha is None, CAUTION, sums)
         pool_scales(model, shares, places, self.settings.scaling)
+        sums, shift, adaptive = np.zeros(model.size, _SUMS), np.zeros(LEARNERS), self.settings.alpha is None
+        for share, numbers, count in zip(shares, places, records, strict=True):
+            _add_share(model.slots, model.scales, share.slots, numbers, count, adaptive, CAUTION, sums, shift)
         model.counters[LEARNED] += records.sum()
         touched = np.flatnonzero(sums["count"])
-        _take_steps(model.slots, touched, sums, model.learned // RECORDS_PER_TICK)
-        for name in model.blend.dtype.names if records.any() else ():
+        _take_steps(model.slots, model.scales, touched, sums, model.learned // RECORDS_PER_TICK, shift)
+        if self.settings.scaling != "none":  # or else a feature's mean is unknown
+            model.slots["weights"][INTERCEPT] += shift / max(records.sum(), 1)
+        for name in (BLEND.names or ()) if records.any() else ():
             model.blend[name] = np.average([share.blend[name] for share in shares], axis=0, weights=records)
 
         most, most_bytes = self._bounds[:2]
@@ -88,13 +93,22 @@ def _place(new: Named, store: Named, size: int, met: Table, found: Table) -> int
 
 @kernel
 def _add_share(
-    slots: Table, theirs: Table, numbers: Table, records: int, adaptive: bool, caution: float, sums: Table
+    slots: Table,
+    scales: Table,
+    theirs: Table,
+    numbers: Table,
+    records: int,
+    adaptive: bool,
+    caution: float,
+    sums: Table,
+    shift: Floats,
 ) -> None:
     for row in range(len(theirs)):
         old, new, total = slots[numbers[row]], theirs[row], sums[numbers[row]]
         seen = records if numbers[row] == INTERCEPT else new.count - old.count
         squares = max(new.gradients[0] - old.gradients[0] / (1 + seen * FORGETTING[0]), 0.0)
         total.count += seen
+        inputs = seen * mean_input(old, scales)
         for k in range(LEARNERS):
             # A constant α keeps no gradients, so it gets a plain average by records.
             evidence = 1e6 * seen
@@ -102,16 +116,20 @@ def _add_share(
                 evidence = caution * RATES[k] * squares / math.sqrt(new.gradients[k] + FIRST_GRADIENTS)
             total.steps[k] += (1 + evidence) * (new.weights[k] - old.weights[k])
             total.evidence[k] += evidence
+            shift[k] += inputs * (new.weights[k] - old.weights[k])
             # What the workers before this one added to G fades, as if their records had come first.
             total.gradients[k] = total.gradients[k] / (1 + seen * FORGETTING[k]) + new.gradients[k] - old.gradients[k]
 
 
 @kernel
-def _take_steps(slots: Table, touched: Integers, sums: Table, tick: int) -> None:
+def _take_steps(slots: Table, scales: Table, touched: Integers, sums: Table, tick: int, shift: Floats) -> None:
     for number in touched:
         slot, total = slots[number], sums[number]
+        inputs = total.count * mean_input(slot, scales)
         for k in range(LEARNERS):
-            slot.weights[k] += total.steps[k] / (1.0 + total.evidence[k])
+            step = total.steps[k] / (1.0 + total.evidence[k])
+            slot.weights[k] += step
+            shift[k] -= inputs * step
             slot.gradients[k] = max(slot.gradients[k] + total.gradients[k], 0.0)
         if number != INTERCEPT:
             slot.count += total.count

@@ -9,7 +9,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from stream_logreg.errors import Refusal
@@ -88,7 +88,7 @@ def local_node(head: str | None = None) -> Iterator[Any]:
             num_gpus=0,
             resources={"TPU": 0},  # or, on a machine with one, Ray asks Google's metadata server about it
             include_dashboard=False,
-            include_log_monitor=False,
+            include_log_monitor=False,  # type: ignore[arg-type]
             no_monitor=True,
             dashboard_agent_listen_port=0,
         )
@@ -96,7 +96,19 @@ def local_node(head: str | None = None) -> Iterator[Any]:
         try:
             yield node
         finally:
-            node.kill_all_processes(check_alive=False, allow_graceful=False, wait=True)
+            _end(node)
+
+
+def _end(node: Any) -> None:
+    """Left to themselves, the raylet's agents would spend a minute trying to report its death."""
+    import psutil  # Ray brings its own
+
+    for started in node.all_processes["raylet"]:
+        with suppress(psutil.Error):
+            for child in psutil.Process(started.process.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+    node.kill_all_processes(check_alive=False, allow_graceful=False, wait=True)
 
 
 def _import_ray(local: bool) -> Any:

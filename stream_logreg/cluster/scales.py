@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_logreg.cluster.changes import Changes
-from stream_logreg.model.scaling import METHODS, observe
+from stream_logreg.model.scaling import METHODS, observe, scaled
 from stream_logreg.model.state import SCALES, UNSCALED, Model
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.records.chunk import Integers, Table
@@ -14,11 +14,21 @@ def pool_scales(model: Model, shares: list[Changes], places: list[Table], scalin
     before, pooled = model.scales[: model.counters[SCALES]].copy(), np.zeros(model.size, bool)
     for share, numbers in zip(shares, places, strict=True):
         rows = np.flatnonzero(share.slots["scale"] != UNSCALED)
-        scaled = numbers[rows]
-        seen = share.slots["count"][rows] - model.slots["count"][scaled]
-        _add_share(model.slots, model.scales, model.counters, before, scaled, seen, share.scales)
-        pooled[scaled] = True
+        slots = numbers[rows]
+        seen = share.slots["count"][rows] - model.slots["count"][slots]
+        _add_share(model.slots, model.scales, model.counters, before, slots, seen, share.scales)
+        pooled[slots] = True
     _refresh(model.slots, model.scales, np.flatnonzero(pooled), METHODS[scaling], model.learned)
+
+
+@inline
+def mean_input(slot: np.record, scales: Table) -> float:
+    """A feature's mean x, over the records that have it."""
+    if slot.scale == UNSCALED:
+        return 1.0
+    scale = scales[slot.scale]
+    total = scale.origin * scale.count + scale.offsets + scale.old_mean * scale.old_count
+    return scaled(scale, total / max(scale.count + scale.old_count, 1.0))
 
 
 @kernel

@@ -94,10 +94,10 @@ def test_a_flood_of_rejects_stops_at_its_first_record(tmp_path):
 
 
 def test_the_first_value_decides_a_kind_that_workers_disagree_on(tmp_path, caplog):
-    records = clicks(9000)
-    records[2100]["late"], records[2900]["late"] = "text", 5
-    data = write(tmp_path / "a.jsonl", records)
-    assert counts(learn_inline(data)) == counts(learn(data))
+    records = [record | {"late": 5} for record in clicks(9000)]
+    records[0]["late"] = "text"
+    files = write(tmp_path / "a.jsonl", clicks(2100, seed=1)), write(tmp_path / "b.jsonl", records)
+    assert counts(learn_inline(*files)) == counts(learn(*files))
     assert "disagree on the kind of the new field 'late'" in caplog.text
 
 

@@ -1,0 +1,126 @@
+"""What learning in rounds costs, in quality and in CPU time, and what that predicts for a larger cluster."""
+
+import logging
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from scripts.benchmarks.harness import Row, fresh_checkpoint, warm
+from scripts.benchmarks.shapes import data_file
+from stream_logreg.cluster.job import learn_on_cluster
+from stream_logreg.jobs.evaluate import evaluate
+from stream_logreg.jobs.learn import learn
+from stream_logreg.streams.reach import Reach
+
+WORKERS, PROJECTED = (2, 4, 8), (8, 64)
+LINK_BYTES = 10e9 / 8  # a second, each way, at the driver
+NEVER = "1h"
+
+
+class RoundCosts(logging.Handler):
+    """Each round's own figures, and the CPU time that the driver and all of Ray had used by its end."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rounds: list[dict[str, float]] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if costs := getattr(record, "round", None):
+            self.rounds.append(costs | {"driver": time.process_time(), "all": time.process_time() + _children_cpu()})
+
+    def after_start(self) -> Counter[str]:
+        """Totals without the first round, in which processes start and load their kernels."""
+        totals = Counter({name: sum(each[name] for each in self.rounds[1:]) for name in self.rounds[0]})
+        for name in ("driver", "all"):
+            totals[name] = self.rounds[-1][name] - self.rounds[0][name]
+        return totals
+
+
+def _children_cpu() -> float:
+    total = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += sum(child.cpu_times()[:2])
+    return total
+
+
+def _split(folder: Path, records: int) -> tuple[Path, Path]:
+    """Records to learn, and a tenth as many more to hold out."""
+    whole = data_file(folder, "clicks", records + records // 10, "jsonl")
+    parts = folder / f"cluster-{records}-learn.jsonl", folder / f"cluster-{records}-holdout.jsonl"
+    for part, command in zip(parts, (["head", f"-n{records}"], ["tail", f"-n+{records + 1}"]), strict=True):
+        with part.open("wb") as file:
+            subprocess.run([*command, whole], stdout=file, check=True)
+    return parts
+
+
+def _on_cluster(data: Path, checkpoint: Path, workers: int) -> RoundCosts:
+    log, costs = logging.getLogger("stream_logreg"), RoundCosts()
+    level = log.level
+    log.addHandler(costs)
+    log.setLevel(logging.DEBUG)
+    try:
+        learn_on_cluster([str(warm(data))], {}, Reach(checkpoint), NEVER, workers=workers)
+    finally:
+        log.removeHandler(costs)
+        log.setLevel(level)
+    return costs
+
+
+def project(costs: RoundCosts, measured_with: int, workers: int, record_bytes: float) -> tuple[float, str]:
+    """Records a second with a core for each worker, and the stage that takes longest. docs/cluster.md explains it."""
+    totals, largest = costs.after_start(), max(costs.rounds, key=lambda each: each["records"])
+    share = largest["records"] / measured_with
+    records = workers * share
+    reading = records * (totals["driver"] - totals["merge_seconds"]) / totals["records"]
+    overlapping = {
+        "the workers": largest["worker_seconds"] / measured_with,
+        "the driver's reading and dealing": reading,
+        "the driver's link": records * record_bytes / LINK_BYTES,
+    }
+    in_turn = {
+        "the merge": workers * largest["merge_seconds"] / measured_with,
+        "sending changes": workers * (largest["bytes_up"] / measured_with + largest["bytes_down"]) / LINK_BYTES,
+    }
+    stages = overlapping | in_turn
+    return records / (max(overlapping.values()) + sum(in_turn.values())), max(stages, key=stages.__getitem__)
+
+
+def measure(folder: Path, records: int) -> Iterator[Row]:
+    """Rates are records per second of CPU time, except in the projections."""
+    data, holdout = _split(folder, records)
+
+    def loss(checkpoint: Path) -> Any:
+        return evaluate(checkpoint, str(holdout), {}, Reach())["log_loss"]
+
+    learn([str(holdout)], {}, Reach(fresh_checkpoint(folder)))  # to load the kernels
+    checkpoint, source, began = fresh_checkpoint(folder), str(warm(data)), time.process_time()
+    learn([source], {}, Reach(checkpoint), NEVER)
+    single_rate, single_loss = records / (time.process_time() - began), loss(checkpoint)
+    for workers in WORKERS:
+        costs = _on_cluster(data, fresh_checkpoint(folder), workers)
+        totals, largest = costs.after_start(), max(costs.rounds, key=lambda each: each["records"])
+        rate = totals["records"] / totals["all"]
+        note = (
+            f"CPU time {single_rate / rate:.2f}x (workers {totals['worker_seconds'] / totals['all']:.0%}, driver "
+            f"{totals['driver'] / totals['all']:.0%}); holdout log loss {loss(checkpoint) / single_loss - 1:+.2%}; "
+            f"{len(costs.rounds)} rounds, the largest of {largest['records']:,} records, with "
+            f"{largest['bytes_up'] / workers / 1e6:.1f} MB from each worker, {largest['bytes_down'] / 1e6:.1f} MB "
+            f"back to each, and a merge of {largest['merge_seconds'] * 1000:.0f} ms"
+        )
+        yield Row(f"clicks, {workers} workers, by CPU time", records, rate, "one learner", single_rate, note)
+    for workers in PROJECTED:
+        rate, bottleneck = project(costs, WORKERS[-1], workers, data.stat().st_size / records)
+        yield Row(f"clicks, {workers} workers, PROJECTED", records, rate, note=f"not measured; limited by {bottleneck}")
+
+
+if __name__ == "__main__":
+    for row in measure(Path(sys.argv[1]), int(sys.argv[2])):
+        print(f"{row.case}: {row.rate:,.0f} a second. {row.note}", flush=True)
