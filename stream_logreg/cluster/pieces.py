@@ -60,12 +60,11 @@ class Cutter:
         for pass_number in range(passes):
             for path in self._paths:
                 with closing(Content(path, self._settings.encoding)) as content:
-                    leading = content.head(SAMPLE_ROWS + 100)
                     if cursor := self._ledger.open(content, pass_number, pass_number == passes - 1):
                         reader = FileReader(content, cursor, self._decoder)
                         opening = Opening(content.name, reader.format_name(), cursor.is_new, cursor.place.pass_number)
                         if opening.format in ("csv", "tsv"):
-                            opening.leading = leading
+                            opening.leading = content.head(SAMPLE_ROWS + 100)
                         for cut in (self._parquet if opening.format == "parquet" else self._text)(reader, opening):
                             self.bytes_read = done + reader.bytes_read
                             yield cut

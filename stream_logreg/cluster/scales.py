@@ -16,7 +16,8 @@ def pool_scales(model: Model, shares: list[Changes], places: list[Table], scalin
         rows = np.flatnonzero(share.slots["scale"] != UNSCALED)
         slots = numbers[rows]
         seen = share.slots["count"][rows] - model.slots["count"][slots]
-        _add_share(model.slots, model.scales, model.counters, before, slots, seen, share.scales)
+        theirs = share.scales.view(before.dtype)  # to numba, a type that was read from a file is another type
+        _add_share(model.slots, model.scales, model.counters, before, slots, seen, theirs)
         pooled[slots] = True
     _refresh(model.slots, model.scales, np.flatnonzero(pooled), METHODS[scaling], model.learned)
 
