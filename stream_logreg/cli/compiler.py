@@ -17,7 +17,9 @@ def start_compiler() -> None:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                logging.getLogger("stream_logreg").info("Compiling for this machine, once. This takes some seconds.")
+                logging.getLogger("stream_logreg").info(
+                    "Compiling for this machine. It takes a few seconds, and is kept for next time."
+                )
 
         def on_end(self, _: Any) -> None:
             pass

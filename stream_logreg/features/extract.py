@@ -125,6 +125,7 @@ def _extract_record(
             cause = INFINITE if np.isinf(cell.number) else LONG_NAME if cell.length > MAX_NAME_BYTES else ACCEPTED
         if cause != ACCEPTED:
             _note(record, cell)
+            _carry_rest(record, cells, at, fields)
             return cause, used, top
     if used == limit:
         return TOO_MANY_FEATURES if used - first > most else NO_ROOM, used, top
@@ -215,6 +216,14 @@ def _carry(record: np.record, cell: np.record, carries: int) -> None:
         record.id_start, record.id_length = cell.start, cell.length
     if carries & CARRIES_TIME:
         record.time_start, record.time_length = cell.start, cell.length
+
+
+@rare
+def _carry_rest(record: np.record, cells: Table, first: int, fields: Table) -> None:
+    """A reject keeps its id, wherever in the record that comes."""
+    for at in range(first, record.stop):
+        if cells[at].type < NAMED:
+            _carry(record, cells[at], fields[cells[at].field].carries)
 
 
 @inline

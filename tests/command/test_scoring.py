@@ -1,15 +1,17 @@
 import csv
 import io
 import math
+import re
 
 import numpy as np
 import pytest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from tests.support import POINTS, as_csv, as_jsonl, clicks, learn, run, run_json, write
+from tests.support import POINTS, ROOT, as_csv, as_jsonl, clicks, learn, run, run_json, write
 
 RECORDS = clicks(3000)
+MANUAL = (ROOT / "docs" / "command-line.md").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -24,16 +26,19 @@ def predictions(*arguments, **options):
 
 
 def score_from_json(model, record):
-    """The scorer of docs/command-line.md."""
-    z = model["intercept"]
-    for name, number in model["numbers"].items():
-        value = record.get(name)
-        value = number["centre"] if value is None else min(max(value, number["low"]), number["high"])
-        z += model["weights"][name] * value
-    for name, value in record.items():
-        if isinstance(value, str):
-            z += model["weights"].get(f"{name}={value}", 0)
-    return 1 / (1 + math.exp(-z))
+    """The scorer that the manual prints."""
+    (code,) = re.findall(r"(?s)```python\n(.*?)```", MANUAL)
+    exec(code, names := {})
+    return names["probability"](model, record)
+
+
+def test_the_manuals_commands_run(tmp_path):
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    commands = re.findall(r"(?m)^stream-logreg (.*)", MANUAL)
+    assert len(commands) >= 6
+    for command in commands:
+        result = run(*command.split(), cwd=tmp_path)
+        assert result.stdout or "Saved" in result.stderr
 
 
 def test_the_json_weights_reproduce_predict(tmp_path, model):

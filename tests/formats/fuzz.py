@@ -17,7 +17,7 @@ from tests.support import learn
 SEEDS = {
     "jsonl": [
         b'{"a":-12.5e-3,"c":"x","d":0,"t":"Two words","label":1}',
-        '{"o": {"k\\n": [1, 2.0, {"z": null}], "e": "é\\ud83d\\ude00\\u00e9\\""}, "b": [true, "q"], "label": false}'.encode(),
+        '{"o":{"k\\n":[1, 2.0, {"z":null}], "e": "é\\ud83d\\ude00\\u00e9\\""}, "b": [true], "label": 0}'.encode(),
         b'{"a":0.12345678901234567,"n":NaN,"big":123456789012345678901234567890,"l":[[],{}],"label":"yes"}',
     ],
     "vw": ["1 2.5 'tag|user:0.5 age:31 né |item a b:1e-3 :4".encode(), b"-1 | x:1 y:nan z:word"],

@@ -44,11 +44,12 @@ def learn_in_fits(source, path, monkeypatch, **options):
 
     with monkeypatch.context() as patch:
         patch.setattr(learn_job, "standard_monitors", lambda *arguments: [*standard(*arguments), Stopper()])
-        for runs in itertools.count(1):
+        for runs in range(1, 100):
             stop.clear()
             learn_job.learn([str(source)], options, Reach(path), 313, stop=stop)
             if not stop.is_set():
                 return runs
+    raise AssertionError("the input never ended")
 
 
 OPTIONS = [
