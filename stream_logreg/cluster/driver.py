@@ -18,9 +18,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.learner import Interval, Learner
 from stream_logreg.model.state import LEARNED
 from stream_logreg.model.tally import tally
-from stream_logreg.monitors.guard import Guard
 from stream_logreg.monitors.monitor import Monitor
-from stream_logreg.monitors.standard import standard_monitors
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Floats, Positions
 from stream_logreg.records.fields import FieldTable
@@ -54,11 +52,6 @@ class Plan(Stream):
         self.decoder = Decoder(self._checkpoint)
         self._stream = stream_to_learn(self._sources, self._checkpoint, self.decoder, self.reach)
         self.rounds: Rounds | None = None
-
-    def monitors(self) -> list[Monitor]:
-        """The guard raises no alarm on files, so there it is not worth sending each record's fields."""
-        usual = standard_monitors(self._checkpoint, self, self.reach.checkpoint)
-        return [monitor for monitor in usual if not (self.replayable and isinstance(monitor, Guard))]
 
     def batches(self) -> Iterator[Batch]:
         """Reading further ahead would settle the fields of files that have not been checked yet."""

@@ -12,6 +12,7 @@ from stream_logreg.cluster.driver import Driver, Plan
 from stream_logreg.cluster.runtime import connected, require_ray
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import OnProgress, Progress, parse_interval
+from stream_logreg.monitors.standard import standard_monitors
 from stream_logreg.sources.content import STDIN
 from stream_logreg.streams.reach import Reach, is_topic
 
@@ -44,7 +45,7 @@ def learn_on_cluster(
             return Crew(workers, stop)
 
         plan = Plan(sources, checkpoint, reach)
-        monitors = plan.monitors()
+        monitors = standard_monitors(checkpoint, plan, reach.checkpoint)
         if on_progress:
             monitors.append(Progress(checkpoint, plan, on_progress))
         Driver(checkpoint, store, plan, monitors, interval, stop).run(hire)

@@ -33,10 +33,12 @@ class Receipt:
         size = int(records["text_length"][rows].sum() + records["noted_length"][rows].sum())
         text = np.zeros(size + PADDING, np.uint8)
         _keep_text(records, rows, batch.data, text)
-        first, stop = (records["first"][0], records["stop"][-1]) if with_fields else (0, 0)
-        for bound in ("first", "stop"):
-            records[bound] = records[bound] - first if with_fields else 0
-        fields = batch.entries["field"][first:stop].copy()
+        fields = np.empty(0, np.int32)
+        if with_fields:
+            first = records["first"][0]
+            fields = batch.entries["field"][first : records["stop"][-1]].copy()
+            records["first"] -= first
+            records["stop"] -= first
         return cls(records, fields, text, batch.origin, batch.envelopes, batch.pass_number, log_odds, turn)
 
     def renumber(self, numbers: Table) -> None:

@@ -11,6 +11,7 @@ from stream_logreg.cluster.driver import Driver, Plan
 from stream_logreg.cluster.worker import Worker
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import parse_interval
+from stream_logreg.monitors.standard import standard_monitors
 from stream_logreg.streams.reach import Reach
 from tests.support import clicks
 
@@ -44,7 +45,7 @@ def learn_inline(*sources, workers=3, checkpoint=None, every="30s", **options):
     store = checkpoint and Store(checkpoint)
     contents, crew = store.open(options) if store else Checkpoint.new(options), InlineCrew(workers)
     plan = Plan([str(source) for source in sources], contents, Reach(checkpoint))
-    monitors = plan.monitors()
+    monitors = standard_monitors(contents, plan, checkpoint)
     Driver(contents, store, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: crew)
     assert crew.rounds
     return contents
