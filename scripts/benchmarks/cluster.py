@@ -74,7 +74,7 @@ def _on_cluster(data: Path, checkpoint: Path, workers: int) -> RoundCosts:
     return costs
 
 
-def project(costs: RoundCosts, measured_with: int, workers: int, record_bytes: float) -> tuple[float, str]:
+def project(costs: RoundCosts, measured_with: int, workers: int) -> tuple[float, str]:
     """Records a second with a core for each worker, and the stage that takes longest. docs/cluster.md explains it."""
     totals, largest = costs.after_start(), max(costs.rounds, key=lambda each: each["records"])
     share = largest["records"] / measured_with
@@ -83,7 +83,6 @@ def project(costs: RoundCosts, measured_with: int, workers: int, record_bytes: f
     overlapping = {
         "the workers": largest["worker_seconds"] / measured_with,
         "the driver's reading and dealing": reading,
-        "the driver's link": records * record_bytes / LINK_BYTES,
     }
     in_turn = {
         "the merge": workers * largest["merge_seconds"] / measured_with,
@@ -117,7 +116,7 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
         )
         yield Row(f"clicks, {workers} workers, by CPU time", records, rate, "one learner", single_rate, note)
     for workers in PROJECTED:
-        rate, bottleneck = project(costs, WORKERS[-1], workers, data.stat().st_size / records)
+        rate, bottleneck = project(costs, WORKERS[-1], workers)
         yield Row(f"clicks, {workers} workers, PROJECTED", records, rate, note=f"not measured; limited by {bottleneck}")
 
 

@@ -10,7 +10,6 @@ import ray
 
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.worker import FileShare, Report, Start, Stopped, TopicShare, Worker
-from stream_logreg.errors import Refusal
 
 log = logging.getLogger("stream_logreg")
 
@@ -75,6 +74,6 @@ def _read(answer: Any) -> Report | None:
         raise
     except ray.exceptions.RayError:  # the actor, its node or its answer is gone
         return None
-    if isinstance(report, Refusal):
+    if isinstance(report, Exception):
         raise report
     return report  # type: ignore[no-any-return]

@@ -11,6 +11,7 @@ import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.store import Store
+from stream_logreg.cluster.pieces import NotShared
 from stream_logreg.cluster.receipts import Receipt
 from stream_logreg.cluster.rounds import Rounds
 from stream_logreg.cluster.worker import Stopped
@@ -87,6 +88,7 @@ class Driver:
     ) -> None:
         self._checkpoint, self._store, self._plan, self._monitors = checkpoint, store, plan, monitors
         self._every, self._stop = every, stop
+        self._files_are_shared = True
         self._saved_at, self._since_save = time.monotonic(), 0
         self._saved_positions: Positions | None = None
 
@@ -122,6 +124,10 @@ class Driver:
                 break
             except Stopped:
                 break
+            except NotShared:
+                log.info("Not every worker has these files, so their records will be sent from here.")
+                self._files_are_shared, alone = False, 1
+                break
             except Refusal as doubt:
                 # One learner either gets past it, or stops at the very record and says what to do.
                 log.warning("%s Learning this stretch without the workers.", str(doubt).partition("\n")[0])
@@ -134,7 +140,7 @@ class Driver:
     def _steps(self, rounds: Rounds) -> Generator[list[Receipt], None, int]:
         plan = self._plan
         if plan.files:
-            yield from rounds.over_files(data_files(plan.files, plan.reach))
+            yield from rounds.over_files(data_files(plan.files, plan.reach), self._files_are_shared)
             plan.files = []
         if plan.topic:
             from stream_logreg.sources.kafka.address import parse_address

@@ -1,16 +1,19 @@
 """Files cut into pieces for workers. The driver reads, frames and hashes, so a position is always a plain prefix."""
 
+import os
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.formats.table_sample import SAMPLE_ROWS
-from stream_logreg.records.chunk import Chunk, Positions
+from stream_logreg.records.chunk import Bytes, Chunk, Positions
 from stream_logreg.sources.content import Content
 from stream_logreg.sources.ledger import Cursor, Ledger, Place
 from stream_logreg.streams.decoder import Decoder
@@ -31,11 +34,32 @@ class Opening:
         return self.leading
 
 
+class NotShared(Exception):
+    """A worker's node does not have the driver's file, so the driver must send the bytes."""
+
+
+@dataclass
+class Extent:
+    """Where a worker may find a piece's bytes for itself."""
+
+    path: Path
+    offset: int
+    digest: int
+
+    def read_into(self, data: Bytes) -> None:
+        with suppress(OSError), self.path.open("rb", buffering=0) as file:
+            file.seek(self.offset)
+            if file.readinto(data.data) == len(data) and xxhash.xxh3_64_intdigest(data.data) == self.digest:
+                return
+        raise NotShared
+
+
 @dataclass
 class Piece:
     opening: Any  # a reference to it, which all the file's pieces share
     rows: Any  # a Chunk, or a Parquet file's RecordBatch
     first_row: int = 0  # in a Parquet file
+    extent: Extent | None = None  # in place of a Chunk's data
 
 
 @dataclass
@@ -49,7 +73,9 @@ class Cut:
 
 
 class Cutter:
-    def __init__(self, paths: list[str], checkpoint: Checkpoint, put: Callable[[Any], Any]) -> None:
+    def __init__(self, paths: list[str], checkpoint: Checkpoint, put: Callable[[Any], Any], shared: bool) -> None:
+        """`shared` says that workers are expected to have the files too."""
+        self._shared = shared
         self._paths, self._put, self._settings = paths, put, checkpoint.settings
         self._ledger, self._decoder = Ledger(checkpoint.positions), Decoder(checkpoint)
         self.most = 1  # records in a piece; the caller raises it as rounds grow
@@ -71,22 +97,30 @@ class Cutter:
                     done += content.size
 
     def _text(self, reader: FileReader, opening: Opening) -> Iterator[Cut]:
-        shared = self._put(opening)
+        reference, head = self._put(opening), reader.content.head(1)[0]
+        is_plain = self._settings.encoding == "utf-8" and os.pread(reader.content.raw.fileno(), len(head), 0) == head
         for chunk in reader.chunks(whole=True):
             for first, stop in self._ranges(len(chunk)):
                 part = _part(chunk, first, stop)
-                yield Cut(Piece(shared, part), len(part), part.size, partial(chunk.position, stop))
+                piece = Piece(reference, part)
+                if self._shared and is_plain and len(part):
+                    offset = chunk.position(first).get(reader.cursor.key, {"offset": 0})["offset"]
+                    piece.extent = Extent(
+                        Path(opening.name).absolute(), offset, xxhash.xxh3_64_intdigest(part.data.data)
+                    )
+                    part.data = np.empty(0, np.uint8)
+                yield Cut(piece, len(part), part.size, partial(chunk.position, stop))
 
     def _parquet(self, reader: FileReader, opening: Opening) -> Iterator[Cut]:
         from stream_logreg.streams.columns import _tables, open_parquet  # pyarrow is slow to import
 
-        cursor, shared = reader.cursor, self._put(opening)
+        cursor, reference = reader.cursor, self._put(opening)
         file = open_parquet(reader.content, cursor)
         for table in _tables(file, cursor.place.offset, opening.name):
             for first, stop in self._ranges(len(table)):
                 # Unlike `slice`, `take` leaves the other rows behind.
                 part = table if stop - first == len(table) else table.take(np.arange(first, stop))
-                piece = Piece(shared, part, cursor.place.offset)
+                piece = Piece(reference, part, cursor.place.offset)
                 end = _moved(cursor, len(part))
                 reader.bytes_read = reader.content.size * end.offset // file.metadata.num_rows
                 yield Cut(piece, len(part), part.nbytes, partial(cursor.position, end))
@@ -107,7 +141,7 @@ def _moved(cursor: Cursor, rows: int) -> Place:
 
 def _part(chunk: Chunk, first: int, stop: int) -> Chunk:
     """Some records, with only their own bytes and no room after them."""
-    start = int(chunk.starts[first]) if first else 0
+    start = int(chunk.starts[first]) if len(chunk) else 0
     end = int(chunk.starts[stop]) if stop < len(chunk) else chunk.size
     spans = chunk.starts[first:stop] - start, chunk.ends[first:stop] - start
     return Chunk(chunk.data[start:end], end - start, *spans, chunk.places[first:stop], chunk.origin)

@@ -30,6 +30,7 @@ log = logging.getLogger("stream_logreg")
 
 GROWTH = 0.5  # a round's records, as a share of all those before it
 MOST_SHARE_RECORDS, MOST_SHARE_BYTES = 500_000, 128 << 20
+_UNSENT_DISCOUNT = 4  # bytes that workers read for themselves take time, but no memory
 _SHORTEST_IDLE_ROUND = 0.5  # seconds
 
 
@@ -46,8 +47,8 @@ class Rounds:
         self.fraction: float | None = None
         self.health: dict[str, Any] = {}
 
-    def over_files(self, paths: list[str]) -> Iterator[list[Receipt]]:
-        cutter = Cutter(paths, self._checkpoint, self._crew.put)
+    def over_files(self, paths: list[str], shared: bool) -> Iterator[list[Receipt]]:
+        cutter = Cutter(paths, self._checkpoint, self._crew.put, shared)
         total = self._checkpoint.settings.passes * sum(Path(path).stat().st_size for path in paths)
         with closing(cutter.cuts()) as cuts:
             dealt = self._deal(cutter, cuts)
@@ -98,10 +99,11 @@ class Rounds:
             if (cut := next(cuts, None)) is None:
                 break
             worker = loads.index(min(loads))
-            shares[worker].pieces.append((turn, self._crew.put(cut.piece)))
+            shares[worker].pieces.append((turn, cut.piece if cut.piece.extent else self._crew.put(cut.piece)))
             loads[worker] += cut.records
             self.unmerged += cut.records
-            size, turn = size + cut.size, turn + 1
+            size += cut.size // _UNSENT_DISCOUNT if cut.piece.extent else cut.size
+            turn += 1
             positions |= cut.end()
         return shares, positions, sum(loads)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes
-from stream_logreg.cluster.pieces import Piece
+from stream_logreg.cluster.pieces import NotShared, Piece
 from stream_logreg.cluster.receipts import Receipt
 from stream_logreg.errors import Refusal
 from stream_logreg.features.schema import Kinds
@@ -51,7 +51,7 @@ class Start:
 
 @dataclass
 class FileShare:
-    pieces: list[tuple[int, Any]] = field(default_factory=list)  # each one's turn, and a reference to it
+    pieces: list[tuple[int, Any]] = field(default_factory=list)  # each one's turn, and it or a reference to it
 
 
 @dataclass
@@ -85,7 +85,7 @@ class Worker:
         self._next_round: int | None = None
         self._messages: Generator[Batch, None, None] | None = None
 
-    def learn(self, number: int, news: Start | Changes, share: FileShare | TopicShare) -> Report | Refusal | None:
+    def learn(self, number: int, news: Start | Changes, share: FileShare | TopicShare) -> Report | Exception | None:
         """None asks for a Start: this worker was restarted, or is asked for a round again."""
         began, expected, self._next_round = time.process_time(), self._next_round, None
         if isinstance(news, Start):
@@ -103,8 +103,8 @@ class Worker:
                 for turn, batch in batches
                 if len(batch)
             ]
-        except Refusal as refusal:
-            return refusal
+        except (Refusal, NotShared) as trouble:
+            return trouble
         touched = np.ones(model.size, bool)
         touched[INTERCEPT + 1 : first_new] = (model.slots["count"][:first_new] != counts)[INTERCEPT + 1 :]
         changes = Changes.of(model, np.flatnonzero(touched), first_new)
@@ -130,7 +130,7 @@ class Worker:
 
     def _from_files(self, share: FileShare) -> Iterator[tuple[int, Batch]]:
         for turn, reference in share.pieces:
-            piece = self._fetch(reference)
+            piece = reference if isinstance(reference, Piece) else self._fetch(reference)
             if piece.opening != self._opened:
                 self._opened, self._opening, self._format = piece.opening, self._fetch(piece.opening), None
                 if self._opening.is_new:
@@ -148,7 +148,10 @@ class Worker:
         self._format = self._format or open_format(self._opening.format, self._opening, self._decoder, whole=True)
         assert self._format
         chunk = replace(piece.rows, data=new_buffer(piece.rows.size))
-        chunk.data[: chunk.size] = piece.rows.data
+        if piece.extent:
+            piece.extent.read_into(chunk.data[: chunk.size])
+        else:
+            chunk.data[: chunk.size] = piece.rows.data
         for batch in self._decoder.decode(chunk, self._format.scan):
             last = batch.records[-1] if len(batch) else None
             if last is not None and last["cause"] and last["text_start"] + last["text_length"] == chunk.size:

@@ -9,7 +9,6 @@ from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.store import Store
 from stream_logreg.cluster.driver import Driver, Plan
 from stream_logreg.cluster.worker import Worker
-from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import parse_interval
 from stream_logreg.monitors.standard import standard_monitors
 from stream_logreg.streams.reach import Reach
@@ -34,7 +33,7 @@ class InlineCrew:
 
         def wait():
             for report in reports:
-                if isinstance(report, Refusal):
+                if isinstance(report, Exception):
                     raise report
             return reports
 

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_logreg.checkpoint.file import read_checkpoint
+from stream_logreg.cluster import pieces
 from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.evaluate import evaluate
@@ -46,6 +47,20 @@ def test_options_make_the_same_features(tmp_path, options):
 def test_a_constant_step_stays_near_one_learners(tmp_path):
     data, options = write(tmp_path / "a.jsonl", clicks(30_000)), {"alpha": 0.01, "scale": "zscore", "init": 0.1}
     assert weights(learn_inline(data, **options))["price"] == pytest.approx(-0.05, abs=0.015)
+
+
+@pytest.mark.parametrize("other", [None, "x" * 1_000_000], ids=["missing", "different"])
+def test_records_are_sent_to_workers_that_lack_the_file(tmp_path, monkeypatch, caplog, other):
+    records, elsewhere = tagged(8000), tmp_path / "on-the-workers-node"
+    if other:
+        write(elsewhere, other)
+    data = write(tmp_path / "a.csv", records)
+    with caplog.at_level("INFO", "stream_logreg"):
+        assert_each_once(learn_inline(data), records)
+        assert "will be sent" not in caplog.text
+        monkeypatch.setattr(pieces, "Path", lambda _: elsewhere)
+        assert_each_once(learn_inline(data), records)
+        assert caplog.text.count("will be sent") == 1
 
 
 def test_one_worker_is_nearly_one_learner(tmp_path):
