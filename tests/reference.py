@@ -76,7 +76,8 @@ class DefaultRule:
         log_odds = mean + self.correction
         p, pace = sigmoid(log_odds), 0.5 / math.sqrt(1 + self.learned / 100) + 0.002
         gain = pace * ((y - p) * (z - mean) - 0.05 * p * (1 - p) * (z - mean) ** 2) - 2e-4 * np.arange(4) * (y - p) ** 2
-        shares = self.shares * np.exp(np.clip(gain, -1, 1))
+        gain = np.clip(gain, -1, 1)
+        shares = self.shares * (1 + gain + gain**2 / 2)
         self.shares = (1 - 1e-6) * shares / shares.sum() + 1e-6 / 4
         self.errors = 0.9999 * self.errors + (y - p) ** 2
         self.correction += 0.05 * (y - p) / math.sqrt(self.errors + 0.25)

@@ -52,3 +52,20 @@ def fresh_checkpoint(folder: Path) -> Path:
     path = folder / "benchmark.ckpt"
     path.unlink(missing_ok=True)
     return path
+
+
+def best_seconds(source: Path, command: Callable[[], list[Any]], runs: int = 2) -> float:
+    """The fastest of a few whole processes that read `source`. It leaves out any compiling, and others' noise."""
+    times = []
+    for _ in range(runs):
+        warm(source)
+        times.append(process_seconds(*command()))
+    return min(times)
+
+
+def learn_seconds(source: Path, *options: Any) -> float:
+    return best_seconds(source, lambda: [*OURS, "learn", source, "-c", fresh_checkpoint(source.parent), *options])
+
+
+def vw_seconds(source: Path, *options: Any) -> float:
+    return best_seconds(source, lambda: [*VW, "-d", source, *options])

@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 STEP = 250_000
+CROSSED = {"c2": "a", "c5": "b", "c8": "c", "c11": "d"}
 Random = np.random.Generator
 Columns = dict[str, pl.Series | np.ndarray]
 
@@ -53,6 +54,12 @@ def narrow(random: Random, size: int) -> tuple[Columns, np.ndarray]:
     return columns | {"price": price}, _effect(site, 0) - price / 20 + device / 2
 
 
+def ids(random: Random, size: int) -> tuple[Columns, np.ndarray]:
+    """Clicks that each have an id never seen before."""
+    columns, z = clicks(random, size)
+    return columns | {"session": pl.Series(random.integers(0, 2**62, size)).cast(pl.String)}, z
+
+
 def _text(alphabet: str) -> Callable[[Random, int], tuple[Columns, np.ndarray]]:
     def shape(random: Random, size: int) -> tuple[Columns, np.ndarray]:
         speller = np.random.default_rng(0)
@@ -72,6 +79,7 @@ SHAPES = {
     "text": _text("abcdefghijklmnopqrstuvwxyz"),
     "escaped": _text("абвгдежзиклмнопрстéüñç日本語"),
     "nested": clicks,
+    "ids": ids,
 }
 
 
@@ -112,7 +120,9 @@ def _write(path: Path, shape: str, records: int, suffix: str) -> None:
                 if suffix == "csv":
                     frame.write_csv(file, include_header=not file.tell())
                 else:
-                    lines = _sparse_lines(frame, suffix) if suffix in ("vw", "libsvm") else _json_lines(frame, shape)
+                    lines = (
+                        _sparse_lines(frame, suffix) if suffix.endswith(("vw", "libsvm")) else _json_lines(frame, shape)
+                    )
                     lines = _spoiled(lines) if suffix == "bad.jsonl" else lines
                     lines.to_frame().write_csv(file, include_header=False, quote_style="never")
 
@@ -140,6 +150,9 @@ def _spoiled(lines: pl.Series) -> pl.Series:
 def _sparse_lines(frame: pl.DataFrame, suffix: str) -> pl.Series:
     numbers = [name for name in frame.columns[:-1] if frame[name].dtype.is_numeric()]
     words = [pl.col(name) for name in frame.columns[:-1] if name not in numbers]
-    values = [pl.format(f"{name if suffix == 'vw' else n + 1}:{{}}", name) for n, name in enumerate(numbers)]
-    bar = [pl.lit("|")] * (suffix == "vw")
+    if suffix == "spaces.vw":  # the fields to be crossed each get a namespace
+        words = [word for word in words if word.meta.output_name() not in CROSSED]
+        words += [pl.format(f"|{space} {{}}", name) for name, space in CROSSED.items()]
+    values = [pl.format(f"{name if suffix != 'libsvm' else n + 1}:{{}}", name) for n, name in enumerate(numbers)]
+    bar = [pl.lit("|")] * (suffix != "libsvm")
     return frame.select(pl.concat_str([pl.col("label") * 2 - 1, *bar, *values, *words], separator=" ")).to_series()

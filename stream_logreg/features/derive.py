@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_logreg.features.entries import put_entry
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import bits_of_float
+from stream_logreg.native.machine import bits_of_float, item
 from stream_logreg.native.spans import mix
 from stream_logreg.records.batch import BIN, CROSS, DENSE, INDICATOR, SPARSE
 from stream_logreg.records.causes import ACCEPTED, TOO_MANY_FEATURES
@@ -45,12 +45,12 @@ def derive(
         first, count = used, record.stop - record.first
         limit = first + most + 1
         for at in range(record.first, record.stop):
-            e = plain[at]
+            e = item(plain, at)
             used = put_entry(entries, used, e.key, e.value, e.kind, e.form, e.field, e.start, e.length)
         for cross in range(crosses):
             used = _put_crosses(entries, first, count, used, limit, fields, 1 << cross, sides)
         for place in range(count if bins else 0):
-            number = entries[first + place]
+            number = item(entries, first + place)
             if number.kind != INDICATOR and used < limit:
                 code = _bin_of(number.value)
                 used = put_entry(entries, used, mix(number.key, code), 1.0, INDICATOR, BIN, number.field, place, code)
@@ -76,7 +76,7 @@ def _put_crosses(
     right_count = 0
     for place in range(count):
         rights[right_count] = place
-        right_count += fields[entries[first + place].field].right_crosses & bit != 0
+        right_count += fields[item(entries, first + place).field].right_crosses & bit != 0
     for left in range(count):
         a = entries[first + left]
         if not fields[a.field].left_crosses & bit:
@@ -84,8 +84,8 @@ def _put_crosses(
         on_both_sides = fields[a.field].right_crosses & bit
         seed = mix(a.key, CROSS)
         for index in range(right_count):
-            right = rights[index]
-            b = entries[first + right]
+            right = item(rights, index)
+            b = item(entries, first + right)
             if on_both_sides and right < left and fields[b.field].left_crosses & bit:
                 continue  # the pair was made the other way round
             if used == limit:

@@ -1,7 +1,7 @@
 """Appending a record's features, each once."""
 
 from stream_logreg.native.jit import inline
-from stream_logreg.native.machine import leading_zeros
+from stream_logreg.native.machine import item, leading_zeros, put
 from stream_logreg.records.chunk import Integers, Table
 from stream_logreg.records.limits import MAX_RECORD_FEATURES
 
@@ -21,7 +21,7 @@ def key_set(slots: Integers, text_length: int, base: int, first: int) -> KeySet:
 def put_entry(
     entries: Table, at: int, key: int, value: float, kind: int, form: int, field: int, start: int, length: int
 ) -> int:
-    entry = entries[at]
+    entry = item(entries, at)
     entry.key, entry.value, entry.kind, entry.form = key, value, kind, form
     entry.field, entry.start, entry.length = field, start, length
     return at + 1
@@ -31,13 +31,13 @@ def put_entry(
 def keep_once(entries: Table, at: int, keys: KeySet) -> int:
     """The end of the entries, without the one at `at` if its key is there already. The later value wins."""
     slots, mask, base, first = keys
-    key = entries[at].key
+    key = item(entries, at).key
     slot = key & mask
-    while slots[slot] >= base + first:
-        earlier = entries[slots[slot] - base]
+    while item(slots, slot) >= base + first:
+        earlier = entries[item(slots, slot) - base]
         if earlier.key == key:
-            earlier.value, earlier.kind = entries[at].value, entries[at].kind
+            earlier.value, earlier.kind = item(entries, at).value, item(entries, at).kind
             return at
         slot = slot + 1 & mask
-    slots[slot] = base + at
+    put(slots, slot, base + at)
     return at + 1

@@ -6,7 +6,7 @@ from stream_logreg.features.entries import KeySet, keep_once, key_set, put_entry
 from stream_logreg.features.labels import OPEN, UNKNOWN, class_of, is_missing
 from stream_logreg.features.words import put_words
 from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import as_word, byte_at, low_bytes, word_at
+from stream_logreg.native.machine import as_word, byte_at, item, low_bytes, word_at
 from stream_logreg.native.numbers import MINUS, NINE, POINT, ZERO, parse_number
 from stream_logreg.native.spans import LOWER_CASE, hash_bytes, skip_spaces, trim_end, word_of
 from stream_logreg.records.batch import BARE, DENSE, FIELD, INDICATOR, NAMESPACED, SPARSE, UNLABELLED, VALUE
@@ -87,13 +87,14 @@ def _extract_record(
     cause, label_at, undecided = ACCEPTED, -1, False
     record.weight, record.label = 1.0, UNLABELLED
     for at in range(record.first, record.stop):
-        cell = cells[at]
+        cell = item(cells, at)
         field = _field_of(cell, fields)
-        use = fields[field].use
+        row = item(fields, field)
+        use = row.use
         if used == limit:
             break
-        if cell.type < NAMED and fields[field].carries:
-            _carry(record, cell, fields[field].carries)
+        if cell.type < NAMED and row.carries:
+            _carry(record, cell, row.carries)
         if cell.type >= NAMED:
             if cell.type != VOID and (use < IGNORED or use == UNKNOWN_FIELD):
                 undecided |= use <= UNDECIDED_ID and cell.type == NAMED
@@ -101,19 +102,21 @@ def _extract_record(
         elif use == NUMBER:
             number, cause = _number_of(data, cell)
             if not np.isnan(number):
-                used = put_entry(entries, used, fields[field].key, number, DENSE, FIELD, field, 0, 0)
+                used = put_entry(entries, used, row.key, number, DENSE, FIELD, field, 0, 0)
         elif use == CATEGORY or use == NAMESPACE:  # noqa: SIM109
             if top + PADDING > len(data):
                 return NO_ROOM, used, top
             start, length, top = _spelling(data, top, cell)
-            key = hash_bytes(data, start, length, fields[field].key + VALUE)
+            if not length:
+                continue
+            key = hash_bytes(data, start, length, row.key + VALUE)
             used = put_entry(entries, used, key, 1.0, INDICATOR, VALUE, field, start, length)
             used = _once(record, entries, used, keys) if cell.listed else used
             cause = LONG_NAME if length > MAX_NAME_BYTES else ACCEPTED
         elif use == TEXT:
             if top + 2 * cell.length + PADDING > len(data):
                 return NO_ROOM, used, top
-            used, top, repeats = put_words(data, top, cell, fields[field].key, letters, entries, used, limit, keys)
+            used, top, repeats = put_words(data, top, cell, row.key, letters, entries, used, limit, keys)
             record.repeats |= repeats
         elif use == LABEL:
             label_at = at
@@ -144,7 +147,7 @@ def _extract_record(
 def _field_of(cell: np.record, fields: Table) -> int:
     """A number in a list has a field for its place, unless the list holds categories."""
     if cell.listed and cell.type == NUMERAL:
-        parent = max(fields[cell.field].parent, ROOT)
+        parent = max(item(fields, cell.field).parent, ROOT)
         if fields[parent].use == CATEGORY or fields[parent].use == UNDECIDED_ID:
             return parent
     return cell.field
@@ -168,8 +171,9 @@ def _number_in_text(data: Bytes, start: int, length: int) -> tuple[float, int]:
 
 @inline
 def _spelling(data: Bytes, top: int, cell: np.record) -> tuple[int, int, int]:
-    """A category's start and length, and the new top. `TRUE` is spelled `true`, and `41.0` is spelled `41`."""
-    start, length = as_word(cell.start), as_word(cell.length)
+    """A category's start and length, and the new top. It is trimmed; `TRUE` is `true`, and `41.0` is `41`."""
+    start = skip_spaces(data, cell.start, cell.start + cell.length)
+    length = trim_end(data, start, cell.start + cell.length) - start
     word = low_bytes(word_at(data, start) | LOWER_CASE, min(length, 8))
     if word == _TRUE or word == _FALSE:  # noqa: SIM109
         for index in range(length):
@@ -197,7 +201,7 @@ def _put_named(
     if not abs(cell.number) > 0:  # zero is what an absent value means
         return ACCEPTED, used
     bare = cell.type == LOOSE or cell.field == ROOT
-    key = hash_bytes(data, cell.start, cell.length, 0 if bare else fields[cell.field].key + NAMESPACED)
+    key = hash_bytes(data, cell.start, cell.length, 0 if bare else item(fields, cell.field).key + NAMESPACED)
     kind, form = INDICATOR if cell.number == 1 else SPARSE, BARE if bare else NAMESPACED
     used = put_entry(entries, used, key, cell.number, kind, form, cell.field, cell.start, cell.length)
     return ACCEPTED, _once(record, entries, used, keys)
@@ -222,8 +226,8 @@ def _carry(record: np.record, cell: np.record, carries: int) -> None:
 def _carry_rest(record: np.record, cells: Table, first: int, fields: Table) -> None:
     """A reject keeps its id, wherever in the record that comes."""
     for at in range(first, record.stop):
-        if cells[at].type < NAMED:
-            _carry(record, cells[at], fields[cells[at].field].carries)
+        if item(cells, at).type < NAMED:
+            _carry(record, item(cells, at), fields[item(cells, at).field].carries)
 
 
 @inline
@@ -243,7 +247,7 @@ def _decides(data: Bytes, cell: np.record) -> bool:
 def _decide_kinds(data: Bytes, cells: Table, first: int, stop: int, fields: Table) -> None:
     """Only a record that is otherwise accepted gets to decide."""
     for at in range(first, stop):
-        cell = cells[at]
+        cell = item(cells, at)
         field = fields[_field_of(cell, fields)]
         if field.use <= UNDECIDED_ID and cell.type == NAMED:
             field.use = NAMESPACE

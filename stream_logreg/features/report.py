@@ -2,14 +2,15 @@
 
 import difflib
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
 
 from stream_logreg.errors import Refusal
-from stream_logreg.features.schema import KINDS, Schema
-from stream_logreg.records.batch import Batch
+from stream_logreg.features.schema import ID_NAME, KINDS, Schema
+from stream_logreg.records.batch import VALUE, Batch
 from stream_logreg.records.fields import ROOT, UNKNOWN_FIELD
 
 log = logging.getLogger("stream_logreg")
@@ -17,6 +18,8 @@ log = logging.getLogger("stream_logreg")
 _LATE = 1000  # records
 _MOST_LISTED, _MOST_LATE_REPORTS = 30, 20
 _LEAST_SHARED = 0.25
+_ENTRIES_LOOKED_AT = 2000
+_NUMERAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
 
 class FieldReport:
@@ -66,6 +69,23 @@ class FieldReport:
             log.info("%-9s %s", use + ":", listed(names))
         for name in self._unmet():
             log.warning("No field is named %r so far.", name)
+        for name in self._numbers_in_quotes(batch):
+            log.warning(
+                "%r is a category because its first value is text. For a number, start again with --number.", name
+            )
+
+    def _numbers_in_quotes(self, batch: Batch) -> list[str]:
+        """New categories whose leading values are many different numbers."""
+        schema, values = self._schema, defaultdict(set)
+        entries = batch.entries[:_ENTRIES_LOOKED_AT]
+        for field, start, length in entries[entries["form"] == VALUE][["field", "start", "length"]].tolist():
+            values[schema.names[field]].add(batch.text(start, length))
+        return [
+            name
+            for name, texts in values.items()
+            if not (schema.known.get(name) or name in schema.settings.category or ID_NAME.search(name))
+            and sum(bool(_NUMERAL.fullmatch(text)) for text in texts) >= max(0.9 * len(texts), 10)
+        ]
 
     def _describe_late(self, batch: Batch) -> None:
         schema = self._schema

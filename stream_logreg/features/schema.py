@@ -14,7 +14,7 @@ USES = KINDS | {IGNORED: "ignored", LABEL: "label", WEIGHT: "weight"}
 # Field names in the order met, each with its kind, or "" for none. The nameless field holds sparse formats' features.
 Kinds = dict[str, str]
 
-_ID_NAME = re.compile(r"(^|[\W_])(?i:ids?)$|[a-z0-9](Id|ID)s?$")
+ID_NAME = re.compile(r"(^|[\W_])(?i:ids?)$|[a-z0-9](Id|ID)s?$")
 
 
 class Schema:
@@ -129,7 +129,7 @@ class Schema:
         elif known or forced:
             row["use"] = known or forced[0]
         elif self._learning:
-            row["use"] = table.UNDECIDED_ID if _ID_NAME.search(name) else UNDECIDED
+            row["use"] = table.UNDECIDED_ID if ID_NAME.search(name) else UNDECIDED
         else:
             row["use"] = table.UNKNOWN_FIELD
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_logreg.formats.format import Format
 from stream_logreg.formats.framing import Lines
+from stream_logreg.formats.json_members import scan_usual_members
 from stream_logreg.formats.json_paths import Path, item_path, key_path
 from stream_logreg.formats.json_strings import read_string
 from stream_logreg.native.jit import inline, kernel, rare
@@ -74,6 +75,11 @@ def _scan_record(
     empty = byte == _CLOSE_OBJECT
     while True:
         if not empty:
+            if index == _IN_OBJECT and not parent[2]:
+                at, used, previous = scan_usual_members(
+                    data, at, end, cells, first, used, fields, parent[0], previous, base
+                )
+                byte, at = _token(data, at, end)
             if top > top_limit or used == len(cells):
                 return LONG_NAME if top > text_budget else NO_ROOM, used, top, repeats
             if used - first > MAX_RECORD_FEATURES:

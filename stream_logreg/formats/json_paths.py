@@ -7,7 +7,8 @@ then the nearest ancestor that has a row.
 
 from stream_logreg.formats.json_strings import read_string
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.spans import QUOTE, copy_bytes, peek, same_bytes, write_integer
+from stream_logreg.native.machine import byte_at, item
+from stream_logreg.native.spans import QUOTE, copy_bytes, same_bytes, write_integer
 from stream_logreg.records.causes import LONG_NAME
 from stream_logreg.records.chunk import Bytes
 from stream_logreg.records.fields import ROOT, FieldArrays, meet_field
@@ -24,15 +25,21 @@ def key_path(
 ) -> tuple[Path, int]:
     """The path of the key at `opening`, and what follows the key, or minus a cause."""
     guess = _guess(fields, parent, previous)
-    row = fields[0][guess]
-    if guess and row.parent == parent[0] and row.leaf >= 0:
-        length = row.name_length - row.leaf
-        closing = opening + 1 + length
-        if peek(data, closing, end) == QUOTE and same_bytes(
-            data, opening + 1, fields[1], row.name_start + row.leaf, length
-        ):
-            return (guess, 0, 0), closing + 1
+    after = past_key(data, opening, end, fields, guess, parent[0])
+    if after:
+        return (guess, 0, 0), after
     return _look_up_key(data, opening, end, top, fields, parent, previous)
+
+
+@inline
+def past_key(data: Bytes, opening: int, end: int, fields: FieldArrays, guess: int, parent: int) -> int:
+    """What follows the key at `opening` if it is the guessed field's, and otherwise 0."""
+    row = item(fields[0], guess)
+    length = row.name_length - row.leaf
+    closing = opening + 1 + length
+    if not guess or row.parent != parent or row.leaf < 0 or closing >= end or byte_at(data, closing) != QUOTE:
+        return 0
+    return closing + 1 if same_bytes(data, opening + 1, fields[1], row.name_start + row.leaf, length) else 0
 
 
 @inline

@@ -24,16 +24,22 @@ def read_string(data: Bytes, opening: int, end: int, top: int) -> tuple[int, int
 
     In place of the last, a bad string gives minus its cause.
     """
-    at = opening + 1
-    while at < end:
-        hits = equal_mask(data, at, QUOTE) | equal_mask(data, at, _BACKSLASH) | below_mask(data, at, SPACE)
-        if hits:
-            at += trailing_zeros(hits)
-            break
-        at += BLOCK
+    at = plain_end(data, opening + 1, end)
     if peek(data, at, end) == QUOTE:
         return opening + 1, at, at + 1
     return _read_unusual(data, opening + 1, end, top)
+
+
+@inline
+def plain_end(data: Bytes, at: int, end: int) -> int:
+    """The next quote, backslash, control character or byte that is not ASCII. It may be past `end`."""
+    while True:
+        hits = equal_mask(data, at, QUOTE) | equal_mask(data, at, _BACKSLASH) | below_mask(data, at, SPACE)
+        if hits:
+            return at + trailing_zeros(hits)
+        at += BLOCK
+        if at >= end:
+            return end
 
 
 @rare

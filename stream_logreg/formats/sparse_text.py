@@ -4,10 +4,10 @@ from functools import partial
 
 from stream_logreg.formats.format import Format
 from stream_logreg.formats.framing import Lines
-from stream_logreg.native.jit import inline, kernel, rare
+from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import BLOCK, byte_at, equal_mask, low_bytes, trailing_zeros, word_at
 from stream_logreg.native.numbers import POINT, parse_number, read_number
-from stream_logreg.native.spans import SPACE, TAB, find, is_space, peek, skip_spaces, word_of, write_integer
+from stream_logreg.native.spans import SPACE, TAB, find, skip_spaces, word_of, write_integer
 from stream_logreg.native.utf8 import is_utf8
 from stream_logreg.records.causes import ACCEPTED, BROKEN, LONG_NAME, NO_ROOM, NOT_UTF8
 from stream_logreg.records.cells import NAMED, STRING, close_record, open_record, put_cell
@@ -74,9 +74,9 @@ def _scan_vw(
     cause, used = _scan_vw_head(data, start, at, cells, used) if at < end else (BROKEN, used)
     namespace, scale, unnamed = ROOT, 1.0, 0
     while at < end and cause == ACCEPTED:
-        opens = byte_at(data, at) == _BAR
-        name_end, stop, value, has_value = _read_feature(data, at + opens, end, _BAR)
-        if opens:
+        name_end, stop, value, has_value = _read_feature(data, at, end, _BAR)
+        if stop == at:  # a bar, which opens a namespace
+            name_end, stop, value, has_value = _read_feature(data, at + 1, end, _BAR)
             if name_end - at > MAX_NAME_BYTES:
                 return LONG_NAME, used, top
             namespace = meet_field(fields, data, at + 1, name_end - at - 1) if name_end > at + 1 else ROOT
@@ -116,28 +116,21 @@ def _scan_vw_head(data: Bytes, at: int, bar: int, cells: Table, used: int) -> tu
 @inline
 def _read_feature(data: Bytes, start: int, end: int, closer: int) -> tuple[int, int, float, bool]:
     """Where a feature's name ends, where it all ends, its value, and whether a number gave that value."""
-    name_end = _find_break(data, start, end, closer, _COLON)
-    if peek(data, name_end, end) != _COLON:
-        return name_end, name_end, 1.0, False
-    value, stop, _ = read_number(data, name_end + 1, end, POINT)
-    after = peek(data, stop, end)
-    if stop > name_end + 1 and (is_space(after) or after < 0 or after == closer):
-        return name_end, stop, value, True
-    return _read_odd_value(data, name_end, end, closer)
-
-
-@rare
-def _read_odd_value(data: Bytes, name_end: int, end: int, closer: int) -> tuple[int, int, float, bool]:
-    stop = _find_break(data, name_end + 1, end, closer, closer)
-    value, is_number = parse_number(data, name_end + 1, stop, POINT)
+    stop = _find_break(data, start, end, closer)
+    name_end = find(data, start, stop, _COLON)
+    if name_end == stop:
+        return stop, stop, 1.0, False
+    value, after, _ = read_number(data, name_end + 1, stop, POINT)
+    is_number = after == stop > name_end + 1
+    if not is_number:
+        value, is_number = parse_number(data, name_end + 1, stop, POINT)
     return name_end, stop, value if is_number else 1.0, is_number
 
 
 @inline
-def _find_break(data: Bytes, at: int, end: int, one: int, other: int) -> int:
+def _find_break(data: Bytes, at: int, end: int, closer: int) -> int:
     while at < end:
-        hits = equal_mask(data, at, SPACE) | equal_mask(data, at, TAB)
-        hits |= equal_mask(data, at, one) | equal_mask(data, at, other)
+        hits = equal_mask(data, at, SPACE) | equal_mask(data, at, TAB) | equal_mask(data, at, closer)
         if hits:
             return min(at + trailing_zeros(hits), end)
         at += BLOCK

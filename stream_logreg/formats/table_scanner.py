@@ -3,7 +3,7 @@
 from stream_logreg.formats.framing import closing_quote, skip_padding
 from stream_logreg.formats.written_numbers import parse_written
 from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import byte_at
+from stream_logreg.native.machine import byte_at, item
 from stream_logreg.native.numbers import parse_number, read_number
 from stream_logreg.native.spans import QUOTE, find, peek, skip_spaces, trim_end
 from stream_logreg.native.utf8 import is_utf8
@@ -49,7 +49,7 @@ def _scan_row(
             start, stop, at, top = _unquote(data, start, stop, at, end, top, delimiter)
         at += 1
         if stop > start:
-            use, number, is_number = fields[field].use, 0.0, False
+            use, number, is_number = item(fields, field).use, 0.0, False
             if use != CATEGORY and use != TEXT and use != IGNORED:  # noqa: SIM109
                 number, number_end, _ = read_number(data, start, stop, marks[1])
                 is_number = number_end == stop

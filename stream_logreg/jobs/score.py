@@ -36,7 +36,7 @@ class Scored:
         slots, added = np.zeros((len(records), count), np.int64), np.zeros((len(records), count))
         if len(records):
             span = slice(records["first"][0], records["stop"][-1])
-            found = np.maximum(self._slots[span], 0)
+            found = self._slots[span]
             parts = model.slots["weights"][found] @ model.shares * self._inputs[span]
             rows = np.repeat(np.arange(len(records)), records["stop"] - records["first"])
             order = np.lexsort((-abs(parts), rows))

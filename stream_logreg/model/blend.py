@@ -5,7 +5,7 @@ import math
 from stream_logreg.model.scoring import sigmoid
 from stream_logreg.model.state import LEARNERS
 from stream_logreg.native.jit import inline
-from stream_logreg.native.lanes import Lanes, clip, each, exp, lanes, load_wide, store_wide, total
+from stream_logreg.native.lanes import Lanes, clip, each, lanes, load_wide, store_wide, total
 from stream_logreg.records.chunk import Table
 
 FIRST_PACE, LAST_PACE, PACE_RECORDS = 0.5, 0.002, 100
@@ -23,7 +23,8 @@ def learn_blend(blend: Table, z: Lanes, log_odds: float, y: float, weight: float
     # A learner gains by pulling the way of the error, and pays for straying and for being fast.
     gain = apart * (each(pace * error) - apart * each(pace * DISSENT * weight * p * (1 - p)))
     gain = gain - lanes(0.0, 1.0, 2.0, 3.0) * each(RENT * error * (y - p))
-    shares = load_wide(blend, 0) * exp(clip(gain, each(-1.0), each(1.0)))
+    gain = clip(gain, each(-1.0), each(1.0))
+    shares = load_wide(blend, 0) * (each(1.0) + gain + each(0.5) * gain * gain)  # as good as exp here, and quicker
     store_wide(blend, 0, shares * each((1 - FLOOR) / total(shares)) + each(FLOOR / LEARNERS))
     # An average of calibrated log-odds predicts too few of a rare class.
     state.gradients = CORRECTION_KEEP * state.gradients + error * error

@@ -21,7 +21,7 @@ from stream_logreg.native.lanes import (
     store_wide,
     widen,
 )
-from stream_logreg.native.machine import prefetch
+from stream_logreg.native.machine import item, prefetch, put
 from stream_logreg.records.batch import DENSE
 from stream_logreg.records.chunk import Floats, Integers, Table
 from stream_logreg.settings import Settings
@@ -29,7 +29,6 @@ from stream_logreg.settings import Settings
 RATES = (0.05, 0.2, 0.8, 1.5)
 FORGETTING = (1e-6, 1e-5, 1e-4, 1e-2)
 FIRST_GRADIENTS = 0.25
-LARGEST_GRADIENT = 1e15  # G is float32
 
 RULE = np.dtype(
     [
@@ -45,8 +44,8 @@ def rule_of(settings: Settings) -> Table:
     while the second sums the steps that it would have taken."""
     alpha, adaptive = settings.alpha, settings.alpha is None
     rates = RATES if adaptive else (0, alpha, 0, 0) if settings.full_batch else (alpha, 0, 0, 0)
-    # Unscaled numbers are bounded so that θ·x is finite. The textbook rule takes all but the most absurd as they are.
-    largest = 1e12 if adaptive else 1e150
+    # A bound on unscaled numbers keeps G and θ·x finite. The textbook rule has no G, and is barely bounded.
+    largest = 1e10 if adaptive else 1e150
     numbers = settings.l1, settings.l2, settings.positive_weight, largest
     return np.array([(rates, *numbers, METHODS[settings.scaling], adaptive, settings.full_batch)], RULE)
 
@@ -62,6 +61,7 @@ def learn(
     """Score, then learn, each accepted record in turn. `found` has each entry's slot."""
     counters, slots, _, penalties, blend = state
     rule, rates = rules[0], load_wide(rules, 0)
+    adaptive, penalised = rule.adaptive != 0, rule.l1 + rule.l2 > 0
     for row in range(len(records)):
         record = records[row]
         if record.cause:
@@ -71,24 +71,23 @@ def learn(
         z = margins(slots, found, first, stop, inputs)
         log_odds[row] = blended(blend, z)
         weight = record.weight * (rule.positive_weight if record.label else 1.0)
-        h = _sigmoids(z if rule.adaptive else each(log_odds[row]))
+        h = _sigmoids(z if adaptive else each(log_odds[row]))
         error = (each(y) - h) * each(weight)
 
-        step = _step(slots, INTERCEPT, error, rates, rule.adaptive)
+        step = _step(slots, INTERCEPT, error, rates, adaptive)
         store_wide(slots, INTERCEPT, load_wide(slots, INTERCEPT) + step * error)
         for at in range(first, stop):
-            gradient = error * each(inputs[at - first])
-            step = _step(slots, found[at], gradient, rates, rule.adaptive)
-            weights = load_wide(slots, found[at])
-            if rule.l2:
+            slot, gradient = item(found, at), error * each(item(inputs, at - first))
+            step, weights = _step(slots, slot, gradient, rates, adaptive), load_wide(slots, slot)
+            if penalised:
                 weights = weights * clip(each(1.0) - step * each(rule.l2 * weight), each(0.0), each(1.0))
             weights = weights + step * gradient
-            if rule.l1:
-                weights = _pay_l1(penalties, found[at], weights, step * each(rule.l1 * weight))
-            store_wide(slots, found[at], weights)
+            if penalised and rule.l1:
+                weights = _pay_l1(penalties, slot, weights, step * each(rule.l1 * weight))
+            store_wide(slots, slot, weights)
 
         counters[LEARNED] += 1
-        if rule.adaptive:
+        if adaptive:
             learn_blend(blend, z, log_odds[row], y, weight, counters[LEARNED])
 
 
@@ -98,11 +97,11 @@ def measure_scales(records: Table, entries: Table, found: Table, state: State, r
     counters, slots, scales, _, _ = state
     for row in range(len(records)):
         for at in range(records[row].first, records[row].stop):
-            slot, entry = slots[found[at]], entries[at]
+            slot, entry = item(slots, item(found, at)), item(entries, at)
             if needs_scale(slot, entry.value, entry.kind == DENSE):
                 open_scale(slot, scales, counters, entry.value, entry.kind == DENSE)
             if slot.scale != UNSCALED:
-                measure(scales[slot.scale], entry.value, rules[0].scaling)
+                measure(item(scales, slot.scale), entry.value, rules[0].scaling)
             slot.count += 1
 
 
@@ -115,17 +114,17 @@ def _take_inputs(
     learned, method, largest = counters[LEARNED], rule.scaling, rule.largest
     tick, moves = learned // RECORDS_PER_TICK, method != NONE and not rule.full_batch
     for at in range(first, stop):
-        prefetch(slots, found[at + LOOK_AHEAD])
-        slot, value, is_dense = slots[found[at]], entries[at].value, entries[at].kind == DENSE
-        if moves and needs_scale(slot, value, is_dense):
+        prefetch(slots, item(found, at + LOOK_AHEAD))
+        slot, value, is_dense = item(slots, item(found, at)), item(entries, at).value, item(entries, at).kind == DENSE
+        if needs_scale(slot, value, is_dense) and moves:
             open_scale(slot, scales, counters, value, is_dense)
         if slot.scale == UNSCALED:
-            inputs[at - first] = bounded(value, largest)
+            x = bounded(value, largest)
+        elif moves:
+            x = observe(item(scales, slot.scale), value, method, 2 * slot.count < learned)
         else:
-            scale = scales[slot.scale]
-            if moves:
-                observe(scale, value, method, 2 * slot.count < learned)
-            inputs[at - first] = scaled(scale, value)
+            x = scaled(item(scales, slot.scale), value)
+        put(inputs, at - first, x)
         slot.count += 1
         slot.last_seen = tick
 
@@ -142,7 +141,7 @@ def _step(slots: Table, slot: int, gradient: Lanes, rates: Lanes, adaptive: bool
     if not adaptive:
         return rates
     keep = narrow(each(1.0) - lanes(FORGETTING[0], FORGETTING[1], FORGETTING[2], FORGETTING[3]))
-    g = narrow(clip(gradient, each(-LARGEST_GRADIENT), each(LARGEST_GRADIENT)))
+    g = narrow(gradient)
     gradients = keep * load_narrow(slots, slot) + g * g
     store_narrow(slots, slot, gradients)
     return widen(narrow(rates) / root(gradients + narrow(each(FIRST_GRADIENTS))))

@@ -39,18 +39,20 @@ def open_scale(slot: np.record, scales: Table, counters: Integers, value: float,
 
 
 @inline
-def observe(scale: np.record, value: float, method: int, mostly_absent: bool) -> None:
+def observe(scale: np.record, value: float, method: int, mostly_absent: bool) -> float:
+    """Take in a value, and return it scaled."""
     if abs(value - scale.middle) <= CLIP * scale.spread and scale.until_refresh > 0:
         scale.until_refresh -= 1
-        _add(scale, value)
-    else:
-        _add_and_refresh(scale, value, method, mostly_absent)
+        _add(scale, value, method)
+        return (value - scale.centre) * scale.inverse
+    _add_and_refresh(scale, value, method, mostly_absent)
+    return scaled(scale, value)
 
 
 @rare
 def measure(scale: np.record, value: float, method: int) -> None:
     """Take in a value unclipped, for --full-batch, whose scale is the whole file's."""
-    _add(scale, min(max(value, -LARGEST), LARGEST))
+    _add(scale, min(max(value, -LARGEST), LARGEST), method)
     mean, variance = _moments(scale)
     scale.middle, scale.spread = 0.0, LARGEST
     _set_scale(scale, mean, math.sqrt(variance), method)
@@ -62,7 +64,7 @@ def needs_scale(slot: np.record, value: float, is_dense: bool) -> bool:
 
 
 @inline
-def _add(scale: np.record, value: float) -> None:
+def _add(scale: np.record, value: float, method: int) -> None:
     offset, jump = value - scale.origin, value - scale.previous
     scale.count += 1
     scale.offsets += offset
@@ -70,19 +72,20 @@ def _add(scale: np.record, value: float) -> None:
     scale.changes += jump != 0
     scale.jumps += jump * jump
     scale.previous = value
-    scale.least, scale.greatest = min(scale.least, value), max(scale.greatest, value)
+    if method == MINMAX:
+        scale.least, scale.greatest = min(scale.least, value), max(scale.greatest, value)
 
 
 @rare
 def _add_and_refresh(scale: np.record, value: float, method: int, mostly_absent: bool) -> None:
     if scale.old_changes and scale.spread:
         value = min(max(value, scale.middle - CLIP * scale.spread), scale.middle + CLIP * scale.spread)
-    _add(scale, min(max(value, -LARGEST), LARGEST))
+    _add(scale, min(max(value, -LARGEST), LARGEST), method)
     mean, variance = _moments(scale)
     # A number that is mostly one value has a tiny deviation, and its other values would all be clipped.
     jump = math.sqrt((scale.jumps + scale.old_jumps) / max(scale.changes + scale.old_changes, 1.0))
     scale.middle, scale.spread = mean if scale.centred else 0.0, max(math.sqrt(variance), JUMP_SHARE * jump)
-    if mostly_absent and scale.least == scale.greatest == 1:
+    if mostly_absent and scale.previous == 1 and not scale.changes + scale.old_changes:
         scale.middle, scale.spread = 0.0, 1.0  # a flag, as in {"word": 1}
     _set_scale(scale, scale.middle, scale.spread, method)
     scale.until_refresh = min((scale.count + scale.old_count) // 16, LONGEST_WAIT)

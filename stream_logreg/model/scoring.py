@@ -6,10 +6,10 @@ from stream_logreg.model.scaling import scaled
 from stream_logreg.model.state import INTERCEPT, UNSCALED
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.lanes import Lanes, each, load_wide, total
-from stream_logreg.native.machine import prefetch
+from stream_logreg.native.machine import item, prefetch, put
 from stream_logreg.records.chunk import Floats, Table
 
-ABSENT = -1  # the slot of a feature that the model does not have
+ABSENT = INTERCEPT  # the slot given to a feature that the model does not have, whose x is 0
 LOOK_AHEAD = 48  # entries
 
 
@@ -18,7 +18,7 @@ def margins(slots: Table, found: Table, first: int, stop: int, inputs: Floats) -
     """Each learner's θ·x for the record whose entries are `first` to `stop`, and whose x is in `inputs`."""
     z = load_wide(slots, INTERCEPT)
     for at in range(first, stop):
-        z = z + load_wide(slots, max(found[at], INTERCEPT)) * each(inputs[at - first])
+        z = z + load_wide(slots, item(found, at)) * each(item(inputs, at - first))
     return z
 
 
@@ -54,11 +54,9 @@ def score(
     for row in range(len(records)):
         first, stop = records[row].first, records[row].stop
         for at in range(first, stop):
-            prefetch(slots, found[at + LOOK_AHEAD])
-            if found[at] == ABSENT:
-                inputs[at] = 0.0
-            elif slots[found[at]].scale == UNSCALED:
-                inputs[at] = bounded(entries[at].value, largest)
-            else:
-                inputs[at] = scaled(scales[slots[found[at]].scale], entries[at].value)
+            prefetch(slots, item(found, at + LOOK_AHEAD))
+            slot, value = item(found, at), item(entries, at).value
+            scale = item(slots, slot).scale
+            x = bounded(value, largest) if scale == UNSCALED else scaled(item(scales, scale), value)
+            put(inputs, at, 0.0 if slot == ABSENT else x)
         log_odds[row] = blended(blend, margins(slots, found, first, stop, inputs[first:]))

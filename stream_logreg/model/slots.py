@@ -1,10 +1,9 @@
 """From a feature's key to its slot. Slots are dense, in the order that features first came."""
 
 from stream_logreg.features.naming import LONGEST_NAME, NameParts, write_name
-from stream_logreg.model.scoring import ABSENT
 from stream_logreg.model.state import FEATURES, LEARNERS, UNSCALED
 from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import prefetch
+from stream_logreg.native.machine import item, prefetch, put
 from stream_logreg.records.chunk import Bytes, Integers, Table
 
 # Why `assign_slots` returned.
@@ -19,8 +18,9 @@ _LOOK_AHEAD = 24  # entries
 
 @kernel
 def find_slots(entries: Table, first: int, stop: int, index: Table, found: Table) -> None:
+    """A key that is not there gets slot 0."""
     for at in range(first, stop):
-        found[at] = index[_probe_ahead(entries, at, index)].slot or ABSENT
+        put(found, at, item(index, _probe_ahead(entries, at, index)).slot)
 
 
 @kernel
@@ -48,13 +48,13 @@ def assign_slots(
             if crowded or name_ends[size - 1] > most_bytes:
                 return row, MUST_EVICT
         for at in range(first, stop):
-            place = index[_probe_ahead(entries, at, index)]
+            place = item(index, _probe_ahead(entries, at, index))
             if not place.slot:
                 size = counters[FEATURES]
                 if size == len(slots) or 2 * size > len(index) or name_ends[size - 1] + LONGEST_NAME > len(names):
                     return row, MUST_GROW
-                place.key, place.slot = entries[at].key, _add_feature(entries, first, at, parts, store, init)
-            found[at] = place.slot
+                place.key, place.slot = item(entries, at).key, _add_feature(entries, first, at, parts, store, init)
+            put(found, at, place.slot)
     return len(records), DONE
 
 
@@ -71,22 +71,22 @@ def _probe(index: Table, key: int) -> int:
     """The row that has the key, or the empty one where it belongs."""
     mask = len(index) - 1
     at = key & mask
-    while index[at].key != key and index[at].slot:
+    while item(index, at).key != key and item(index, at).slot:
         at = at + 1 & mask
     return at
 
 
 @inline
 def _probe_ahead(entries: Table, at: int, index: Table) -> int:
-    prefetch(index, entries[min(at + _LOOK_AHEAD, len(entries) - 1)].key & len(index) - 1)
-    return _probe(index, entries[at].key)
+    prefetch(index, item(entries, min(at + _LOOK_AHEAD, len(entries) - 1)).key & len(index) - 1)
+    return _probe(index, item(entries, at).key)
 
 
 @rare
 def _count_new(entries: Table, first: int, stop: int, index: Table) -> int:
     count = 0
     for at in range(first, stop):
-        count += not index[_probe(index, entries[at].key)].slot
+        count += not index[_probe(index, item(entries, at).key)].slot
     return count
 
 
@@ -95,7 +95,7 @@ def _add_feature(entries: Table, first: int, at: int, parts: NameParts, store: S
     counters, slots, keys, name_ends, names = store
     slot = counters[FEATURES]
     counters[FEATURES] = slot + 1
-    keys[slot] = entries[at].key
+    keys[slot] = item(entries, at).key
     name_ends[slot] = write_name(entries, first, at, parts, names, name_ends[slot - 1])
     slots[slot].scale = UNSCALED
     for learner in range(LEARNERS):

@@ -34,17 +34,20 @@ SCALE = np.dtype(
             *("old_mean", "old_count", "old_squares", "old_changes", "old_jumps"),
             *("least", "greatest"),
         )
-    ]
+    ],
+    align=True,
 )
 
 # The L1 penalty that each learner is due for a feature, and the signed sum of what it has paid.
-PENALTY = np.dtype([("due", "f8", LEARNERS), ("paid", "f8", LEARNERS)])
+PENALTY = np.dtype([("due", "f8", LEARNERS), ("paid", "f8", LEARNERS)], align=True)
 
 # Each learner's share of the prediction, and a correction to the intercept with its own G.
-BLEND = np.dtype([("shares", "f8", LEARNERS), ("correction", "f8"), ("gradients", "f8")])
+BLEND = np.dtype([("shares", "f8", LEARNERS), ("correction", "f8"), ("gradients", "f8")], align=True)
 
 # Sums over records, weighted except for the first. They add, so windows and workers can be pooled.
-TALLY = np.dtype([(name, "f8") for name in ("records", "weight", "positives", "predicted", "loss", "correct")])
+TALLY = np.dtype(
+    [(name, "f8") for name in ("records", "weight", "positives", "predicted", "loss", "correct")], align=True
+)
 BLOCK_RECORDS, RECENT_BLOCKS = 500, 21  # the last block is still filling
 SCORE_BINS, SCORE_REACH = 4096, 16.0  # a histogram of log-odds for each class
 

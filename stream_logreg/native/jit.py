@@ -22,9 +22,9 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL, and is cached on disk."""
     compiled = _compiled(function, nogil=True)
     usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    # numba notices a change to a kernel's own file only, so the folder is named after all that it imports.
+    # numba notices a change to a kernel's own file only, so the folder is named after its imports and checks too.
     folder = Path(usual or platformdirs.user_cache_dir("stream-logreg")) / _digest(function.__module__)
-    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+    numba.config.CACHE_DIR = f"{folder}{'-checked' * bool(numba.config.BOUNDSCHECK)}"  # type: ignore[attr-defined]
     try:
         compiled.enable_caching()
     except RuntimeError:

@@ -20,11 +20,11 @@ _BLOCK = ir.VectorType(_I8, BLOCK)
 
 
 def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Turn `emit(builder, *arguments)` into a function for kernels. Integers arrive as int64."""
+    """Turn `emit(builder, *arguments)` into a function for kernels. Integers and flags arrive as int64."""
 
     def define(emit: Callable[..., Any]) -> Any:
         def typed(*kinds: Any) -> Any:
-            kinds = tuple(types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds)
+            kinds = tuple(types.int64 if isinstance(kind, types.Integer | types.Boolean) else kind for kind in kinds)
 
             def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
                 pairs = zip(kinds, values, strict=True)
@@ -166,6 +166,26 @@ def c_strtod(builder: Any, text: Any) -> Any:
     return call(builder, "strtod", ir.DoubleType(), text.address(_I64(0)), _I8.as_pointer()(None))
 
 
+def _item(typing_context: Any, array: Any, index: Any) -> Any:
+    """`array[index]` for an index that is never negative. In a hot loop, allowing for one costs as much as the load."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _Memory(context, builder, array, values[0]).pointer(values[1], context.get_data_type(array.dtype))
+        return context.unpack_value(builder, array.dtype, pointer)
+
+    return array.dtype(array, types.int64), generate
+
+
+def _put(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+    """`array[index] = value`, likewise."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _Memory(context, builder, array, values[0]).pointer(values[1], values[2].type))
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64, array.dtype), generate
+
+
 def _stack_bytes(typing_context: Any) -> Any:
     """A small array that lasts until the calling function returns."""
     kind = types.Array(types.uint8, 1, "C")
@@ -180,4 +200,6 @@ def _stack_bytes(typing_context: Any) -> Any:
     return kind(), generate
 
 
+item: Any = intrinsic(_item)
+put: Any = intrinsic(_put)
 stack_bytes: Any = intrinsic(_stack_bytes)

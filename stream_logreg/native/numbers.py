@@ -4,10 +4,14 @@ import numpy as np
 
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import (
+    as_word,
+    below_mask,
+    bits_of_float,
     byte_at,
     c_strtod,
     float_from_bits,
     high_product,
+    item,
     leading_zeros,
     low_bytes,
     low_product,
@@ -42,6 +46,27 @@ _TENS = 10 ** np.arange(9)
 @inline
 def read_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, int, bool]:
     """The number that starts at `start`, where it ends (`start` if there is none), and whether JSON allows it."""
+    # Most are plain, and fit one word once their point is squeezed out.
+    negative = byte_at(data, start) == MINUS
+    first = start + negative
+    others = below_mask(data, first, ZERO) | ~below_mask(data, first, NINE + 1)
+    length = whole = trailing_zeros(others)
+    word, divisor = word_at(data, first), 1.0
+    strict = (whole == 1) | (word & 0xFF != ZERO)
+    if byte_at(data, first + whole) == point and whole < 7:
+        length = trailing_zeros(others & others - 1)
+        word ^= low_bytes(word ^ word << 8, whole + 1)
+        strict &= length > whole + 1
+        divisor = item(_EXACT_TENS, min(length - whole - 1, 8))
+    after = byte_at(data, first + length)
+    if whole == 0 or length > 8 or first + length > end or after | 0x20 == _E or after == point:
+        return _read_any(data, start, end, point)
+    number = _digits_value((word & 0x0F * _ONES) << 64 - 8 * length) / divisor
+    return float_from_bits(bits_of_float(number) | as_word(negative) << 63), first + length, strict
+
+
+@rare
+def _read_any(data: Bytes, start: int, end: int, point: int) -> tuple[float, int, bool]:
     sign = peek(data, start, end)
     first = start + ((sign == MINUS) | (sign == PLUS))
     mantissa, at = _read_digits(data, first, end, 0)
@@ -68,7 +93,7 @@ def read_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, i
 @rare
 def parse_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, bool]:
     """The value of a whole span, `nan` and `inf` included, and whether it is a number at all."""
-    number, at, _ = read_number(data, start, end, point)
+    number, at, _ = _read_any(data, start, end, point)
     if at > start:
         return number, at == end
     sign = peek(data, start, end)
@@ -86,14 +111,18 @@ def _read_digits(data: Bytes, at: int, end: int, number: int) -> tuple[int, int]
         word = word_at(data, at) ^ 0x30 * _ONES
         others = ((word & 0x0F * _ONES) + 6 * _ONES | word) & ~(0x0F * _ONES)
         count = min(trailing_zeros(others) >> 3, end - at)
-        word = word << 32 - 4 * count << 32 - 4 * count
-        word = shift_right(low_product(word, 10 << 8 | 1), 8) & 0x00FF00FF00FF00FF
-        word = shift_right(low_product(word, 100 << 16 | 1), 16) & 0x0000FFFF0000FFFF
-        word = shift_right(low_product(word, 10000 << 32 | 1), 32)
-        number = low_product(number, _TENS[count]) + word
+        number = low_product(number, item(_TENS, count)) + _digits_value(word << 32 - 4 * count << 32 - 4 * count)
         at += count
         if count < 8:
             return number, at
+
+
+@inline
+def _digits_value(word: int) -> int:
+    """Eight digits, one to a byte: join them in pairs, then fours, then all."""
+    word = shift_right(low_product(word, 10 << 8 | 1), 8) & 0x00FF00FF00FF00FF
+    word = shift_right(low_product(word, 100 << 16 | 1), 16) & 0x0000FFFF0000FFFF
+    return shift_right(low_product(word, 10000 << 32 | 1), 32)
 
 
 @rare

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_logreg.native.jit import inline
-from stream_logreg.native.machine import as_word
+from stream_logreg.native.machine import as_word, item
 from stream_logreg.records.causes import ACCEPTED, TOO_LARGE
 from stream_logreg.records.chunk import Table
 from stream_logreg.records.limits import MAX_RECORD_BYTES
@@ -36,7 +36,7 @@ MISSING_MARKERS = frozenset(
 
 @inline
 def put_cell(cells: Table, at: int, field: int, cell_type: int, start: int, end: int, number: float) -> int:
-    cell = cells[at]
+    cell = item(cells, at)
     cell.number, cell.field, cell.start, cell.length = number, field, start, end - start
     cell.type, cell.listed = cell_type, 0
     return at + 1

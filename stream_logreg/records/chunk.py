@@ -16,7 +16,7 @@ Table = NDArray[Any]  # a structured array
 Positions = dict[str, Any]
 
 # Kernels read whole words, so every buffer extends this far past its last byte.
-PADDING = 64
+PADDING = 128
 
 
 class Frames(NamedTuple):

@@ -12,7 +12,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.formats.columns import columns_scanner
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Chunk, Positions, no_position
-from stream_logreg.records.fields import IGNORED, NUMBER, UNDECIDED, UNDECIDED_ID, UNKNOWN_FIELD
+from stream_logreg.records.fields import CATEGORY, IGNORED, NUMBER, UNDECIDED, UNDECIDED_ID, UNKNOWN_FIELD
 from stream_logreg.sources.content import Content
 from stream_logreg.sources.ledger import Cursor, digests_at
 from stream_logreg.streams.background import in_background
@@ -38,8 +38,9 @@ def table_batches(
         if within not in (None, name):
             rows["parent"][field] = parent
         use, carries = rows["use"][field], rows["carries"][field]
-        stays_number = use in (NUMBER, UNDECIDED) and not (within and UNDECIDED_ID <= rows["use"][parent] < IGNORED)
-        return None if use in (IGNORED, UNKNOWN_FIELD) and not carries else field, bool(carries) or not stays_number
+        if carries or (rows["use"][parent] in (CATEGORY, UNDECIDED_ID) and use != IGNORED):
+            return field, True
+        return None if use in (IGNORED, UNKNOWN_FIELD) else field, use not in (NUMBER, UNDECIDED)
 
     data, size, scan = columns_scanner(table, field_of)
     nowhere = np.zeros(len(table), np.int64)

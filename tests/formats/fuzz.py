@@ -8,7 +8,11 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+import pytest
+
 from stream_logreg.errors import Refusal
+from stream_logreg.formats.framing import Lines
 from stream_logreg.formats.sparse_text import SPARSE_FORMATS
 from tests.formats.cells import scanned, values_in
 from tests.memory import InMemory
@@ -69,6 +73,8 @@ def check(name, lines, folder):
 
 def main(records):
     logging.disable()
+    with pytest.raises(IndexError):  # or else the bounds checks are off, and the rest proves little
+        Lines()(np.zeros(10, np.uint8), 10, True)
     chance = random.Random(0)
     with tempfile.TemporaryDirectory() as folder:
         for name, seeds in SEEDS.items():

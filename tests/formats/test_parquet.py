@@ -24,8 +24,13 @@ def test_nested_parquet_gives_the_same_bits_as_json(tmp_path):
     pq.write_table(
         table.set_column(2, "site", table["site"].dictionary_encode()), tmp_path / "a.parquet", row_group_size=700
     )
-    from_json = learn(write(tmp_path / "a.jsonl", records), text=["title"])
+    from_json = learn(write(tmp_path / "a.jsonl", records), checkpoint=tmp_path / "m", text=["title"])
     assert weights(learn(tmp_path / "a.parquet", text=["title"])) == weights(from_json)
+    scored = (
+        score_source(tmp_path / "m", str(tmp_path / name), {}, Reach(), False) for name in ("a.jsonl", "a.parquet")
+    )
+    as_json, as_parquet = ([z for part in parts for z in part.log_odds] for parts in scored)
+    assert as_json == as_parquet
 
 
 def test_a_column_that_is_not_read_is_named_by_type_and_can_be_ignored(tmp_path):
