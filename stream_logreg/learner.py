@@ -57,7 +57,7 @@ class Learner:
     def _batches(self) -> Generator[Batch, None, None]:
         try:
             yield from in_background(self._stream.batches(), idle=Batch.empty)
-        except Refusal:
+        except (Refusal, OSError):
             self._save()  # the trouble is with what comes next, so what came before is kept
             raise
 

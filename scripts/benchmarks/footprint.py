@@ -54,7 +54,7 @@ def _large_model(folder: Path, features: int) -> Iterator[Row]:
 
 
 def _learn(source: Path, **environment: Any) -> tuple[float, int]:
-    """Seconds, and peak memory in MB. A small process stands between, since a child's peak starts at its parent's size."""
+    """Seconds, and peak memory in MB. A small process stands between: a child's peak starts at its parent's."""
     script = (
         "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(-1).ru_maxrss)"
     )

@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Serve predictions, metrics and a live page over HTTP, from each new checkpoint as it lands."""
     if not all(map(find_spec, _EXTRA)):
-        raise Refusal("Serving needs the serve extra. Install it with: pip install 'stream-logreg[serve]'")
+        raise Refusal("Serving needs the serve extra. In the checkout, run: pip install '.[serve]'")
     start_compiler()
     from stream_logreg.serve.server import serve
 
