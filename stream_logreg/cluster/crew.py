@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.worker import FileShare, Report, Start, Stopped, TopicShare, Worker
@@ -18,7 +19,7 @@ _PATIENCE = 0.25  # seconds
 
 
 # Actors reserve no CPU, so that those from a lost node always fit on the nodes that are left.
-@ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=_MOST_TRIES, scheduling_strategy="SPREAD")
+@ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=_MOST_TRIES)
 class ShareLearner(Worker):
     def __init__(self) -> None:
         super().__init__(ray.get)
@@ -28,7 +29,10 @@ class Crew:
     def __init__(self, size: int | None, stop: threading.Event) -> None:
         """By default, there is a worker for each of the cluster's CPUs."""
         self.size, self._stop = size or max(int(ray.cluster_resources().get("CPU", 0)), 1), stop
-        self._actors = [ShareLearner.remote() for _ in range(self.size)]  # type: ignore[attr-defined]
+        self._actors = [
+            ShareLearner.options(scheduling_strategy=place).remote()  # type: ignore[attr-defined]
+            for place in _places(self.size)
+        ]
         self._round = 0
 
     def put(self, value: Any) -> Any:
@@ -65,6 +69,13 @@ class Crew:
                 tries[worker] += 1
                 asked[ask_again(worker)] = worker
         return [reports[worker] for worker in range(self.size)]
+
+
+def _places(count: int) -> list[NodeAffinitySchedulingStrategy]:
+    """A preferred node for each actor, in proportion to CPUs. Ray does not spread actors that reserve nothing."""
+    cpus = {node["NodeID"]: node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]}
+    turns = sorted((nth / (cpus[node] or 1e-9), node) for node in cpus for nth in range(1, count + 1))
+    return [NodeAffinitySchedulingStrategy(node, soft=True) for _, node in turns[:count]]
 
 
 def _read(answer: Any) -> Report | None:

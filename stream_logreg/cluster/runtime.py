@@ -18,6 +18,7 @@ from stream_logreg.errors import Refusal
 CHECKED_RELEASE = "2.61."
 LOOPBACK = "127.0.0.1"
 
+_CONNECT_SECONDS = 10
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}
 # Despite its name, this is what stops Ray on any system from finding its own address by a socket to a public one.
 _STAY_LOCAL = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -29,6 +30,12 @@ def require_ray(address: str | None) -> None:
         raise Refusal("--workers and --ray need Ray: pip install 'stream-logreg[ray]'.")
     if address and "://" in address:
         raise Refusal("--ray takes the head node's HOST:PORT, or auto, and is run on one of the cluster's nodes.")
+    if address and address != "auto":
+        host, _, port = address.rpartition(":")
+        try:  # Ray itself would keep trying for many minutes
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        except (OSError, ValueError, OverflowError) as error:
+            raise Refusal(f"No Ray cluster answers at {address}. Give --ray the head node's HOST:PORT.") from error
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 import ipaddress
 import re
 import signal
+import socket
 import subprocess
 
 import psutil
@@ -54,5 +55,9 @@ def test_a_local_ray_stays_on_loopback_and_ends_with_the_run(tmp_path):
     assert_each_once(checkpoint, records[: learned(checkpoint)])
 
 
-def test_a_client_address_is_refused(tmp_path):
-    assert "HOST:PORT" in run("learn", "a.csv", "--ray", "ray://127.0.0.1:1", fails=True, cwd=tmp_path).stderr
+def test_an_address_without_a_cluster_is_refused(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for scheme in ("", "ray://"):
+            address = f"{scheme}127.0.0.1:{deaf.getsockname()[1]}"
+            assert "HOST:PORT" in run("learn", "a.csv", "--ray", address, fails=True, cwd=tmp_path).stderr
