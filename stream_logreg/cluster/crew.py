@@ -18,8 +18,8 @@ _MOST_TRIES = 5
 _PATIENCE = 0.25  # seconds
 
 
-# Actors reserve no CPU, so that those from a lost node always fit on the nodes that are left.
-@ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=_MOST_TRIES)
+# Next to no CPU, so that a lost node's actors fit on the other nodes. With none at all, Ray places them at random.
+@ray.remote(num_cpus=0.001, max_restarts=-1, max_task_retries=_MOST_TRIES)
 class ShareLearner(Worker):
     def __init__(self) -> None:
         super().__init__(ray.get)
@@ -72,7 +72,7 @@ class Crew:
 
 
 def _places(count: int) -> list[NodeAffinitySchedulingStrategy]:
-    """A preferred node for each actor, in proportion to CPUs. Ray does not spread actors that reserve nothing."""
+    """A preferred node for each actor, in proportion to CPUs."""
     cpus = {node["NodeID"]: node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]}
     turns = sorted((nth / (cpus[node] or 1e-9), node) for node in cpus for nth in range(1, count + 1))
     return [NodeAffinitySchedulingStrategy(node, soft=True) for _, node in turns[:count]]
