@@ -160,7 +160,8 @@ def test_a_password_shows_nowhere(broker, path, tmp_path):
     assert learned(path) == 50
     assert "user name or password" in results[3].stderr
     assert not any(PASSWORD in result.stdout + result.stderr for result in results)
-    assert not any(PASSWORD.encode() in file.read_bytes() for file in tmp_path.glob("*model.ckpt*"))
+    written = [file for file in tmp_path.rglob("*") if file.is_file() and file != config[1]]
+    assert path in written and not any(PASSWORD.encode() in file.read_bytes() for file in written)
 
 
 def test_memory_does_not_depend_on_the_backlog(broker, tmp_path):
