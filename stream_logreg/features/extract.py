@@ -3,12 +3,13 @@
 import numpy as np
 
 from stream_logreg.features.entries import KeySet, keep_once, key_set, put_entry
-from stream_logreg.features.labels import OPEN, UNKNOWN, class_of, is_missing
+from stream_logreg.features.kinds import decide_kinds, decides, field_of
+from stream_logreg.features.labels import OPEN, UNKNOWN, class_of
+from stream_logreg.features.values import number_of, spelling
 from stream_logreg.features.words import put_words
 from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import as_word, byte_at, item, low_bytes, word_at
-from stream_logreg.native.numbers import MINUS, NINE, POINT, ZERO, parse_number
-from stream_logreg.native.spans import LOWER_CASE, hash_bytes, skip_spaces, trim_end, word_of
+from stream_logreg.native.machine import as_word, item
+from stream_logreg.native.spans import hash_bytes
 from stream_logreg.records.batch import BARE, DENSE, FIELD, INDICATOR, NAMESPACED, SPARSE, UNLABELLED, VALUE
 from stream_logreg.records.causes import (
     ACCEPTED,
@@ -17,11 +18,10 @@ from stream_logreg.records.causes import (
     LONG_NAME,
     NO_LABEL,
     NO_ROOM,
-    NOT_A_NUMBER,
     TOO_MANY_FEATURES,
     UNKNOWN_LABEL,
 )
-from stream_logreg.records.cells import LOOSE, NAMED, NUMERAL, UNTYPED, VOID, close_record
+from stream_logreg.records.cells import LOOSE, NAMED, VOID, close_record
 from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
 from stream_logreg.records.fields import (
     CARRIES_ID,
@@ -49,8 +49,6 @@ ROW, USED, TOP, KEY_BASE, DECISIONS = range(5)
 # The fields' rows, the label table, the letter table, the most features in a record, and whether a label is needed.
 Rules = tuple[Table, Integers, Table, int, bool]
 
-_TRUE, _FALSE, _POINT_ZERO = word_of(b"true"), word_of(b"false"), word_of(b".0")
-
 
 @kernel
 def extract(
@@ -66,7 +64,7 @@ def extract(
             cause, stop, new_top = _extract_record(data, top, record, cells, rules, entries, keys)
             state[KEY_BASE] += stop - used + 1
         if cause == _UNDECIDED:
-            _decide_kinds(data, cells, record.first, record.stop, rules[0])
+            decide_kinds(data, cells, record.first, record.stop, rules[0])
             state[DECISIONS] += 1
         elif cause < ACCEPTED:
             stopped = cause
@@ -88,7 +86,7 @@ def _extract_record(
     record.weight, record.label = 1.0, UNLABELLED
     for at in range(record.first, record.stop):
         cell = item(cells, at)
-        field = _field_of(cell, fields)
+        field = field_of(cell, fields)
         row = item(fields, field)
         use = row.use
         if used == limit:
@@ -100,13 +98,13 @@ def _extract_record(
                 undecided |= use <= UNDECIDED_ID and cell.type == NAMED
                 cause, used = _put_named(data, record, cell, fields, entries, used, keys)
         elif use == NUMBER:
-            number, cause = _number_of(data, cell)
+            number, cause = number_of(data, cell)
             if not np.isnan(number):
                 used = put_entry(entries, used, row.key, number, DENSE, FIELD, field, 0, 0)
         elif use == CATEGORY or use == NAMESPACE:  # noqa: SIM109
             if top + PADDING > len(data):
                 return NO_ROOM, used, top
-            start, length, top = _spelling(data, top, cell)
+            start, length, top = spelling(data, top, cell)
             if not length:
                 continue
             key = hash_bytes(data, start, length, row.key + VALUE)
@@ -121,9 +119,9 @@ def _extract_record(
         elif use == LABEL:
             label_at = at
         elif use == WEIGHT:
-            record.weight = _number_of(data, cell)[0]
+            record.weight = number_of(data, cell)[0]
             cause = ACCEPTED if 0 <= record.weight <= MAX_WEIGHT or not needs_label else BAD_WEIGHT
-        elif use <= UNDECIDED_ID and _decides(data, cell):
+        elif use <= UNDECIDED_ID and decides(data, cell):
             undecided = True
             cause = INFINITE if np.isinf(cell.number) else LONG_NAME if cell.length > MAX_NAME_BYTES else ACCEPTED
         if cause != ACCEPTED:
@@ -141,55 +139,6 @@ def _extract_record(
     elif needs_label:
         return NO_LABEL, used, top
     return _UNDECIDED if undecided else ACCEPTED, used, top
-
-
-@inline
-def _field_of(cell: np.record, fields: Table) -> int:
-    """A number in a list has a field for its place, unless the list holds categories."""
-    if cell.listed and cell.type == NUMERAL:
-        parent = max(item(fields, cell.field).parent, ROOT)
-        if fields[parent].use == CATEGORY or fields[parent].use == UNDECIDED_ID:
-            return parent
-    return cell.field
-
-
-@inline
-def _number_of(data: Bytes, cell: np.record) -> tuple[float, int]:
-    """NaN if the value is missing, and a cause if it is bad."""
-    number, cause = (cell.number, ACCEPTED) if cell.type == NUMERAL else _number_in_text(data, cell.start, cell.length)
-    return number, INFINITE if np.isinf(number) else cause
-
-
-@rare
-def _number_in_text(data: Bytes, start: int, length: int) -> tuple[float, int]:
-    end = trim_end(data, start, start + length)
-    number, is_number = parse_number(data, skip_spaces(data, start, end), end, POINT)
-    if is_number:
-        return number, ACCEPTED
-    return np.nan, ACCEPTED if is_missing(data, start, end) else NOT_A_NUMBER
-
-
-@inline
-def _spelling(data: Bytes, top: int, cell: np.record) -> tuple[int, int, int]:
-    """A category's start and length, and the new top. It is trimmed; `TRUE` is `true`, and `41.0` is `41`."""
-    start = skip_spaces(data, cell.start, cell.start + cell.length)
-    length = trim_end(data, start, cell.start + cell.length) - start
-    word = low_bytes(word_at(data, start) | LOWER_CASE, min(length, 8))
-    if word == _TRUE or word == _FALSE:  # noqa: SIM109
-        for index in range(length):
-            data[top + index] = byte_at(data, start + index) | 0x20
-        return top, length, top + length
-    if (length > 2) & (low_bytes(word_at(data, start + max(length - 2, 0)), 2) == _POINT_ZERO):
-        length -= 2 * _is_integer(data, start, start + length - 2)
-    return start, length, top
-
-
-@rare
-def _is_integer(data: Bytes, start: int, end: int) -> bool:
-    for at in range(start + (byte_at(data, start) == MINUS), end):  # noqa: SIM110
-        if not ZERO <= byte_at(data, at) <= NINE:
-            return False
-    return True
 
 
 @inline
@@ -233,24 +182,3 @@ def _carry_rest(record: np.record, cells: Table, first: int, fields: Table) -> N
 @inline
 def _note(record: np.record, cell: np.record) -> None:
     record.noted_field, record.noted_start, record.noted_length = cell.field, cell.start, cell.length
-
-
-@rare
-def _decides(data: Bytes, cell: np.record) -> bool:
-    """Whether a value shows its field's kind, which a missing one does not."""
-    if cell.type == UNTYPED:
-        return not is_missing(data, cell.start, cell.start + cell.length)
-    return cell.type < LOOSE and not np.isnan(cell.number)
-
-
-@rare
-def _decide_kinds(data: Bytes, cells: Table, first: int, stop: int, fields: Table) -> None:
-    """Only a record that is otherwise accepted gets to decide."""
-    for at in range(first, stop):
-        cell = item(cells, at)
-        field = fields[_field_of(cell, fields)]
-        if field.use <= UNDECIDED_ID and cell.type == NAMED:
-            field.use = NAMESPACE
-        elif field.use <= UNDECIDED_ID and _decides(data, cell):
-            is_id = field.use == UNDECIDED_ID and (cell.listed or cell.number == np.floor(cell.number))
-            field.use = NUMBER if cell.type == NUMERAL and not is_id else CATEGORY

@@ -13,7 +13,7 @@ DONE, MUST_GROW, MUST_EVICT = range(3)
 Store = tuple[Integers, Table, Integers, Integers, Bytes]
 
 # The index is an open-addressed table with rows of key and slot; slot 0, the intercept's, marks an empty row.
-_LOOK_AHEAD = 24  # entries
+_LOOK_AHEAD = 80  # entries
 
 
 @kernel
