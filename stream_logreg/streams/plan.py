@@ -1,11 +1,13 @@
 """From the sources that a user names to one Stream."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.errors import Refusal
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.chunk import Positions
 from stream_logreg.sources.content import STDIN
 from stream_logreg.sources.paths import list_files
 from stream_logreg.streams import shuffle
@@ -13,13 +15,45 @@ from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.files import FileStream
 from stream_logreg.streams.follow import FollowStream
 from stream_logreg.streams.gate import gated
+from stream_logreg.streams.join import setup
+from stream_logreg.streams.join.feed import Side
+from stream_logreg.streams.join.stamps import checked
+from stream_logreg.streams.join.stream import JoinStream
 from stream_logreg.streams.reach import Reach, is_topic
 from stream_logreg.streams.stream import Chain, Stream
 
+Stage = Callable[[Iterator[Batch]], Iterator[Batch]]
+
 
 def stream_to_learn(sources: list[str], checkpoint: Checkpoint, decoder: Decoder, reach: Reach) -> Stream:
-    """Files first, then a topic, from where the checkpoint left each."""
-    settings, positions = checkpoint.settings, checkpoint.positions
+    """The sources from where the checkpoint left each, joined with their late labels if there are any."""
+    setup.check_options(sources, reach.labels, checkpoint)
+    has_learned = checkpoint.model.learned > 0
+    if reach.labels is None:
+        return _side(sources, decoder, checkpoint.positions, reach, has_learned).stream
+
+    settings, label_decoder = checkpoint.settings, setup.label_decoder(checkpoint.settings)
+    # Events that never end need labels that never end, so a label file is followed beside a live topic.
+    endless = reach.follow or (is_topic(sources[-1]) and not reach.until_end)
+    event_reach = replace(reach, follow=reach.follow and not all(map(is_topic, sources)))
+    label_reach = replace(reach, follow=endless and not is_topic(reach.labels))
+
+    def stamp(batches: Iterator[Batch]) -> Iterator[Batch]:
+        return checked(batches, settings.time)
+
+    events = _side(sources, decoder, checkpoint.positions, event_reach, has_learned, stamp)
+    labels = _side(
+        [reach.labels], label_decoder, setup.label_positions(checkpoint.positions), label_reach, has_learned, stamp
+    )
+    labels = labels._replace(stream=Staged(labels.stream, setup.as_label_files))
+    return JoinStream(events, labels, decoder, label_decoder, checkpoint.positions)
+
+
+def _side(
+    sources: list[str], decoder: Decoder, positions: Positions, reach: Reach, has_learned: bool, check: Stage = iter
+) -> Side:
+    """Files first, then a topic. `check` may reject more records before the gate counts them."""
+    settings = decoder.settings
     files = list(takewhile(lambda source: not is_topic(source), sources))
     topics = sources[len(files) :]
     passes = settings.passes + settings.full_batch
@@ -33,7 +67,7 @@ def stream_to_learn(sources: list[str], checkpoint: Checkpoint, decoder: Decoder
         raise shuffle.unfinished_shuffle()
 
     def gate(batches: Iterator[Batch]) -> Iterator[Batch]:
-        return gated(batches, decoder.schema, checkpoint.model.learned > 0)
+        return gated(check(batches), decoder.schema, has_learned)
 
     streams: list[Stream] = []
     if reach.follow:
@@ -44,17 +78,18 @@ def stream_to_learn(sources: list[str], checkpoint: Checkpoint, decoder: Decoder
     if files and settings.shuffle:
         folder = reach.checkpoint.resolve().parent if reach.checkpoint else None
         streams[0] = Staged(streams[0], lambda batches: shuffle.shuffled(batches, dict(positions), folder))
-    for url in topics:
-        from stream_logreg.streams.topic import TopicStream  # kafka-python is slow to import
+    if not topics:
+        return Side(sources[-1], Chain(streams))
+    from stream_logreg.streams.topic import TopicStream  # kafka-python is slow to import
 
-        streams.append(Staged(TopicStream(url, decoder, positions, reach, after_files=bool(files)), gate))
-    return Chain(streams)
+    stream = TopicStream(topics[0], decoder, positions, reach, after_files=bool(files))
+    return Side(topics[0], Chain([*streams, Staged(stream, gate)]), stream._topic.key, stream._topic.health)
 
 
 class Staged(Chain):
     """A stream whose batches pass through one more stage."""
 
-    def __init__(self, stream: Stream, stage: Callable[[Iterator[Batch]], Iterator[Batch]]) -> None:
+    def __init__(self, stream: Stream, stage: Stage) -> None:
         super().__init__([stream])
         self._stage = stage
 
