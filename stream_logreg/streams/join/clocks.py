@@ -44,7 +44,7 @@ class Clocks:
         return int(self._rows["time"].min())
 
     def times(self, at_end: list[int], ended: bool) -> Integers:
-        """Where nothing follows a jump to confirm it, it is believed, unless a live source has leapt into the future."""
+        """A jump that nothing follows is believed, unless a live source has leapt into the future."""
         times, last = self._rows["time"].copy(), self._rows["last"]
         believed = [number for number in at_end if ended or last[number] <= now()]
         times[believed] = np.maximum(times, last)[believed]

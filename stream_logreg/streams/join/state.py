@@ -47,9 +47,11 @@ class State:
             return cls()
         stored = stored.stored() if isinstance(stored, State) else stored
         (records, entries, data), partitions = stored["rejects"]["arrays"], stored["rejects"]["partitions"]
+        records = records.copy()
+        records["noted_field"] = 0  # the label source's fields are numbered anew in each run
         parts = {
             "waiting": Waiting([Segment.restored(segment, fields) for segment in stored["waiting"]]),
-            "rejects": Batch(records, entries, data, None, stored["rejects"]["origin"], envelopes=_only(partitions)),
+            "rejects": Batch(records, entries, data, fields, stored["rejects"]["origin"], envelopes=_only(partitions)),
         }
         return cls(**stored | parts)
 
