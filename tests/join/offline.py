@@ -32,7 +32,7 @@ def closing(events):
 def joined(events, labels):
     """The records to learn, in order, and the counts once all is settled."""
     left, right = pl.DataFrame(events).with_row_index("row"), pl.DataFrame(labels).with_row_index("label_row")
-    pairs = right.join(left.select("id", event_at="at"), on="id", how="left").with_columns(
+    pairs = right.join(left.select("id", event_at="at").unique(), on="id", how="left").with_columns(
         delay=pl.col("at") - pl.col("event_at")
     )
     punctual = pairs.filter(pl.col("delay").is_between(-WAIT, WAIT))
