@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -16,13 +15,14 @@ from stream_logreg.cluster.receipts import Receipt
 from stream_logreg.cluster.rounds import Rounds
 from stream_logreg.cluster.worker import Stopped
 from stream_logreg.errors import Refusal
-from stream_logreg.learner import Interval, Learner
+from stream_logreg.learner import Learner
 from stream_logreg.model.state import LEARNED
 from stream_logreg.model.tally import tally
 from stream_logreg.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Floats, Positions
 from stream_logreg.records.fields import FieldTable
+from stream_logreg.saver import Interval, Saver
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.gate import FLOOD
 from stream_logreg.streams.plan import data_files, stream_to_learn
@@ -86,11 +86,9 @@ class Driver:
         every: Interval,
         stop: threading.Event,
     ) -> None:
-        self._checkpoint, self._store, self._plan, self._monitors = checkpoint, store, plan, monitors
-        self._every, self._stop = every, stop
+        self._checkpoint, self._plan, self._stop = checkpoint, plan, stop
+        self._saver = Saver(checkpoint, store, plan, monitors, every)
         self._files_are_shared = True
-        self._saved_at, self._since_save = time.monotonic(), 0
-        self._saved_positions: Positions | None = None
 
     def run(self, hire: Callable[[], "Crew"]) -> None:
         alone = max(FIRST_RECORDS - self._checkpoint.model.learned, 0)
@@ -103,8 +101,9 @@ class Driver:
         """True if the input ended."""
         quota, plan = Quota(records, self._stop), self._plan
         plan.reopen(records)
-        learner = Learner(self._checkpoint, self._store, plan, plan.decoder, [*self._monitors, quota])
-        ended = learner.run(replace(self._every, records=min(self._every.records, records)), quota.reached)
+        every = replace(self._saver.every, records=min(self._saver.every.records, records))
+        saver = replace(self._saver, monitors=[*self._saver.monitors, quota], every=every)
+        ended = Learner(saver, plan.decoder).run(quota.reached)
         plan.decoder.remember(self._checkpoint)
         return ended
 
@@ -112,14 +111,14 @@ class Driver:
         """Returns how many records must be learned alone before rounds can go on, or 0 if the run is over."""
         plan, alone = self._plan, 0
         plan.reopen()
-        plan.rounds = rounds = Rounds(self._checkpoint, crew, self._every.records, guarded=not plan.replayable)
+        plan.rounds = rounds = Rounds(self._checkpoint, crew, self._saver.every.records, guarded=not plan.replayable)
         steps = self._steps(rounds)
         while not self._stop.is_set():
             try:
                 receipts = next(steps)
             except StopIteration as end:
                 if not (alone := end.value):
-                    self._end()
+                    self._saver.end(rounds.merger.check_finite)
                     return 0
                 break
             except Stopped:
@@ -134,7 +133,8 @@ class Driver:
                 alone = rounds.unmerged + 2 * FLOOD
                 break
             self._account_for(receipts, rounds.schema.fields)
-        self._save()
+            self._saver.save_if_due(rounds.merger.check_finite)
+        self._saver.save(rounds.merger.check_finite)
         return alone
 
     def _steps(self, rounds: Rounds) -> Generator[list[Receipt], None, int]:
@@ -160,36 +160,7 @@ class Driver:
         for (batch, log_odds), count in zip(batches, accepted, strict=True):
             model.counters[LEARNED] += count
             tally(batch.records, log_odds, model.lifetime, model.recent, model.histogram)
-            self._since_save += len(batch)
-            for monitor in self._monitors:
-                monitor.learned(batch, log_odds)
-        if any(batch.save_now for batch, _ in batches):
-            self._saved_positions = None
-            self._save()
-        elif time.monotonic() - self._saved_at >= self._every.seconds or self._since_save >= self._every.records:
-            self._save()
-
-    def _end(self) -> None:
-        for monitor in self._monitors:
-            monitor.ended()
-        self._saved_positions = None
-        self._save()
-
-    def _save(self) -> None:
-        checkpoint, self._since_save = self._checkpoint, 0
-        if checkpoint.positions == self._saved_positions or not all(each.allows_save() for each in self._monitors):
-            return
-        assert self._plan.rounds
-        self._plan.rounds.merger.check_finite()
-        self._plan.verify()
-        for monitor in self._monitors:
-            monitor.before_save()
-        if self._store:
-            self._store.save(checkpoint)
-        self._saved_at, self._saved_positions = time.monotonic(), dict(checkpoint.positions)
-        self._plan.saved(checkpoint.positions)
-        for monitor in self._monitors:
-            monitor.after_save()
+            self._saver.note(batch, log_odds)
 
 
 class Quota(Monitor):

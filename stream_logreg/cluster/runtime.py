@@ -27,7 +27,7 @@ _STAY_LOCAL = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 def require_ray(address: str | None) -> None:
     """What can be checked without the seconds that importing Ray takes."""
     if not importlib.util.find_spec("ray"):
-        raise Refusal("--workers and --ray need Ray: pip install 'stream-logreg[ray]'.")
+        raise Refusal("--workers and --ray need Ray. In the checkout, run: pip install '.[ray]'")
     if address and "://" in address:
         raise Refusal("--ray takes the head node's HOST:PORT, or auto, and is run on one of the cluster's nodes.")
     if address and address != "auto":

@@ -10,11 +10,12 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.store import Store
 from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
-from stream_logreg.learner import Interval, Learner
+from stream_logreg.learner import Learner
 from stream_logreg.monitors.monitor import Monitor
 from stream_logreg.monitors.standard import standard_monitors
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Floats
+from stream_logreg.saver import Interval, Saver
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.plan import stream_to_learn
 from stream_logreg.streams.reach import Reach
@@ -46,7 +47,7 @@ def learn(
         monitors = standard_monitors(checkpoint, stream, reach.checkpoint)
         if on_progress:
             monitors.append(Progress(checkpoint, stream, on_progress))
-        Learner(checkpoint, store, stream, decoder, monitors).run(interval, stop or threading.Event())
+        Learner(Saver(checkpoint, store, stream, monitors, interval), decoder).run(stop or threading.Event())
     return checkpoint
 
 

@@ -16,17 +16,18 @@ from stream_logreg.records.batch import Batch
 
 FLOOD = 1000
 FLOOD_AT_END = 100  # when the input ends, or nothing more has arrived
-TRICKLE = 10  # a smaller debt holds nothing back from a live source
+TRICKLE = 10  # a quiet live source is held back only by this much debt, and only until a good record comes
 _MOST_HELD = 100_000
 
 
 def gated(batches: Iterator[Batch], schema: Schema, has_learned: bool) -> Iterator[Batch]:
     held: list[Batch] = []
     debt = held_records = 0
-    accepts = False
+    accepts = ends_well = False
     for batch in batches:
         rejected = batch.records["cause"] != 0
         accepts = accepts or not rejected.all()
+        ends_well = not rejected[-1] if len(batch) else ends_well
         if not debt and not rejected.any():
             yield batch
             continue
@@ -44,7 +45,8 @@ def gated(batches: Iterator[Batch], schema: Schema, has_learned: bool) -> Iterat
         held_records += len(batch)
         if debt >= (FLOOD_AT_END if batch.caught_up else FLOOD):
             raise _flood(held, schema)
-        if not debt or (batch.caught_up and debt < TRICKLE and (accepts or has_learned)) or held_records > _MOST_HELD:
+        harmless = ends_well or (debt < TRICKLE and (accepts or has_learned))
+        if not debt or (batch.caught_up and harmless) or held_records > _MOST_HELD:
             yield from held
             held, held_records = [], 0
     if held and debt >= (FLOOD_AT_END if accepts else TRICKLE if has_learned else 1):

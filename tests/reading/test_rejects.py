@@ -8,7 +8,9 @@ from stream_logreg.jobs.seek import seek
 from stream_logreg.monitors import rejects
 from stream_logreg.records.limits import MAX_RECORD_BYTES
 from stream_logreg.sources import text_file
+from stream_logreg.streams.gate import gated
 from stream_logreg.streams.reach import Reach
+from tests.memory import InMemory
 from tests.support import as_csv, as_jsonl, clicks, learn, learned, run, run_json, weights, write
 
 RECORDS = clicks(4000)
@@ -89,3 +91,19 @@ def test_a_huge_record_is_refused_under_a_memory_cap(tmp_path, as_text, size):
     found = run_json("learn", tmp_path / "log", "-c", tmp_path / "m", preexec_fn=cap)
     (tmp_path / "log").unlink()
     assert (found["learned"], found["rejects"]) == (200, {"record too large": 1})
+
+
+def test_a_burst_on_a_slow_source_holds_nothing_back_once_a_good_record_follows():
+    model = InMemory()
+
+    def arriving(records):
+        for record in records:
+            (batch,) = model.decode([record])
+            batch.caught_up = True
+            yield batch
+
+    passed = gated(arriving([RECORDS[0], *[b"junk"] * 30, RECORDS[1], *[b"junk"] * 100]), model.decoder.schema, False)
+    counts = []
+    with pytest.raises(Refusal, match="most records are rejected"):
+        counts.extend(map(len, passed))
+    assert sum(counts) == 32
