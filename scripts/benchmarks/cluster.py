@@ -2,7 +2,6 @@
 
 import logging
 import subprocess
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -118,8 +117,3 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
     for workers in PROJECTED:
         rate, bottleneck = project(costs, WORKERS[-1], workers)
         yield Row(f"clicks, {workers} workers, PROJECTED", records, rate, note=f"not measured; limited by {bottleneck}")
-
-
-if __name__ == "__main__":
-    for row in measure(Path(sys.argv[1]), int(sys.argv[2])):
-        print(f"{row.case}: {row.rate:,.0f} a second. {row.note}", flush=True)

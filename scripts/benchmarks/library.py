@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from harness import Row, seconds
 from river import linear_model, preprocessing
 from scipy import sparse
-from shapes import frames
 from sklearn.linear_model import SGDClassifier
 
 import stream_logreg
+from scripts.benchmarks.harness import Row, seconds
+from scripts.benchmarks.shapes import frames
 from stream_logreg import river, sklearn
 
 MOST_DICTS, MOST_ROWS, MOST_SMALL_BATCHES = 50_000, 500_000, 500

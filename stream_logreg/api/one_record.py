@@ -93,8 +93,8 @@ class Desk:
 
     def pin(self, engine: Engine) -> Integers:
         """The table for `take_one`. It holds until the engine replaces an array."""
-        self._options[["most_slots", "most_bytes", "init"]] = engine._bounds
-        self._pins = Pins(_LAYOUT, self._arrays | vars(engine.model) | {"index": engine._index, "rules": engine._rules})
+        self._options[["most_slots", "most_bytes", "init"]] = engine.bounds
+        self._pins = Pins(_LAYOUT, self._arrays | vars(engine.model) | {"index": engine.index, "rules": engine.rules})
         return self._pins.table
 
     def adopt_fields(self) -> None:

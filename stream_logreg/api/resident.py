@@ -86,7 +86,7 @@ class Resident:
             if outcome != TAKEN:
                 self.learn(accepted(dict_batches([record], self.decoder)), np.array([label]), np.array([weight]))
             elif not abs(log_odds) < _SUSPECT_LOG_ODDS and self.checkpoint.settings.alpha is not None:
-                self.engine._check_loss(np.array([log_odds]))
+                self.engine.check_loss(np.array([log_odds]))
 
     def score(self, batches: Iterable[Batch]) -> Floats:
         return np.concatenate([np.zeros(0), *map(self.engine.score, accepted(batches))])

@@ -48,7 +48,7 @@ class Merger(Engine):
         for name in (BLEND.names or ()) if records.any() else ():
             model.blend[name] = np.average([share.blend[name] for share in shares], axis=0, weights=records)
 
-        most, most_bytes = self._bounds[:2]
+        most, most_bytes = self.bounds[:2]
         if model.size > most or model.name_ends[model.size - 1] > most_bytes:
             evict(model, most, most_bytes, 0)
             return None

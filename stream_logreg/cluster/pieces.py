@@ -112,11 +112,11 @@ class Cutter:
                 yield Cut(piece, len(part), part.size, partial(chunk.position, stop))
 
     def _parquet(self, reader: FileReader, opening: Opening) -> Iterator[Cut]:
-        from stream_logreg.streams.columns import _tables, open_parquet  # pyarrow is slow to import
+        from stream_logreg.streams.columns import open_parquet, parquet_tables  # pyarrow is slow to import
 
         cursor, reference = reader.cursor, self._put(opening)
         file = open_parquet(reader.content, cursor)
-        for table in _tables(file, cursor.place.offset, opening.name):
+        for table in parquet_tables(file, cursor.place.offset, opening.name):
             for first, stop in self._ranges(len(table)):
                 # Unlike `slice`, `take` leaves the other rows behind.
                 part = table if stop - first == len(table) else table.take(np.arange(first, stop))

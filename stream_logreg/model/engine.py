@@ -26,9 +26,9 @@ _DIVERGED_LOSS, _DIVERGED_RECORDS = 100.0, 1000
 class Engine:
     def __init__(self, model: Model, settings: Settings) -> None:
         self.model, self.settings = model, settings
-        self._rules = rule_of(settings)
+        self.rules = rule_of(settings)
         most_bytes = max(_NAME_BYTES_EACH * settings.max_features, _LEAST_NAME_BYTES)
-        self._bounds = settings.max_features + 1, most_bytes, float(settings.init)
+        self.bounds = settings.max_features + 1, most_bytes, float(settings.init)
         self._inputs = np.empty(MAX_RECORD_FEATURES)
         self._capacity = 0
         self.reindex()
@@ -53,8 +53,8 @@ class Engine:
                 batch.entries,
                 parts,
                 store,
-                self._index,
-                self._bounds,
+                self.index,
+                self.bounds,
                 found,
                 outcome == MUST_GROW,
             )
@@ -65,10 +65,10 @@ class Engine:
             self._update(batch.records[first:assigned], batch.entries, found, log_odds[first:assigned])
             first = assigned
             if outcome != DONE:
-                evict(m, *self._bounds[:2], int(batch.records["stop"][first] - batch.records["first"][first]))
+                evict(m, *self.bounds[:2], int(batch.records["stop"][first] - batch.records["first"][first]))
                 self.reindex()
         if self.settings.alpha is not None:
-            self._check_loss(log_odds)
+            self.check_loss(log_odds)
         return log_odds
 
     def score(self, batch: Batch) -> Floats:
@@ -80,8 +80,8 @@ class Engine:
         m, found = self.model, _slot_numbers(batch)
         log_odds, inputs = np.empty(len(batch)), np.empty(len(batch.entries))
         if len(batch):
-            find_slots(batch.entries, batch.records["first"][0], batch.records["stop"][-1], self._index, found)
-            largest = self._rules["largest"][0]
+            find_slots(batch.entries, batch.records["first"][0], batch.records["stop"][-1], self.index, found)
+            largest = self.rules["largest"][0]
             score(batch.records, batch.entries, found, m.slots, m.scales, m.blend, largest, inputs, log_odds)
         return log_odds + math.log(self.settings.negative_rate), found, inputs
 
@@ -100,29 +100,29 @@ class Engine:
         """Make room for more features. Memory that is never written to costs nothing."""
         m = self.model
         if m.size + features > self._capacity:
-            self._capacity = max(min(max(4 * m.size, 1024), self._bounds[0]), m.size + features)
+            self._capacity = max(min(max(4 * m.size, 1024), self.bounds[0]), m.size + features)
             trimmed = m.trimmed()
             for name in ("slots", "keys", "name_ends", "scales", *["penalties"] * bool(self.settings.l1)):
                 setattr(m, name, _lengthened(getattr(trimmed, name), self._capacity))
         names_end = m.name_ends[m.size - 1]
         if names_end + name_bytes > len(m.names) or not m.names.flags.writeable:
             m.names = _lengthened(m.names[:names_end], 2 * (names_end + name_bytes))
-        if 2 * (m.size + features) > len(self._index):
+        if 2 * (m.size + features) > len(self.index):
             self.reindex(2 * m.size + features)
 
     def reindex(self, features: int = 0) -> None:
         """Build the index from the model's keys, with room for this many."""
-        self._index = np.zeros(1 << (2 * max(features, self.model.size, 512)).bit_length(), _INDEX_ROW)
-        fill_index(self.model.keys, self.model.size, self._index)
+        self.index = np.zeros(1 << (2 * max(features, self.model.size, 512)).bit_length(), _INDEX_ROW)
+        fill_index(self.model.keys, self.model.size, self.index)
 
     def _update(self, records: Table, entries: Table, found: Table, log_odds: Floats) -> None:
         m = self.model
         state = m.counters, m.slots, m.scales, m.penalties, m.blend
         if not self.settings.full_batch or m.counters[FULL_BATCH_PASS]:
-            learn(records, entries, found, state, self._rules, self._inputs, log_odds)
+            learn(records, entries, found, state, self.rules, self._inputs, log_odds)
             tally(records, log_odds, m.lifetime, m.recent, m.histogram)
         elif self.settings.scaling != "none":
-            measure_scales(records, entries, found, state, self._rules)
+            measure_scales(records, entries, found, state, self.rules)
 
     def _enter_pass(self, number: int) -> None:
         counters = self.model.counters
@@ -132,7 +132,7 @@ class Engine:
             self.finish_pass()
             counters[FULL_BATCH_PASS] = number
 
-    def _check_loss(self, log_odds: Floats) -> None:
+    def check_loss(self, log_odds: Floats) -> None:
         recent = self.model.recent
         judged = recent["records"].sum() >= _DIVERGED_RECORDS and not self.settings.full_batch
         if not np.isfinite(log_odds).all() or (

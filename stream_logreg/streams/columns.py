@@ -60,7 +60,7 @@ def parquet_batches(content: Content, cursor: Cursor, decoder: Decoder) -> Itera
     decoder.schema.add(name for name in file.schema_arrow.names if not _SAVED_INDEX.fullmatch(name))
     nested = [column.path for column in file.schema]
     decoder.report.check_columns(list(dict.fromkeys(file.schema_arrow.names + nested)), content.name, decoder.labelled)
-    for table in in_background(_tables(file, cursor.place.offset, content.name)):
+    for table in in_background(parquet_tables(file, cursor.place.offset, content.name)):
         start = cursor.place
         cursor.move(replace(start, offset=start.offset + len(table)))
 
@@ -84,7 +84,7 @@ def open_parquet(content: Content, cursor: Cursor) -> pq.ParquetFile:
         raise _unreadable(content.name, error) from error
 
 
-def _tables(file: pq.ParquetFile, skip: int, origin: str) -> Iterator[pa.RecordBatch]:
+def parquet_tables(file: pq.ParquetFile, skip: int, origin: str) -> Iterator[pa.RecordBatch]:
     try:
         for number in range(file.num_row_groups):
             group = file.metadata.row_group(number)

@@ -83,7 +83,7 @@ def _side(
     from stream_logreg.streams.topic import TopicStream  # kafka-python is slow to import
 
     stream = TopicStream(topics[0], decoder, positions, reach, after_files=bool(files))
-    return Side(topics[0], Chain([*streams, Staged(stream, gate)]), stream._topic.key, stream._topic.health)
+    return Side(topics[0], Chain([*streams, Staged(stream, gate)]), stream.topic.key, stream.topic.health)
 
 
 class Staged(Chain):

@@ -36,9 +36,9 @@ class TopicStream(Stream):
             "group": reach.group,
             "config": reach.kafka_config,
         }
-        self._topic = Topic(url, positions, **options, **scope)  # type: ignore[arg-type]
+        self.topic = Topic(url, positions, **options, **scope)  # type: ignore[arg-type]
         self._url, self._decoder, self.live = url, decoder, not reach.until_end
-        self._is_new = self._topic.key not in positions
+        self._is_new = self.topic.key not in positions
         if self._is_new and not reach.start and (after_files or any(key.startswith(PREFIX) for key in positions)):
             raise Refusal(
                 f"This model has learned files, which may hold the same records as {url}.\n"
@@ -46,9 +46,9 @@ class TopicStream(Stream):
             )
         if self._is_new and after_files:
             # Fix the start now, or "latest" would pass over all that arrives while the files are learned.
-            with closing(self._topic.chunks()) as chunks:
+            with closing(self.topic.chunks()) as chunks:
                 positions.update(next(chunks).position(0))
-            self._topic = Topic(url, positions, **options, **scope)  # type: ignore[arg-type]
+            self.topic = Topic(url, positions, **options, **scope)  # type: ignore[arg-type]
         elif reach.start and not self._is_new:
             log.info("Resuming %s from the checkpoint: --from is for a new topic, and `seek` moves this one.", url)
         if self._is_new and not after_files and (decoder.settings.passes > 1 or decoder.settings.shuffle):
@@ -57,7 +57,7 @@ class TopicStream(Stream):
 
     def batches(self) -> Iterator[Batch]:
         scan, must_save = message_scanner(self._decoder.settings.format), self._is_new
-        with closing(self._topic.chunks()) as chunks:
+        with closing(self.topic.chunks()) as chunks:
             for chunk in chunks:
                 for batch in self._decoder.decode(chunk, scan):
                     # A start at "latest" has to be on disk as numbers before anything can arrive after it.
@@ -67,15 +67,15 @@ class TopicStream(Stream):
                     yield batch
 
     def health(self, positions: Positions) -> dict[str, Any]:
-        health, entry = self._topic.health(), positions.get(self._topic.key)
+        health, entry = self.topic.health(), positions.get(self.topic.key)
         known = {"lag": lag(entry, health), "tombstones": tombstones(entry)} if entry else {"lag": None}
         return {self._url: known | {"answered_at": health["answered_at"], "note": health["problem"]}}
 
     def verify(self) -> None:
-        self._topic.verify()
+        self.topic.verify()
 
     def saved(self, positions: Positions) -> None:
-        self._topic.saved(positions)
+        self.topic.saved(positions)
 
     def _name_binary(self, batch: Batch) -> None:
         """Such a message is rejected as broken, which would not tell the user what is wrong."""
@@ -92,4 +92,4 @@ class TopicStream(Stream):
             )
 
     def _is_caught_up(self, batch: Batch) -> bool:
-        return not len(batch) or not lag(batch.position(len(batch))[self._topic.key], self._topic.health())
+        return not len(batch) or not lag(batch.position(len(batch))[self.topic.key], self.topic.health())

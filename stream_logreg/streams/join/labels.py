@@ -25,6 +25,8 @@ class HeldLabels:
     """Labels are only ever appended, so `rows` stays true to the moment when it was taken."""
 
     def __init__(self, rows: Table, wait: int) -> None:
+        self.rows: Table
+        self._index: Index
         self._wait = wait
         self._hold(rows)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stream_logreg.native.jit import inline, kernel, rare
+from stream_logreg.native.machine import as_word
 from stream_logreg.native.numbers import COMMA, MINUS, NINE, PLUS, POINT, ZERO, read_number
 from stream_logreg.native.spans import SPACE, hash_bytes, peek, skip_spaces, trim_end
 from stream_logreg.records.batch import Batch
@@ -71,7 +72,7 @@ def _hash_ids(records: Table, data: Bytes, ids: Integers) -> None:
 @kernel
 def _read_times(records: Table, data: Bytes, times: Integers) -> None:
     for row in range(len(records)):
-        start = np.int64(records[row].time_start)
+        start = as_word(records[row].time_start)
         end = trim_end(data, start, start + records[row].time_length)
         start = skip_spaces(data, start, end)
         if peek(data, start + 4, end) == MINUS:

@@ -49,7 +49,7 @@ class State:
         (records, entries, data), partitions = stored["rejects"]["arrays"], stored["rejects"]["partitions"]
         records = records.copy()
         records["noted_field"] = 0  # the label source's fields are numbered anew in each run
-        parts = {
+        parts: dict[str, Any] = {
             "waiting": Waiting([Segment.restored(segment, fields) for segment in stored["waiting"]]),
             "rejects": Batch(records, entries, data, fields, stored["rejects"]["origin"], envelopes=_only(partitions)),
         }

@@ -94,7 +94,7 @@ class JoinStream(Chain):
             self._settle()
             moved = True
         self._watch_for_stall()
-        flags = {"save_now": batch.save_now, "caught_up": self._events.exhausted and feed.idle}
+        flags: dict[str, Any] = {"save_now": batch.save_now, "caught_up": self._events.exhausted and feed.idle}
         yield self._marker(**flags) if moved else Batch.empty(**flags)
 
     def _release(self) -> Iterator[Batch]:
