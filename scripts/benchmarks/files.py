@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from scripts.benchmarks.harness import OURS, VW, Row, best_seconds, learn_seconds, process_seconds, vw_seconds
+from scripts.benchmarks.harness import OURS, VW, Row, learning, process_seconds, versus, vowpal_wabbit
 from scripts.benchmarks.shapes import data_file
 
 _TEXT = ["--text", "text"]
@@ -24,14 +24,18 @@ CASES = [
 def measure(folder: Path, records: int) -> Iterator[Row]:
     for case, shape, suffix, options, peer_shape, peer_suffix in CASES:
         count = max(records // _WIDE_SHARE, 1000) if shape == "wide" else records
-        ours = learn_seconds(data_file(folder, shape, count, suffix), *options)
-        theirs = vw_seconds(data_file(folder, peer_shape, count, peer_suffix))
-        yield Row(f"learn: {case}", count, count / ours, "VW", count / theirs)
+        ours = learning(data_file(folder, shape, count, suffix), *options)
+        yield versus(f"learn: {case}", count, ours, vowpal_wabbit(data_file(folder, peer_shape, count, peer_suffix)))
 
+    learned = min(records, 1_000_000)
+    process_seconds(*learning(data_file(folder, "nested", learned, "jsonl"))[1]())
+    process_seconds(*VW, "-d", data_file(folder, "clicks", learned, "vw"), "-f", folder / "model.vw")
     source, vw_source = data_file(folder, "nested", records, "jsonl"), data_file(folder, "clicks", records, "vw")
-    learn_seconds(data_file(folder, "nested", min(records, 1_000_000), "jsonl"))
-    process_seconds(*VW, "-d", data_file(folder, "clicks", min(records, 1_000_000), "vw"), "-f", folder / "model.vw")
     for command, peer_options in {"predict": ["-p", os.devnull], "evaluate": []}.items():
-        ours = best_seconds(source, lambda command=command: [*OURS, command, folder / "benchmark.ckpt", source])
-        theirs = vw_seconds(vw_source, "-t", "-i", folder / "model.vw", *peer_options)
-        yield Row(f"{command}: nested", records, records / ours, "VW -t", records / theirs)
+        ours = source, lambda command=command: [*OURS, command, folder / "benchmark.ckpt", source]
+        yield versus(
+            f"{command}: nested",
+            records,
+            ours,
+            vowpal_wabbit(vw_source, "-t", "-i", folder / "model.vw", *peer_options),
+        )

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from scripts.benchmarks.harness import OURS, Row, best_seconds, fresh_checkpoint, learn_seconds, seconds
+from scripts.benchmarks.harness import OURS, Row, fresh_checkpoint, learning, median_seconds, seconds
 from scripts.benchmarks.shapes import data_file
 from stream_logreg.checkpoint.file import read_checkpoint, write_checkpoint
 
@@ -20,7 +20,7 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as empty:
         cold, _ = _learn(small, NUMBA_CACHE_DIR=empty)
     yield Row("first run, compiling", 1000, 1000 / cold, note=f"{cold:.1f} s")
-    warm = learn_seconds(small)
+    warm = median_seconds(learning(small))
     yield Row("later runs", 1000, 1000 / warm, note=f"{warm:.2f} s")
 
     for count in (records // 10, records):
@@ -35,7 +35,7 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
 
     source = data_file(folder, "clicks", records // 4, "jsonl")
     _, memory = _learn(source)
-    resumed = best_seconds(source, lambda: [*OURS, "learn", source, "-c", folder / "benchmark.ckpt"])
+    resumed = median_seconds((source, lambda: [*OURS, "learn", source, "-c", folder / "benchmark.ckpt"]))
     note = f"{resumed:.2f} s to check {source.stat().st_size / 1e9:.1f} GB; learning took {memory} MB"
     yield Row("resuming at the end of clicks, jsonl", records // 4, records / 4 / resumed, note=note)
 
@@ -47,7 +47,7 @@ def _large_model(folder: Path, features: int) -> Iterator[Row]:
     took, memory = _learn(source)
     checkpoint = read_checkpoint(path)
     pause = min(seconds(lambda: write_checkpoint(path, checkpoint)) for _ in range(2))
-    top = best_seconds(path, lambda: [*OURS, "weights", path, "--top", 20], runs=3)
+    top = median_seconds((path, lambda: [*OURS, "weights", path, "--top", 20]))
     size = path.stat().st_size / 1e6
     note = f"{memory} MB; a save of {size:.0f} MB pauses {pause:.2f} s; `weights --top 20` {top:.2f} s"
     yield Row(f"{features:,} features", features, features / took, note=note)

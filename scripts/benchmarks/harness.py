@@ -1,5 +1,7 @@
 """What every benchmark shares. A benchmark is a module with `measure(folder, records) -> Iterator[Row]`."""
 
+import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -10,6 +12,9 @@ from typing import Any
 
 OURS = [sys.executable, "-m", "stream_logreg"]
 VW = [sys.executable, "-m", "vowpalwabbit", "--loss_function", "logistic", "-b", "22", "--quiet"]
+
+# A file, and the command that reads it.
+Contender = tuple[Path, Callable[[], list[Any]]]
 
 
 @dataclass
@@ -51,21 +56,33 @@ def warm(path: Path) -> Path:
 def fresh_checkpoint(folder: Path) -> Path:
     path = folder / "benchmark.ckpt"
     path.unlink(missing_ok=True)
+    shutil.rmtree(f"{path}.history", ignore_errors=True)
     return path
 
 
-def best_seconds(source: Path, command: Callable[[], list[Any]], runs: int = 2) -> float:
-    """The fastest of a few whole processes that read `source`. It leaves out any compiling, and others' noise."""
-    times = []
-    for _ in range(runs):
-        warm(source)
-        times.append(process_seconds(*command()))
-    return min(times)
+def race(contenders: dict[str, Contender], rounds: int = 3) -> dict[str, float]:
+    """Each one's median seconds as a whole process. They take turns, so that all meet the same noise."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, (source, command) in contenders.items():
+            warm(source)
+            times[name].append(process_seconds(*command()))
+    return {name: statistics.median(taken) for name, taken in times.items()}
 
 
-def learn_seconds(source: Path, *options: Any) -> float:
-    return best_seconds(source, lambda: [*OURS, "learn", source, "-c", fresh_checkpoint(source.parent), *options])
+def learning(source: Path, *options: Any) -> Contender:
+    return source, lambda: [*OURS, "learn", source, "-c", fresh_checkpoint(source.parent), *options]
 
 
-def vw_seconds(source: Path, *options: Any) -> float:
-    return best_seconds(source, lambda: [*VW, "-d", source, *options])
+def vowpal_wabbit(source: Path, *options: Any) -> Contender:
+    return source, lambda: [*VW, "-d", source, *options]
+
+
+def versus(case: str, records: int, ours: Contender, theirs: Contender) -> Row:
+    """Against Vowpal Wabbit. A run of ten million records is long enough to even out its own noise."""
+    times = race({"ours": ours, "theirs": theirs}, 1 if records >= 10_000_000 else 3)
+    return Row(case, records, records / times["ours"], "VW", records / times["theirs"])
+
+
+def median_seconds(contender: Contender) -> float:
+    return race({"": contender})[""]

@@ -7,30 +7,33 @@ from pathlib import Path
 
 from river import linear_model, preprocessing
 
-from scripts.benchmarks.harness import Row, learn_seconds, seconds, vw_seconds
+from scripts.benchmarks.harness import Row, learning, race, seconds, versus, vowpal_wabbit
 from scripts.benchmarks.shapes import CROSSED, data_file
 
 _RIVER_RECORDS = 100_000
 
 
 def measure(folder: Path, records: int) -> Iterator[Row]:
-    for shape, suffixes in {"clicks": ["csv", "parquet", "vw"], "dense": ["csv", "parquet", "vw", "libsvm"]}.items():
-        vw = records / vw_seconds(data_file(folder, shape, records, "vw"))
-        rates = {
-            suffix: records / learn_seconds(data_file(folder, shape, records, suffix))
-            for suffix in ["jsonl", *suffixes]
+    for shape, last in {"clicks": "bad.jsonl", "dense": "libsvm"}.items():
+        files = {
+            suffix: data_file(folder, shape, records, suffix) for suffix in ("jsonl", "vw", "csv", "parquet", last)
         }
-        yield from (Row(f"{shape}, {suffix}", records, rate, "VW", vw) for suffix, rate in rates.items())
-        river = _river_rate(data_file(folder, shape, records, "jsonl"), min(records, _RIVER_RECORDS))
+        times = race({"peer": vowpal_wabbit(files["vw"])} | {suffix: learning(path) for suffix, path in files.items()})
+        rates = {name: records / taken for name, taken in times.items()}
+        for suffix in files:
+            peer = ("the clean file", rates["jsonl"]) if suffix == "bad.jsonl" else ("VW", rates["peer"])
+            yield Row(f"{shape}, {suffix.replace('bad.jsonl', 'jsonl, 10% broken')}", records, rates[suffix], *peer)
+        river = _river_rate(files["jsonl"], min(records, _RIVER_RECORDS))
         yield Row(f"{shape}, jsonl", records, rates["jsonl"], "River", river)
-        if shape == "clicks":
-            bad = records / learn_seconds(data_file(folder, shape, records, "bad.jsonl"))
-            yield Row("clicks, jsonl, 10% broken", records, bad, "the clean file", rates["jsonl"])
-    ours = [word for pair in combinations(CROSSED, 2) for word in ("--cross", ",".join(pair))]
-    theirs = [word for pair in combinations(CROSSED.values(), 2) for word in ("-q", "".join(pair))]
-    crossed = records / learn_seconds(data_file(folder, "clicks", records, "jsonl"), *ours)
-    vw = records / vw_seconds(data_file(folder, "clicks", records, "spaces.vw"), *theirs)
-    yield Row("clicks, jsonl, six crosses", records, crossed, "VW", vw)
+    crosses = [word for pair in combinations(CROSSED, 2) for word in ("--cross", ",".join(pair))]
+    quadratics = [word for pair in combinations(CROSSED.values(), 2) for word in ("-q", "".join(pair))]
+    ours = learning(data_file(folder, "clicks", records, "jsonl"), *crosses)
+    yield versus(
+        "clicks, jsonl, six crosses",
+        records,
+        ours,
+        vowpal_wabbit(data_file(folder, "clicks", records, "spaces.vw"), *quadratics),
+    )
 
 
 def _river_rate(source: Path, records: int) -> float:

@@ -1,15 +1,20 @@
 """Starting numba as quickly as it allows, and saying when it has to compile."""
 
+import atexit
+import ctypes
 import gc
 import logging
-import sys
 from typing import Any
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # glibc's names for malloc's settings
 
 
 def start_compiler() -> None:
-    # The collector would walk numba's million new objects again and again, and once more at exit.
-    gc.disable()
-    from numba.core import event, registry
+    _keep_freed_memory()
+    # The collector would walk numba's many new objects again and again, and once more at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    from numba.core import event
 
     class Notice(event.Listener):
         said = False
@@ -25,11 +30,11 @@ def start_compiler() -> None:
             pass
 
     event.register("numba:compile", Notice())
-    # numba imports SciPy, if it is installed, for linear algebra that no kernel here uses.
-    hidden = [name for name in ("scipy.linalg", "scipy.linalg.cython_blas") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    registry.cpu_target.target_context.refresh()
-    for name in hidden:
-        del sys.modules[name]
-    gc.freeze()
-    gc.enable()
+
+
+def _keep_freed_memory() -> None:
+    """Each batch frees megabytes that the next needs again. Handed back to the system, they would be cleared anew."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_ARENA_MAX, 1)
+        mallopt(_MMAP_THRESHOLD, 16 << 20)
+        mallopt(_TRIM_THRESHOLD, 128 << 20)

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_logreg.features.entries import put_entry
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import bits_of_float, item
+from stream_logreg.native.machine import bits_of_float, item, put
 from stream_logreg.native.spans import mix
 from stream_logreg.records.batch import BIN, CROSS, DENSE, INDICATOR, SPARSE
 from stream_logreg.records.causes import ACCEPTED, TOO_MANY_FEATURES
@@ -45,10 +45,11 @@ def derive(
         first, count = used, record.stop - record.first
         limit = first + most + 1
         for at in range(record.first, record.stop):
-            e = item(plain, at)
-            used = put_entry(entries, used, e.key, e.value, e.kind, e.form, e.field, e.start, e.length)
+            entries[used] = item(plain, at)
+            used += 1
+        crossed = sides[: _find_sides(entries, first, count if crosses else 0, fields, sides)]
         for cross in range(crosses):
-            used = _put_crosses(entries, first, count, used, limit, fields, 1 << cross, sides)
+            used = _put_crosses(entries, first, used, limit, fields, 1 << cross, crossed)
         for place in range(count if bins else 0):
             number = item(entries, first + place)
             if number.kind != INDICATOR and used < limit:
@@ -70,27 +71,31 @@ def _bin_of(number: float) -> int:
 
 
 @inline
-def _put_crosses(
-    entries: Table, first: int, count: int, used: int, limit: int, fields: Table, bit: int, rights: Integers
-) -> int:
-    right_count = 0
+def _find_sides(entries: Table, first: int, count: int, fields: Table, sides: Integers) -> int:
+    """List the places of the entries that are in any cross. Returns how many."""
+    found = 0
     for place in range(count):
-        rights[right_count] = place
-        right_count += fields[item(entries, first + place).field].right_crosses & bit != 0
-    for left in range(count):
-        a = entries[first + left]
-        if not fields[a.field].left_crosses & bit:
+        field = item(fields, item(entries, first + place).field)
+        put(sides, found, place)
+        found += field.left_crosses | field.right_crosses != 0
+    return found
+
+
+@inline
+def _put_crosses(entries: Table, first: int, used: int, limit: int, fields: Table, bit: int, places: Integers) -> int:
+    for left in places:
+        a = item(entries, first + left)
+        if not item(fields, a.field).left_crosses & bit:
             continue
-        on_both_sides = fields[a.field].right_crosses & bit
-        seed = mix(a.key, CROSS)
-        for index in range(right_count):
-            right = item(rights, index)
+        seed, on_both_sides = mix(a.key, CROSS), item(fields, a.field).right_crosses & bit
+        for right in places:
             b = item(entries, first + right)
-            if on_both_sides and right < left and fields[b.field].left_crosses & bit:
-                continue  # the pair was made the other way round
+            side = item(fields, b.field)
+            made_already = on_both_sides and right < left and side.left_crosses & bit
+            if not side.right_crosses & bit or made_already or (left == right and a.kind == INDICATOR):
+                continue
             if used == limit:
                 return used
-            if left != right or a.kind != INDICATOR:
-                kind = DENSE if a.kind == DENSE or b.kind == DENSE else SPARSE if a.kind | b.kind else INDICATOR  # noqa: SIM109
-                used = put_entry(entries, used, mix(seed, b.key), a.value * b.value, kind, CROSS, a.field, left, right)
+            kind = DENSE if a.kind == DENSE or b.kind == DENSE else SPARSE if a.kind | b.kind else INDICATOR  # noqa: SIM109
+            used = put_entry(entries, used, mix(seed, b.key), a.value * b.value, kind, CROSS, a.field, left, right)
     return used

@@ -25,6 +25,7 @@ class Schema:
         self.settings, self.known, self._learning, self._labelled = settings, dict(kinds), learning, labelled
         self.id_field = id_field or settings.join_on
         self._reserved = False
+        self._numbers: dict[str, int] = {}
         self.has_text = bool(settings.text) or KINDS[TEXT] in kinds.values()
         rows = self.fields.rows
         rows["use"][: table.FIRST_NAMED] = (
@@ -47,10 +48,13 @@ class Schema:
 
     def add(self, names: Iterable[str | None]) -> list[int]:
         """The fields of a table's columns. A column without a name is ignored."""
-        found = [table.OWN_IGNORED if name is None else self.fields.add(name) for name in names]
+        found = [
+            table.OWN_IGNORED if name is None else self._numbers.get(name) or self.fields.add(name) for name in names
+        ]
         if -1 in found:
             raise Refusal(f"The model has met over {table.MAX_FIELDS:,} fields, and has no room for this table's.")
-        self.adopt()
+        if len(self.fields) > len(self.names):
+            self.adopt()
         return found
 
     def adopt(self, restoring: bool = False) -> bool:
@@ -66,6 +70,7 @@ class Schema:
         for field, name in enumerate(new, first):
             self._assign(field, name, together)
         self.names += new
+        self._numbers.update(zip(new, range(first, len(self.names)), strict=True))
         return reserve
 
     def decide(self, field: int, is_numeric: bool) -> None:

@@ -5,14 +5,15 @@ from functools import cache
 import numpy as np
 
 from stream_logreg.features.entries import KeySet, keep_once, put_entry
-from stream_logreg.native.jit import rare
-from stream_logreg.native.machine import as_word
+from stream_logreg.native.jit import inline, rare
+from stream_logreg.native.machine import as_word, below_mask, byte_at, item, trailing_zeros
 from stream_logreg.native.spans import hash_bytes
 from stream_logreg.native.utf8 import read_character, write_character
 from stream_logreg.records.batch import INDICATOR, WORD
 from stream_logreg.records.chunk import Bytes, Table
 from stream_logreg.records.limits import MAX_NAME_BYTES
 
+_A, _Z = b"az"
 _TABLED = 0x20000
 _LAST_IDEOGRAPH = 0x323AF  # all that lies between the two is ideographs
 
@@ -43,17 +44,29 @@ def put_words(
 ) -> tuple[int, int, bool]:
     """Add a cell's words, up to `limit` entries. Returns their end, the new top, and whether any came twice."""
     at, end = as_word(cell.start), as_word(cell.start + cell.length)
-    word_end, repeats = top, False
-    while at <= end and used < limit:
-        point, at = read_character(data, at, end) if at < end else (0, at + 1)
-        letter = as_word(letters[point]) if point < _TABLED else point if point <= _LAST_IDEOGRAPH else 0
-        if letter:
-            word_end = write_character(data, word_end, letter) if word_end - top < MAX_NAME_BYTES else word_end
-        elif word_end > top:
-            key = hash_bytes(data, top, word_end - top, field_key + WORD)
-            put_entry(entries, used, key, 1.0, INDICATOR, WORD, cell.field, top, word_end - top)
+    repeats = False
+    while at < end and used < limit:
+        start, stop, at = _next_word(data, at, end, top, letters)
+        if stop > start:
+            key = hash_bytes(data, start, stop - start, field_key + WORD)
+            put_entry(entries, used, key, 1.0, INDICATOR, WORD, cell.field, start, stop - start)
             kept = keep_once(entries, used, keys)
-            repeats |= kept == used
-            top = word_end = word_end if kept > used else top
-            used = kept
+            used, top, repeats = kept, max(top, stop), repeats | (kept == used)
     return used, top, repeats
+
+
+@inline
+def _next_word(data: Bytes, at: int, end: int, top: int, letters: Table) -> tuple[int, int, int]:
+    """The span of the word at `at`, which may be empty, and where to go on. Lower-case ASCII is used where it lies."""
+    stop = min(at + trailing_zeros(below_mask(data, at, _A) | ~below_mask(data, at, _Z + 1)), end)
+    if stop == end or (byte_at(data, stop) < 0x80 and not item(letters, byte_at(data, stop))):
+        return at, stop, stop + 1
+    written = top
+    while at < end:
+        point, at = read_character(data, at, end)
+        letter = as_word(letters[point]) if point < _TABLED else point if point <= _LAST_IDEOGRAPH else 0
+        if not letter:
+            break
+        if written - top < MAX_NAME_BYTES:
+            written = write_character(data, written, letter)
+    return top, written, at

@@ -9,6 +9,7 @@ import pyarrow as pa
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Scanner
 from stream_logreg.native.jit import kernel
+from stream_logreg.native.machine import item, put
 from stream_logreg.records.causes import NO_ROOM
 from stream_logreg.records.cells import NUMERAL, STRING, put_cell
 from stream_logreg.records.chunk import Bytes, Floats, Integers, Table, new_buffer
@@ -25,7 +26,7 @@ _IS_TEXT: tuple[Callable[[pa.DataType], bool], ...]
 _IS_TEXT = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view, pa.types.is_boolean)
 _IS_TEXT += (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_binary_view, pa.types.is_date)
 _IS_TEXT += (pa.types.is_timestamp, pa.types.is_time)
-_NO_ROWS, _NO_NUMBERS, _NO_OFFSETS = np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int32)
+_NO_ROWS, _NO_NUMBERS, _NO_OFFSETS = np.zeros(0, np.int64), np.frombuffer(b""), np.frombuffer(b"", np.int32)
 
 
 class _Leaf(NamedTuple):
@@ -85,7 +86,7 @@ def _leaves(
 
 def _items(name: str, column: pa.Array, rows: Integers, field_of: FieldOf, depth: int) -> Iterator[_Leaf]:
     """As in JSON, a list's strings belong to its own field, and other items to a field for each place."""
-    lengths = column.value_lengths().fill_null(0).to_numpy()
+    lengths = _values(column.value_lengths(), np.int64, 0)
     items, starts = column.flatten(), lengths.cumsum() - lengths
     if _is(items.type.value_type if pa.types.is_dictionary(items.type) else items.type, _IS_TEXT):
         yield from _leaves(name, name, items, np.repeat(rows, lengths), field_of, depth)
@@ -98,26 +99,42 @@ def _items(name: str, column: pa.Array, rows: Integers, field_of: FieldOf, depth
 
 
 def _leaf(name: str, field: int, listed: bool, column: pa.Array, rows: Integers, as_text: bool) -> _Leaf:
-    is_number = _is(column.type, _IS_NUMBER)
-    unreadable = Refusal(f"Column {name!r} has the type {column.type}, which is not read. Leave it out with --ignore.")
-    if not is_number and not _is(column.type, _IS_TEXT):
-        raise unreadable
     numbers, offsets, text = _NO_NUMBERS, _NO_OFFSETS, np.zeros(0, np.uint8)
+    is_number = _is(column.type, _IS_NUMBER)
+    if not is_number and not _is(column.type, _IS_TEXT):
+        raise _unreadable(name, column)
     if is_number:
-        exact = column.cast(pa.string()).cast(pa.float64()) if pa.types.is_decimal(column.type) else column
-        numbers = np.array(exact.to_numpy(zero_copy_only=False), np.float64)
+        numbers = _values(column.cast(pa.string()) if pa.types.is_decimal(column.type) else column, np.float64, np.nan)
     if as_text or not is_number:
         try:
             strings = column if column.type == pa.string() else column.cast(pa.string())
         except pa.ArrowInvalid as error:  # bytes that are not UTF-8
-            raise unreadable from error
+            raise _unreadable(name, column) from error
         strings = strings.fill_null("") if strings.null_count else strings
-        offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
-        text, offsets = (
-            np.frombuffer(strings.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]],
-            offsets - offsets[0],
-        )
+        offsets = _read_only(np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset))
+        text = np.frombuffer(strings.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
     return _Leaf(field, listed, rows, numbers, offsets, text)
+
+
+def _values(column: pa.Array, dtype: type, missing: float) -> Table:
+    """Arrow's own `to_numpy` imports pandas, which takes longer than reading a million records."""
+    wanted = pa.from_numpy_dtype(dtype)
+    column = column if column.type == wanted else column.cast(wanted, safe=False)
+    values: Table = np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * wanted.byte_width)
+    if column.null_count:
+        present = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")
+        values = np.where(present[column.offset :][: len(column)], values, dtype(missing))
+    return _read_only(values)
+
+
+def _read_only(array: Table) -> Table:
+    """Arrow's buffers may be either, and numba would compile the kernel for each mix."""
+    array.flags.writeable = False
+    return array
+
+
+def _unreadable(name: str, column: pa.Array) -> Refusal:
+    return Refusal(f"Column {name!r} has the type {column.type}, which is not read. Leave it out with --ignore.")
 
 
 def _is(kind: pa.DataType, tests: tuple[Callable[[pa.DataType], bool], ...]) -> bool:
@@ -136,11 +153,12 @@ def _scatter(
     cells: Table,
 ) -> None:
     """Append each value that is not missing to its row's cells."""
+    base -= offsets[0] if len(offsets) else 0
     for index in range(max(len(numbers), len(offsets) - 1)):
-        row = rows[index] if len(rows) else index
-        start, end = (base + offsets[index], base + offsets[index + 1]) if len(offsets) else (0, 0)
-        number = numbers[index] if len(numbers) else 1.0
+        row = item(rows, index) if len(rows) else index
+        start, end = (base + item(offsets, index), base + item(offsets, index + 1)) if len(offsets) else (0, 0)
+        number = item(numbers, index) if len(numbers) else 1.0
         if not np.isnan(number) if len(numbers) else end > start:
-            at = cursors[row]
-            cursors[row] = put_cell(cells, at, field, NUMERAL if len(numbers) else STRING, start, end, number)
-            cells[at].listed = listed
+            at = item(cursors, row)
+            put(cursors, row, put_cell(cells, at, field, NUMERAL if len(numbers) else STRING, start, end, number))
+            item(cells, at).listed = listed

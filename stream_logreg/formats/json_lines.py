@@ -25,7 +25,7 @@ from stream_logreg.records.chunk import Bytes, Integers, Table
 from stream_logreg.records.fields import CELLS_SEEN, ROOT, FieldArrays
 from stream_logreg.records.limits import MAX_DEPTH, MAX_NAME_BYTES, MAX_RECORD_FEATURES
 
-_OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_LIST, _CLOSE_LIST, _COLON, _EQUALS = b"{}[]:="
+_OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_LIST, _CLOSE_LIST, _EQUALS = b"{}[]="
 _TRUE, _FALSE, _NULL, _NAN, _INFINITY = map(word_of, (b"true", b"false", b"null", b"NaN", b"Infinity"))
 _IN_OBJECT = -1  # in place of a list's index
 _NAME_ROOM = 3 * MAX_NAME_BYTES
@@ -94,9 +94,6 @@ def _scan_record(
                 if at < 0:
                     return -at, used, top, repeats
                 byte, at = _token(data, at, end)
-                if byte != _COLON:
-                    return BROKEN, used, top, repeats
-                byte, at = _token(data, at + 1, end)
             elif byte | 0x20 == _OPEN_OBJECT or MINUS <= byte <= NINE:
                 path = item_path(data, index, top, fields, parent, previous)
             if path[2]:

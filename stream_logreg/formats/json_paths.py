@@ -1,51 +1,69 @@
 """From a JSON key or list index to its field, such as `user.plan` or `v[2]`.
 
 Records mostly repeat one key order, so each field remembers which came next, and the guess costs one comparison.
+Keys in another order are found by a hint, which is checked in the same way.
 A Path is a field and, for a name that found no room in the field table, that name's span in the data; its field is
 then the nearest ancestor that has a row.
 """
 
+import numpy as np
+
 from stream_logreg.formats.json_strings import read_string
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import byte_at, item
-from stream_logreg.native.spans import QUOTE, copy_bytes, same_bytes, write_integer
-from stream_logreg.records.causes import LONG_NAME
+from stream_logreg.native.machine import BLOCK, as_word, item, shared_start
+from stream_logreg.native.spans import QUOTE, copy_bytes, find, hash_bytes, peek, skip_spaces, write_integer
+from stream_logreg.records.causes import BROKEN, LONG_NAME
 from stream_logreg.records.chunk import Bytes
-from stream_logreg.records.fields import ROOT, FieldArrays, meet_field
+from stream_logreg.records.fields import HINTS, HINTS_START, LONGEST_LEAD, ROOT, FieldArrays, meet_field
 from stream_logreg.records.limits import MAX_NAME_BYTES
 
 Path = tuple[int, int, int]  # field, loose start, loose length
 
-_DOT, _OPEN, _CLOSE = b".[]"
+_DOT, _OPEN, _CLOSE, _COLON = b".[]:"
 
 
 @inline
 def key_path(
     data: Bytes, opening: int, end: int, top: int, fields: FieldArrays, parent: Path, previous: int
 ) -> tuple[Path, int]:
-    """The path of the key at `opening`, and what follows the key, or minus a cause."""
-    guess = _guess(fields, parent, previous)
-    after = past_key(data, opening, end, fields, guess, parent[0])
-    if after:
-        return (guess, 0, 0), after
+    """The path of the key at `opening`, and what follows its colon, or minus a cause."""
+    field = 0 if parent[2] else known_key(data, opening, end, fields, parent[0], previous)
+    if field:
+        return (field, 0, 0), opening + item(fields[0], field).lead_length
     return _look_up_key(data, opening, end, top, fields, parent, previous)
 
 
 @inline
-def past_key(data: Bytes, opening: int, end: int, fields: FieldArrays, guess: int, parent: int) -> int:
-    """What follows the key at `opening` if it is the guessed field's, and otherwise 0."""
-    row = item(fields[0], guess)
-    length = row.name_length - row.leaf
-    closing = opening + 1 + length
-    if not guess or row.parent != parent or row.leaf < 0 or closing >= end or byte_at(data, closing) != QUOTE:
-        return 0
-    return closing + 1 if same_bytes(data, opening + 1, fields[1], row.name_start + row.leaf, length) else 0
+def known_key(data: Bytes, opening: int, end: int, fields: FieldArrays, parent: int, previous: int) -> int:
+    """The field whose key and colon were last written just as they are at `opening`, or 0."""
+    rows = fields[0]
+    guess = item(rows, previous).next if previous else item(rows, parent).first_child
+    if _leads(data, opening, end, item(rows, guess), parent):
+        return guess
+    guess = as_word(item(fields[2], _hint_slot(data, opening, end, parent)))
+    return guess if _leads(data, opening, end, item(rows, guess), parent) else 0
+
+
+@inline
+def _leads(data: Bytes, opening: int, end: int, row: np.record, parent: int) -> bool:
+    if row.parent != parent or not 0 < row.lead_length < end - opening:
+        return False
+    shared = shared_start(data, opening, row.lead, 0)
+    return shared >= row.lead_length or (
+        shared == BLOCK and BLOCK + shared_start(data, opening + BLOCK, row.lead, BLOCK) >= row.lead_length
+    )
+
+
+@inline
+def _hint_slot(data: Bytes, opening: int, end: int, parent: int) -> int:
+    length = max(find(data, opening + 1, end, QUOTE) - opening, 0)
+    return HINTS_START + (hash_bytes(data, opening, length, parent) & HINTS - 1)
 
 
 @inline
 def item_path(data: Bytes, index: int, top: int, fields: FieldArrays, parent: Path, previous: int) -> Path:
     guess = _guess(fields, parent, previous)
-    if guess and fields[0][guess].parent == parent[0] and fields[0][guess].leaf == -1 - index:
+    if guess and fields[0][guess].parent == parent[0] and fields[0][guess].lead_length == -1 - index:
         return guess, 0, 0
     return _look_up_item(data, index, top, fields, parent, previous)
 
@@ -69,9 +87,15 @@ def _look_up_key(
     if after < 0 or leaf - top + stop - start > MAX_NAME_BYTES:
         return parent, after if after < 0 else -LONG_NAME
     name_end = copy_bytes(data, start, stop - start, data, leaf)
-    path = _enter(data, top, name_end, fields, parent, previous, leaf - top)
-    if start == leaf and not path[2]:
-        fields[0][path[0]].parent = -1  # the key had escapes, so its raw bytes can't be compared with its name
+    colon = skip_spaces(data, after, end)
+    if peek(data, colon, end) != _COLON:
+        return parent, -BROKEN
+    after = skip_spaces(data, colon + 1, end)
+    length = after - opening if after - opening <= LONGEST_LEAD else 0
+    path = _enter(data, top, name_end, fields, parent, previous, length)
+    if not parent[2] and not path[2]:
+        copy_bytes(data, opening, length, fields[0][path[0]].lead, 0)
+        fields[2][_hint_slot(data, opening, end, parent[0])] = path[0]
     return path, after
 
 
@@ -93,13 +117,13 @@ def _write_name(data: Bytes, top: int, fields: FieldArrays, path: Path) -> int:
 
 
 @rare
-def _enter(data: Bytes, start: int, end: int, fields: FieldArrays, parent: Path, previous: int, leaf: int) -> Path:
+def _enter(data: Bytes, start: int, end: int, fields: FieldArrays, parent: Path, previous: int, lead: int) -> Path:
     field = meet_field(fields, data, start, end - start)
     if field < 0:
         return parent[0], start, max(end - start, 1)
     rows = fields[0]
     if not parent[2]:
-        rows[field].parent, rows[field].leaf = parent[0], leaf
+        rows[field].parent, rows[field].lead_length = parent[0], lead
         if previous:
             rows[previous].next = field
         else:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import BLOCK, below_mask, byte_at, equal_mask, trailing_zeros
+from stream_logreg.native.machine import BLOCK, below_mask, byte_at, equal_mask, item, trailing_zeros
 from stream_logreg.native.spans import QUOTE, SPACE, peek
 from stream_logreg.native.utf8 import read_character, write_character
 from stream_logreg.records.causes import BROKEN, NOT_UTF8
@@ -76,5 +76,5 @@ def _read_hex(data: Bytes, at: int) -> int:
     """Negative if any of the four is no hex digit."""
     point = 0
     for index in range(4):
-        point = point * 16 + _HEX[byte_at(data, at + index)]
+        point = point * 16 + item(_HEX, byte_at(data, at + index))
     return point

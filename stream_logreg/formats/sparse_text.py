@@ -6,7 +6,7 @@ from stream_logreg.formats.format import Format
 from stream_logreg.formats.framing import Lines
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import BLOCK, byte_at, equal_mask, low_bytes, trailing_zeros, word_at
-from stream_logreg.native.numbers import POINT, parse_number, read_number
+from stream_logreg.native.numbers import POINT, number_in, parse_number
 from stream_logreg.native.spans import SPACE, TAB, find, skip_spaces, word_of, write_integer
 from stream_logreg.native.utf8 import is_utf8
 from stream_logreg.records.causes import ACCEPTED, BROKEN, LONG_NAME, NO_ROOM, NOT_UTF8
@@ -120,8 +120,7 @@ def _read_feature(data: Bytes, start: int, end: int, closer: int) -> tuple[int, 
     name_end = find(data, start, stop, _COLON)
     if name_end == stop:
         return stop, stop, 1.0, False
-    value, after, _ = read_number(data, name_end + 1, stop, POINT)
-    is_number = after == stop > name_end + 1
+    value, is_number, _ = number_in(data, name_end + 1, stop, POINT)
     if not is_number:
         value, is_number = parse_number(data, name_end + 1, stop, POINT)
     return name_end, stop, value if is_number else 1.0, is_number

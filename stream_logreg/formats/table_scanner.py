@@ -4,7 +4,7 @@ from stream_logreg.formats.framing import closing_quote, skip_padding
 from stream_logreg.formats.written_numbers import parse_written
 from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import byte_at, item
-from stream_logreg.native.numbers import parse_number, read_number
+from stream_logreg.native.numbers import number_in, parse_number
 from stream_logreg.native.spans import QUOTE, find, peek, skip_spaces, trim_end
 from stream_logreg.native.utf8 import is_utf8
 from stream_logreg.records.causes import ACCEPTED, NO_ROOM, NOT_UTF8, WRONG_COLUMNS
@@ -51,8 +51,7 @@ def _scan_row(
         if stop > start:
             use, number, is_number = item(fields, field).use, 0.0, False
             if use != CATEGORY and use != TEXT and use != IGNORED:  # noqa: SIM109
-                number, number_end, _ = read_number(data, start, stop, marks[1])
-                is_number = number_end == stop
+                number, is_number, _ = number_in(data, start, stop, marks[1])
                 if not is_number:
                     number, is_number = _parse_unusual(data, start, stop, marks)
             cell_type, number = (NUMERAL, number) if is_number else (UNTYPED, 1.0)

@@ -27,6 +27,8 @@ def kernel(function: Function) -> Function:
     numba.config.CACHE_DIR = f"{folder}{'-checked' * bool(numba.config.BOUNDSCHECK)}"  # type: ignore[attr-defined]
     try:
         compiled.enable_caching()
+        # The public method first loads the whole compiler, and SciPy, which cached kernels like ours don't need.
+        compiled._cache.load_overload = compiled._cache._load_overload
     except RuntimeError:
         pass  # No folder is writable: compile on each run.
     finally:

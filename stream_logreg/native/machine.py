@@ -96,6 +96,11 @@ def word_at(builder: Any, data: Any, at: Any) -> Any:
     return builder.load(data.pointer(at, _I64, 8), align=1)
 
 
+@operation(types.void)
+def put_word(builder: Any, data: Any, at: Any, word: Any) -> None:
+    builder.store(word, data.pointer(at, _I64, 8), align=1)
+
+
 @operation(types.int64)
 def equal_mask(builder: Any, data: Any, at: Any, byte: Any) -> Any:
     """One bit for each byte of a block that equals `byte`."""
@@ -106,6 +111,14 @@ def equal_mask(builder: Any, data: Any, at: Any, byte: Any) -> Any:
 def below_mask(builder: Any, data: Any, at: Any, byte: Any) -> Any:
     """One bit for each byte of a block that is below `byte` or is not ASCII."""
     return _mask(builder, "<", data, at, byte)
+
+
+@operation(types.int64)
+def shared_start(builder: Any, a: Any, a_at: Any, b: Any, b_at: Any) -> Any:
+    """How many bytes two blocks have in common before they differ."""
+    blocks = (builder.load(data.pointer(at, _BLOCK, BLOCK), align=1) for data, at in ((a, a_at), (b, b_at)))
+    differences = builder.bitcast(builder.icmp_signed("!=", *blocks), ir.IntType(BLOCK))
+    return builder.zext(builder.cttz(differences, ir.IntType(1)(0)), _I64)
 
 
 @operation(types.int64)
@@ -135,6 +148,11 @@ def low_bytes(builder: Any, word: Any, count: Any) -> Any:
 def low_product(builder: Any, a: Any, b: Any) -> Any:
     """A product that may wrap round, which numba's own is not allowed to."""
     return builder.mul(a, b)
+
+
+@operation(types.int64)
+def wrapping_sum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.add(a, b)
 
 
 @operation(types.int64)

@@ -5,7 +5,6 @@ import numpy as np
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import (
     as_word,
-    below_mask,
     bits_of_float,
     byte_at,
     c_strtod,
@@ -19,6 +18,7 @@ from stream_logreg.native.machine import (
     stack_bytes,
     trailing_zeros,
     word_at,
+    wrapping_sum,
 )
 from stream_logreg.native.spans import LOWER_CASE, peek, word_of, write_integer
 from stream_logreg.records.chunk import Bytes
@@ -44,29 +44,35 @@ _TENS = 10 ** np.arange(9)
 
 
 @inline
-def read_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, int, bool]:
-    """The number that starts at `start`, where it ends (`start` if there is none), and whether JSON allows it."""
-    # Most are plain, and fit one word once their point is squeezed out.
+def number_in(data: Bytes, start: int, end: int, point: int) -> tuple[float, bool, bool]:
+    """A whole span's value, whether it is a number, and whether JSON allows it. Most fit in one word."""
     negative = byte_at(data, start) == MINUS
-    first = start + negative
-    others = below_mask(data, first, ZERO) | ~below_mask(data, first, NINE + 1)
-    length = whole = trailing_zeros(others)
-    word, divisor = word_at(data, first), 1.0
-    strict = (whole == 1) | (word & 0xFF != ZERO)
-    if byte_at(data, first + whole) == point and whole < 7:
-        length = trailing_zeros(others & others - 1)
-        word ^= low_bytes(word ^ word << 8, whole + 1)
-        strict &= length > whole + 1
-        divisor = item(_EXACT_TENS, min(length - whole - 1, 8))
-    after = byte_at(data, first + length)
-    if whole == 0 or length > 8 or first + length > end or after | 0x20 == _E or after == point:
-        return _read_any(data, start, end, point)
-    number = _digits_value((word & 0x0F * _ONES) << 64 - 8 * length) / divisor
-    return float_from_bits(bits_of_float(number) | as_word(negative) << 63), first + length, strict
+    length = whole = end - start - negative
+    if 0 < length <= 8:
+        text = word_at(data, start + negative)
+        word, divisor, is_plain = (text ^ ZERO * _ONES) << 64 - 8 * length, 1.0, True
+        others = (wrapping_sum(word, 0x76 * _ONES) | word) & ~(0x7F * _ONES)
+        if others:
+            bits = trailing_zeros(others) - 7
+            decimals = 7 - (bits >> 3)
+            whole -= decimals + 1
+            is_plain = (
+                others & wrapping_sum(others, -1) == 0
+                and word >> bits & 0xFF == point ^ ZERO
+                and decimals > 0
+                and whole > 0
+            )
+            word, divisor = (word & ~(-1 << bits)) << 8 | word & -256 << bits, item(_EXACT_TENS, decimals)
+        if is_plain:
+            number = float_from_bits(bits_of_float(_digits_value(word) / divisor) | as_word(negative) << 63)
+            return number, True, (whole == 1) | (text & 0xFF != ZERO)
+    number, at, strict = read_number(data, start, end, point)
+    return number, at == end > start, strict and at == end
 
 
 @rare
-def _read_any(data: Bytes, start: int, end: int, point: int) -> tuple[float, int, bool]:
+def read_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, int, bool]:
+    """The number that starts at `start`, where it ends (`start` if there is none), and whether JSON allows it."""
     sign = peek(data, start, end)
     first = start + ((sign == MINUS) | (sign == PLUS))
     mantissa, at = _read_digits(data, first, end, 0)
@@ -93,7 +99,7 @@ def _read_any(data: Bytes, start: int, end: int, point: int) -> tuple[float, int
 @rare
 def parse_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, bool]:
     """The value of a whole span, `nan` and `inf` included, and whether it is a number at all."""
-    number, at, _ = _read_any(data, start, end, point)
+    number, at, _ = read_number(data, start, end, point)
     if at > start:
         return number, at == end
     sign = peek(data, start, end)

@@ -63,15 +63,6 @@ def trim_end(data: Bytes, start: int, end: int) -> int:
 
 
 @inline
-def same_bytes(a: Bytes, a_at: int, b: Bytes, b_at: int, length: int) -> bool:
-    while length > 8:
-        if word_at(a, a_at) != word_at(b, b_at):
-            return False
-        a_at, b_at, length = a_at + 8, b_at + 8, length - 8
-    return low_bytes(word_at(a, a_at) ^ word_at(b, b_at), length) == 0
-
-
-@inline
 def copy_bytes(source: Bytes, start: int, length: int, target: Bytes, at: int) -> int:
     """Returns the end of the copy."""
     for index in range(length):

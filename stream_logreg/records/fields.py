@@ -6,6 +6,8 @@ from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.spans import copy_bytes, hash_bytes
 from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
 
+LONGEST_LEAD = 64
+
 FIELD_ROW = np.dtype(
     [
         ("key", "i8"),
@@ -18,11 +20,12 @@ FIELD_ROW = np.dtype(
         ("right_crosses", "i4"),
         # Where the JSON scanner last met it, from which it guesses the next key.
         ("parent", "i4"),
-        ("leaf", "i4"),  # where its own key starts in its name or, below zero, its place in a list
+        ("lead_length", "i4"),  # or, below zero, its place in a list
         ("next", "i4"),
         ("first_child", "i4"),
         ("cells", "i4"),
         ("met_at", "i8"),
+        ("lead", "u1", LONGEST_LEAD),  # the raw text before its value, such as `"age": `
     ],
     align=True,
 )
@@ -41,6 +44,9 @@ MAX_FIELDS = 60_000
 _ROWS, _INDEX_MASK = 1 << 16, (1 << 17) - 1
 _NAME_BYTES = 2 << 20
 
+# The index has a slot for each name's hash. After those come the JSON scanner's hints, by parent and key.
+HINTS_START, HINTS = _INDEX_MASK + 1, 1 << 14
+
 COUNT, NAMES_END, CELLS_SEEN = range(3)
 FieldArrays = tuple[Table, Bytes, Table, Integers]
 
@@ -52,7 +58,7 @@ class FieldTable:
         self.rows = np.zeros(_ROWS, FIELD_ROW)
         self.names = np.zeros(_NAME_BYTES + (1 << 20), np.uint8)
         self._counters = np.array([FIRST_NAMED, 0, 1])
-        self.arrays: FieldArrays = (self.rows, self.names, np.zeros(_INDEX_MASK + 1, np.int32), self._counters)
+        self.arrays: FieldArrays = (self.rows, self.names, np.zeros(HINTS_START + HINTS, np.int32), self._counters)
 
     def __len__(self) -> int:
         return int(self._counters[COUNT])
