@@ -20,12 +20,13 @@ FIELD_ROW = np.dtype(
         ("right_crosses", "i4"),
         # Where the JSON scanner last met it, from which it guesses the next key.
         ("parent", "i4"),
+        ("lead", "u1", LONGEST_LEAD),  # the raw text before its value, such as `"age": `
         ("lead_length", "i4"),  # or, below zero, its place in a list
         ("next", "i4"),
         ("first_child", "i4"),
         ("cells", "i4"),
         ("met_at", "i8"),
-        ("lead", "u1", LONGEST_LEAD),  # the raw text before its value, such as `"age": `
+        ("gap", "u1", 72),  # so that the scanner writes to no cache line that another thread is reading
     ],
     align=True,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,13 @@ _NO_LETTERS = np.zeros(0, np.uint32)
 _DERIVED_AT_ONCE = 400_000
 
 
+class Scanned(NamedTuple):
+    data: Bytes
+    records: Table
+    cells: Table
+    top: int  # where the data's text ends
+
+
 class Decoder:
     """For one thread at a time. It learns from `checkpoint`'s records unless told that they are only scored."""
 
@@ -36,21 +44,34 @@ class Decoder:
         self.labels = Labels(settings, checkpoint.first_negative)
         self.report = FieldReport(self.schema, checkpoint.model.learned, learning)
         self._most = min(MAX_RECORD_FEATURES, settings.max_features)
-        self._cells = np.empty(1 << 12, CELL)
+        self._most_cells = 1 << 12
         self._extra_entries = 16
         self._key_set = np.zeros(KEY_SET_SLOTS, np.int64)
         self._state = np.array([0, 0, 0, 1, 0])
 
     def decode(self, chunk: Chunk, scan: Scanner) -> Iterator[Batch]:
         """One batch or, where crosses multiply the features, several."""
+        return self.finish(chunk, self.scan(chunk, scan))
+
+    def scan(self, chunk: Chunk, scan: Scanner) -> Scanned:
+        """The first half of decoding. It may run ahead of the second, in another thread."""
+        data, fields = chunk.data, self.schema.fields
+        while True:
+            records, cells = new_records(chunk), np.empty(max(self._most_cells, chunk.size // 16), CELL)
+            top = scan(data, chunk.size, records, cells, fields.arrays) if len(chunk) else chunk.size
+            if top == NO_ROOM:
+                data, self._most_cells = _doubled(data, chunk.size), 2 * len(cells)
+            elif len(fields) == len(self.schema.names) or not self.schema.adopt():
+                return Scanned(data, records, cells, top)
+
+    def finish(self, chunk: Chunk, scanned: Scanned) -> Iterator[Batch]:
         if not len(chunk):
             yield Batch.empty(chunk.position)
             return
-        data, records, _, top = self.scan(chunk, scan)
-        batch = Batch(
-            records, np.empty(0, ENTRY), data, self.schema.fields, chunk.origin, chunk.position, chunk.envelopes
-        )
-        self._extract(batch, top)
+        data, records, cells, top = scanned
+        fields, entries = self.schema.fields, np.empty(0, ENTRY)
+        batch = Batch(records, entries, data, fields, chunk.origin, chunk.position, chunk.envelopes)
+        self._extract(batch, cells, top)
         self.report.note(batch, int(self._state[DECISIONS]))
         if self.settings.bins or self.settings.cross:
             yield from self._derive(batch)
@@ -61,20 +82,7 @@ class Decoder:
         """Put what the records have settled into the checkpoint. Reading them again would settle it the same way."""
         checkpoint.kinds, checkpoint.first_negative = self.schema.kinds(), self.labels.first_negative
 
-    def scan(self, chunk: Chunk, scan: Scanner) -> tuple[Bytes, Table, Table, int]:
-        """The first half of decoding: the data, the records, their cells until the next call, and the text's end."""
-        data, fields = chunk.data, self.schema.fields
-        while True:
-            if len(self._cells) < chunk.size // 2:
-                self._cells = np.empty(chunk.size, CELL)
-            records = new_records(chunk)
-            top = scan(data, chunk.size, records, self._cells, fields.arrays)
-            if top == NO_ROOM:
-                data, self._cells = _doubled(data, chunk.size), np.empty(2 * len(self._cells), CELL)
-            elif len(fields) == len(self.schema.names) or not self.schema.adopt():
-                return data, records, self._cells, top
-
-    def _extract(self, batch: Batch, top: int) -> None:
+    def _extract(self, batch: Batch, cells: Table, top: int) -> None:
         state, records = self._state, batch.records
         state[ROW], state[USED], state[TOP] = 0, 0, top
         cell_count = int(records["stop"][-1])
@@ -82,7 +90,7 @@ class Decoder:
         entries = np.empty(cell_count + self._extra_entries, ENTRY)
         while True:
             rules = self.schema.fields.rows, self.labels.table, letters, self._most, self.labelled
-            outcome = extract(batch.data, records, self._cells, rules, entries, self._key_set, state)
+            outcome = extract(batch.data, records, cells, rules, entries, self._key_set, state)
             if outcome == DONE:
                 batch.entries = entries[: state[USED]]
                 return

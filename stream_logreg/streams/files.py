@@ -14,7 +14,7 @@ from stream_logreg.sources.content import STDIN, Content
 from stream_logreg.sources.ledger import Cursor, Ledger
 from stream_logreg.sources.text_file import CHUNK_BYTES, pass_header, text_chunks
 from stream_logreg.streams.background import in_background
-from stream_logreg.streams.decoder import Decoder
+from stream_logreg.streams.decoder import Decoder, Scanned
 from stream_logreg.streams.opening import open_format
 from stream_logreg.streams.stream import Stream
 
@@ -77,14 +77,18 @@ class FileReader:
             yield chunk
 
     def _text_batches(self, whole: bool) -> Iterator[Batch]:
-        chunks = self.chunks(whole)
+        scanned = self._scanned(self.chunks(whole))
         if self.content.size > 8 * CHUNK_BYTES:
-            chunks = in_background(chunks)
-        for chunk in chunks:
-            assert self.format
-            for batch in self._decoder.decode(chunk, self.format.scan):
+            scanned = in_background(self._scanned(in_background(self.chunks(whole))))
+        for chunk, cells in scanned:
+            for batch in self._decoder.finish(chunk, cells):
                 batch.caught_up = not self.content.resumable and chunk.size < CHUNK_BYTES // 4
                 yield self._allowing_retry(batch, chunk)
+
+    def _scanned(self, chunks: Iterator[Chunk]) -> Iterator[tuple[Chunk, Scanned]]:
+        for chunk in chunks:
+            assert self.format
+            yield chunk, self._decoder.scan(chunk, self.format.scan)
 
     def _allowing_retry(self, batch: Batch, chunk: Chunk) -> Batch:
         """A rejected last line with no line end may be half written. If it grows, it is read again."""
