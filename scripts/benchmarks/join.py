@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from scripts.benchmarks.harness import OURS, Row, fresh_checkpoint, process_seconds, warm
+from scripts.benchmarks.harness import Row, learning, race
 from scripts.benchmarks.shapes import frames
 from stream_logreg.checkpoint.file import read_checkpoint
 
@@ -18,13 +18,9 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
     waiting = min(WAITING, records // 2)
     for shape in _SHIFT:
         events, labels = _files(folder, shape, records, waiting)
-        plain = process_seconds(
-            *OURS, "learn", warm(events), "-c", fresh_checkpoint(folder), "--ignore=id", "--ignore=at"
-        )
-        options = ["--labels", warm(labels), "--join-on", "id", "--time", "at", "--wait", f"{waiting / 1000}s"]
-        path = fresh_checkpoint(folder)
-        joined = process_seconds(*OURS, "learn", events, "-c", path, *options)
-        learned = read_checkpoint(path).model.learned
+        options = ["--labels", labels, "--join-on", "id", "--time", "at", "--wait", f"{waiting / 1000}s"]
+        times = race({"plain": learning(events, "--ignore=id", "--ignore=at"), "joined": learning(events, *options)})
+        learned, plain, joined = read_checkpoint(folder / "benchmark.ckpt").model.learned, *times.values()
         note = f"a wait of {waiting:,} events"
         yield Row(f"join, {shape} JSON", learned, learned / joined, "no join", records / plain, note)
 

@@ -17,7 +17,7 @@ from scripts.benchmarks.shapes import frames
 from stream_logreg import river, sklearn
 
 MOST_DICTS, MOST_ROWS, MOST_SMALL_BATCHES = 50_000, 500_000, 500
-RIVER, ALPHA = "River StandardScaler | LogisticRegression", 0.01
+RIVER, ALPHA = "River, scaler and model", 0.01
 
 
 def measure(folder: Path, records: int) -> Iterator[Row]:

@@ -18,7 +18,7 @@ from stream_logreg.checkpoint.file import read_checkpoint
 from tests.kafka.broker import Broker
 
 PEERS = [sys.executable, str(Path(__file__).with_name("topic_peers.py"))]
-PIPED = "confluent-kafka | Vowpal Wabbit"
+PIPED = "confluent-kafka into VW"
 RIVER_RECORDS = 200_000
 IDLE_SECONDS = 10
 

@@ -67,6 +67,11 @@ def _numbers(numbers: np.ndarray) -> list[bytes]:
 
 
 def _texts(data: Bytes, starts: Integers, ends: Integers) -> list[bytes]:
-    text = data.data
-    spans = zip(starts.tolist(), ends.tolist(), strict=True)
-    return [csv_cell(str(text[start:end], "utf-8", "backslashreplace")).encode() for start, end in spans]
+    if (starts == ends).all():
+        return [b""] * len(starts)
+    text = data[: ends.max()].tobytes()
+    cells = [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    return [
+        cell if not cell or cell.isalnum() else csv_cell(cell.decode(errors="backslashreplace")).encode()
+        for cell in cells
+    ]

@@ -68,11 +68,14 @@ def score_source(
     from stream_logreg.streams.topic import message_scanner
 
     watcher = Watcher(path)
-    decoder, engine = prepare(watcher.checkpoint)
-    scan = message_scanner(decoder.settings.format)
+    scan = message_scanner(options.get("format") or watcher.checkpoint.settings.format)
     topic = Topic(source, {}, start=reach.start, until_end=reach.until_end, config=reach.kafka_config)
-    with closing(topic.chunks()) as chunks:
-        for chunk in chunks:
-            if not reach.until_end and watcher.refresh():
-                decoder, engine = prepare(watcher.checkpoint)
-            yield from (Scored(batch, decoder, engine) for batch in decoder.decode(chunk, scan))
+
+    def decoded(decoder: Decoder, engine: Engine) -> Iterator[tuple[Batch, Decoder, Engine]]:
+        with closing(topic.chunks()) as chunks:
+            for chunk in chunks:
+                if not reach.until_end and watcher.refresh():
+                    decoder, engine = prepare(watcher.checkpoint)
+                yield from ((batch, decoder, engine) for batch in decoder.decode(chunk, scan))
+
+    yield from (Scored(*parts) for parts in in_background(decoded(*prepare(watcher.checkpoint))))

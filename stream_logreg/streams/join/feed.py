@@ -8,6 +8,7 @@ import numpy as np
 
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Integers, Positions
+from stream_logreg.streams.background import in_background
 from stream_logreg.streams.join.clocks import Clocks, Offsets, Quiet
 from stream_logreg.streams.join.stamps import ids_of, times_of
 from stream_logreg.streams.stream import Stream
@@ -32,7 +33,8 @@ class Arrivals(NamedTuple):
 class Feed:
     def __init__(self, side: Side, positions: Positions, stored: Any, wait: int, time_field: str | None) -> None:
         self.side, self._time_field = side, time_field
-        self.batches = side.stream.batches()
+        # A live source's word that it has caught up would go stale in a queue.
+        self.batches = side.stream.batches() if side.stream.live else in_background(side.stream.batches())
         self.positions: Positions = {}  # those that have moved in this run
         self.ended = self.idle = False
         self.read_at = self.heard_at = time.monotonic()

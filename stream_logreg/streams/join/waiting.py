@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -42,7 +43,7 @@ class Segment:
     def __getitem__(self, part: slice) -> "Segment":
         return Segment(self.batch, self.rows[part], self.ids[part], self.times[part])
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.batch.records.nbytes + self.batch.entries.nbytes + self.batch.data.nbytes + 24 * len(self.batch)
 
