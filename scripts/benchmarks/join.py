@@ -11,7 +11,7 @@ from scripts.benchmarks.shapes import frames
 from stream_logreg.checkpoint.file import read_checkpoint
 
 START, WAITING = 1_700_000_000_000, 1_000_000  # one event a millisecond
-_SHIFT = {"narrow": -2.0}  # to about one positive in ten
+_SHIFT = {"clicks": -1.3, "narrow": -2.0}  # to about one positive in ten
 
 
 def measure(folder: Path, records: int) -> Iterator[Row]:

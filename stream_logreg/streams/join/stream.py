@@ -17,7 +17,7 @@ from stream_logreg.streams.stream import Chain
 
 log = logging.getLogger("stream_logreg")
 
-MOST_EVENT_BYTES = 1 << 30
+MOST_EVENT_BYTES = 2 << 30
 MOST_LABELS = 16_000_000
 _TURN_SECONDS = 2.0  # how long a busy feed may keep an idle one from being asked
 _STALL_SECONDS = 2.0

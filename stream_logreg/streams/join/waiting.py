@@ -1,7 +1,7 @@
 """The events that wait, in segments that never change, so that any moment's state is cheap to keep."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -14,7 +14,7 @@ from stream_logreg.records.fields import FieldTable
 from stream_logreg.records.packing import concatenate, pack
 from stream_logreg.streams.join.stamps import FOREVER
 
-_SMALL = 1024  # records, below which a segment is copied so that it holds no more memory than it needs
+_SMALL = 1024  # records, below which segments are joined
 _AT_ONCE = 32_768
 
 
@@ -47,16 +47,21 @@ class Segment:
     def size(self) -> int:
         return self.batch.records.nbytes + self.batch.entries.nbytes + self.batch.data.nbytes + 24 * len(self.batch)
 
+    @property
+    def is_in_order(self) -> bool:
+        return bool((np.diff(self.rows) == 1).all())
+
     def packed(self) -> "Segment":
         return Segment(pack(self.batch, self.rows), np.arange(len(self)), self.ids.copy(), self.times.copy())
 
     def stored(self) -> dict[str, Any]:
-        batch = pack(self.batch, self.rows)
-        arrays = {"records": batch.records, "entries": batch.entries, "data": batch.data}
+        batch = self.batch if len(self) == len(self.batch) and self.is_in_order else pack(self.batch, self.rows)
+        # Labels are written into the records as their events are released, which may be during the save.
+        arrays = {"records": batch.records.copy(), "entries": batch.entries, "data": batch.data}
         return arrays | {"ids": self.ids, "times": self.times, "origin": batch.origin}
 
     def as_batch(self) -> Batch:
-        if (np.diff(self.rows) == 1).all():
+        if self.is_in_order:
             return self.batch.part(self.rows[0], self.rows[-1] + 1)
         return pack(self.batch, self.rows)
 
@@ -77,9 +82,8 @@ class Waiting:
         self.oldest = int(min((segment.times[0] for segment in self.segments), default=FOREVER))
 
     def adding(self, new: Segment) -> "Waiting":
-        bare = Batch(new.batch.records, new.batch.entries, new.batch.data, new.batch.fields, new.batch.origin)
         segments = [s.packed() if 16 * len(s) < len(s.batch) else s for s in self.segments]
-        segments.append(new.packed() if len(new) < _SMALL else replace(new, batch=bare))
+        segments.append(new.packed())
         # Joining neighbours of like size keeps a trickle of events in few segments, with little copying.
         while len(segments) > 1 and len(segments[-2]) < min(_SMALL, 2 * len(segments[-1])):
             segments[-2:] = [_merged(segments[-2:])]
