@@ -21,7 +21,7 @@ from stream_logreg.records.causes import (
     TOO_MANY_FEATURES,
     UNKNOWN_LABEL,
 )
-from stream_logreg.records.cells import LOOSE, NAMED, VOID, close_record
+from stream_logreg.records.cells import LOOSE, NAMED, NUMERAL, VOID, close_record
 from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
 from stream_logreg.records.fields import (
     CARRIES_ID,
@@ -84,7 +84,11 @@ def _extract_record(
     limit = min(first + most + 1, len(entries))
     cause, label_at, undecided = ACCEPTED, -1, False
     record.weight, record.label = 1.0, UNLABELLED
-    for at in range(record.first, record.stop):
+    at, stop = record.first - 1, record.stop
+    while True:
+        at, used = _put_plain_numbers(cells, at + 1, min(stop, at + 1 + limit - used), fields, entries, used)
+        if at == stop:
+            break
         cell = item(cells, at)
         field = field_of(cell, fields)
         row = item(fields, field)
@@ -139,6 +143,18 @@ def _extract_record(
     elif needs_label:
         return NO_LABEL, used, top
     return _UNDECIDED if undecided else ACCEPTED, used, top
+
+
+@inline
+def _put_plain_numbers(cells: Table, at: int, stop: int, fields: Table, entries: Table, used: int) -> tuple[int, int]:
+    """A short cut for a run of finite numbers in number fields. Returns the next cell, and the end of the entries."""
+    while at < stop:
+        cell = item(cells, at)
+        row = item(fields, cell.field)
+        if cell.type != NUMERAL or row.use != NUMBER or cell.listed | row.carries or not abs(cell.number) < np.inf:
+            break
+        at, used = at + 1, put_entry(entries, used, row.key, cell.number, DENSE, FIELD, cell.field, 0, 0)
+    return at, used
 
 
 @inline

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.spans import copy_bytes
+from stream_logreg.native.machine import item, put_word, word_at
 from stream_logreg.records.batch import BARE, Batch
 from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
 
@@ -45,8 +45,8 @@ def _copy_entries(records: Table, old: Table, entries: Table) -> int:
         record.first, record.stop = used, used + stop - first
         size += record.text_length + record.id_length + record.time_length + record.noted_length
         for at in range(first, stop):
-            entries[used] = old[at]
-            size += old[at].length * (old[at].form <= BARE)
+            entries[used] = entry = item(old, at)
+            size += entry.length * (entry.form <= BARE)
             used += 1
     return size
 
@@ -61,13 +61,17 @@ def _copy_text(records: Table, entries: Table, old: Bytes, data: Bytes) -> None:
         r.time_start, top = _moved(old, r.time_start, r.time_length, data, top)
         r.noted_start, top = _moved(old, r.noted_start, r.noted_length, data, top)
     for at in range(len(entries)):
-        if entries[at].form <= BARE:
-            entries[at].start, top = _moved(old, entries[at].start, entries[at].length, data, top)
+        entry = item(entries, at)
+        if entry.form <= BARE:
+            entry.start, top = _moved(old, entry.start, entry.length, data, top)
 
 
 @inline
 def _moved(old: Bytes, start: int, length: int, data: Bytes, top: int) -> tuple[int, int]:
-    return top, copy_bytes(old, start, length, data, top)
+    """A word at a time. What it writes past the end is overwritten by the next text, or is padding."""
+    for offset in range(0, length, 8):
+        put_word(data, top + offset, word_at(old, start + offset))
+    return top, top + length
 
 
 @kernel

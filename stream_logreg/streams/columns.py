@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +15,9 @@ from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Chunk, Positions, no_position
 from stream_logreg.records.fields import CATEGORY, IGNORED, NUMBER, UNDECIDED, UNDECIDED_ID, UNKNOWN_FIELD
 from stream_logreg.sources.content import Content
-from stream_logreg.sources.ledger import Cursor, digests_at
+from stream_logreg.sources.ledger import Cursor, Place, digests_at
 from stream_logreg.streams.background import in_background
-from stream_logreg.streams.decoder import Decoder
+from stream_logreg.streams.decoder import Decoder, Scanned
 
 _CELLS_AT_ONCE, _BYTES_AT_ONCE = 300_000, 32 << 20
 _SAVED_INDEX = re.compile(r"__index_level_\d+__")
@@ -30,6 +31,12 @@ def table_batches(
     position: Callable[[int], Positions] = no_position,
 ) -> Iterator[Batch]:
     """`first` is how many rows came before, and `position` is given a count of this table's."""
+    return decoder.finish(*_scan_table(table, decoder, origin, first, position))
+
+
+def _scan_table(
+    table: pa.RecordBatch, decoder: Decoder, origin: str, first: int, position: Callable[[int], Positions]
+) -> tuple[Chunk, Scanned]:
     schema = decoder.schema
     rows = schema.fields.rows
 
@@ -44,9 +51,8 @@ def table_batches(
 
     data, size, scan = columns_scanner(table, field_of)
     nowhere = np.zeros(len(table), np.int64)
-    return decoder.decode(
-        Chunk(data, size, nowhere, nowhere, np.arange(len(table)) + first + 1, origin, position), scan
-    )
+    chunk = Chunk(data, size, nowhere, nowhere, np.arange(len(table)) + first + 1, origin, position)
+    return chunk, decoder.scan(chunk, scan)
 
 
 def rows_at_once(columns: int, row_bytes: float) -> int:
@@ -60,14 +66,18 @@ def parquet_batches(content: Content, cursor: Cursor, decoder: Decoder) -> Itera
     decoder.schema.add(name for name in file.schema_arrow.names if not _SAVED_INDEX.fullmatch(name))
     nested = [column.path for column in file.schema]
     decoder.report.check_columns(list(dict.fromkeys(file.schema_arrow.names + nested)), content.name, decoder.labelled)
-    for table in in_background(parquet_tables(file, cursor.place.offset, content.name)):
-        start = cursor.place
-        cursor.move(replace(start, offset=start.offset + len(table)))
 
-        def position(count: int, start=start) -> Positions:  # type: ignore[no-untyped-def]
-            return cursor.position(replace(start, offset=start.offset + count))
+    def position(start: Place, count: int) -> Positions:
+        return cursor.position(replace(start, offset=start.offset + count))
 
-        for batch in table_batches(table, decoder, content.name, start.offset, position):
+    def scanned() -> Iterator[tuple[Chunk, Scanned]]:
+        for table in in_background(parquet_tables(file, cursor.place.offset, content.name)):
+            start = cursor.place
+            cursor.move(replace(start, offset=start.offset + len(table)))
+            yield _scan_table(table, decoder, content.name, start.offset, partial(position, start))
+
+    for chunk, cells in in_background(scanned()):
+        for batch in decoder.finish(chunk, cells):
             yield batch, cursor.place.offset / file.metadata.num_rows
 
 

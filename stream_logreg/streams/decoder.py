@@ -22,7 +22,7 @@ from stream_logreg.records.chunk import Bytes, Chunk, Table
 from stream_logreg.records.limits import MAX_RECORD_FEATURES
 
 _NO_LETTERS = np.zeros(0, np.uint32)
-_DERIVED_AT_ONCE = 400_000
+_DERIVED_AT_ONCE = 250_000
 
 
 class Scanned(NamedTuple):
