@@ -43,7 +43,7 @@ def inline(function: Function) -> Function:
 
 def rare(function: Function) -> Function:
     """Compile a helper that is off the hot path, and so need not be inlined."""
-    return _helper(function)
+    return _helper(function, forceinline=False)  # or else it would inherit its caller's setting
 
 
 def _helper(function: Function, **options: bool) -> Function:
