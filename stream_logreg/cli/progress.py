@@ -43,7 +43,7 @@ class ProgressDisplay:
         self._marks.append((now, summary["learned"], summary["fraction"]))
         if self._live:
             self._draw(summary)
-        elif now - self._printed_at >= _PLAIN_SECONDS:
+        elif now - self._printed_at >= _PLAIN_SECONDS and (summary["learned"] or summary["sources"]):
             self._printed_at = now
             print("; ".join(self._lines(summary)), file=sys.stderr, flush=True)
 

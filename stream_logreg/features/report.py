@@ -132,7 +132,11 @@ def no_such_field(name: str, fields: Collection[str], origin: str, option: str |
     nearest = difflib.get_close_matches(name, list(fields)[:2000], 1, 0.5)
     advice = f"Did you mean {nearest[0]!r}? " if nearest else ""
     advice += f"Name the {option} field with --{option}" if option else "Correct the option"
-    advice += "; if a table has no header, pass --no-header." if option == "label" and not nearest else "."
+    advice += (
+        "; if a table has no header, pass --no-header."
+        if option == "label" and (name.isdecimal() or not nearest)
+        else "."
+    )
     return f"{origin} has no field {name!r}. Its fields are: {listed(list(fields))}.\n{advice}"
 
 
