@@ -8,9 +8,8 @@ from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import BLOCK, byte_at, equal_mask, low_bytes, trailing_zeros, word_at
 from stream_logreg.native.numbers import POINT, number_in, parse_number
 from stream_logreg.native.spans import SPACE, TAB, find, skip_spaces, word_of, write_integer
-from stream_logreg.native.utf8 import is_utf8
-from stream_logreg.records.causes import ACCEPTED, BROKEN, LONG_NAME, NO_ROOM, NOT_UTF8
-from stream_logreg.records.cells import NAMED, STRING, close_record, open_record, put_cell
+from stream_logreg.records.causes import ACCEPTED, BROKEN, LONG_NAME, NO_ROOM
+from stream_logreg.records.cells import NAMED, STRING, close_record, open_text_record, put_cell
 from stream_logreg.records.chunk import PADDING, Bytes, Table
 from stream_logreg.records.fields import OWN_LABEL, OWN_TAG, OWN_WEIGHT, ROOT, FieldArrays, meet_field
 from stream_logreg.records.limits import MAX_NAME_BYTES
@@ -34,10 +33,8 @@ SPARSE_FORMATS = {"libsvm": libsvm, "vw": vowpal_wabbit}
 def _scan(is_vw: bool, data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays) -> int:
     used = 0
     for row in range(len(records)):
-        start, end, cause = open_record(records, row)
+        start, end, cause = open_text_record(data, records, row)
         stop = used
-        if cause == ACCEPTED and not is_utf8(data, start, end):
-            cause = NOT_UTF8
         if cause == ACCEPTED:
             if used + (end - start) // 2 + 3 > len(cells):
                 return NO_ROOM

@@ -6,9 +6,8 @@ from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import byte_at, item
 from stream_logreg.native.numbers import number_in, parse_number
 from stream_logreg.native.spans import QUOTE, find, peek, skip_spaces, trim_end
-from stream_logreg.native.utf8 import is_utf8
-from stream_logreg.records.causes import ACCEPTED, NO_ROOM, NOT_UTF8, WRONG_COLUMNS
-from stream_logreg.records.cells import NUMERAL, UNTYPED, close_record, open_record, put_cell
+from stream_logreg.records.causes import ACCEPTED, NO_ROOM, WRONG_COLUMNS
+from stream_logreg.records.cells import NUMERAL, UNTYPED, close_record, open_text_record, put_cell
 from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
 from stream_logreg.records.fields import CATEGORY, IGNORED, TEXT
 
@@ -22,10 +21,8 @@ def scan_table(
 ) -> int:
     used = 0
     for row in range(len(records)):
-        start, end, cause = open_record(records, row)
+        start, end, cause = open_text_record(data, records, row)
         stop = used
-        if cause == ACCEPTED and not is_utf8(data, start, end):
-            cause = NOT_UTF8
         if cause == ACCEPTED:
             if used + len(columns) > len(cells) or top + end - start + PADDING > len(data):
                 return NO_ROOM

@@ -4,8 +4,9 @@ import numpy as np
 
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import as_word, item
-from stream_logreg.records.causes import ACCEPTED, TOO_LARGE
-from stream_logreg.records.chunk import Table
+from stream_logreg.native.utf8 import is_utf8
+from stream_logreg.records.causes import ACCEPTED, NOT_UTF8, TOO_LARGE
+from stream_logreg.records.chunk import Bytes, Table
 from stream_logreg.records.limits import MAX_RECORD_BYTES
 
 CELL = np.dtype(
@@ -47,6 +48,13 @@ def open_record(records: Table, row: int) -> tuple[int, int, int]:
     """Where a record's text starts and ends, and whether it is small enough to scan."""
     start, length = as_word(records[row].text_start), as_word(records[row].text_length)
     return start, start + length, TOO_LARGE if length > MAX_RECORD_BYTES else ACCEPTED
+
+
+@inline
+def open_text_record(data: Bytes, records: Table, row: int) -> tuple[int, int, int]:
+    """As `open_record`, for a scanner that does not check UTF-8 as it goes."""
+    start, end, cause = open_record(records, row)
+    return start, end, NOT_UTF8 if cause == ACCEPTED and not is_utf8(data, start, end) else cause
 
 
 @inline

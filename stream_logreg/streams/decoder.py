@@ -33,7 +33,7 @@ class Scanned(NamedTuple):
 
 
 class Decoder:
-    """For one thread at a time. It learns from `checkpoint`'s records unless told that they are only scored."""
+    """One thread at a time may `scan`, and one may `finish`. Records are for learning unless it is told otherwise."""
 
     def __init__(
         self, checkpoint: Checkpoint, *, learning: bool = True, labelled: bool = True, id_field: str | None = None

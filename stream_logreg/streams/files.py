@@ -77,9 +77,8 @@ class FileReader:
             yield chunk
 
     def _text_batches(self, whole: bool) -> Iterator[Batch]:
-        scanned = self._scanned(self.chunks(whole))
-        if self.content.size > 8 * CHUNK_BYTES:
-            scanned = in_background(self._scanned(in_background(self.chunks(whole))))
+        chunks, is_large = self.chunks(whole), self.content.size > 8 * CHUNK_BYTES
+        scanned = in_background(self._scanned(in_background(chunks))) if is_large else self._scanned(chunks)
         for chunk, cells in scanned:
             for batch in self._decoder.finish(chunk, cells):
                 batch.caught_up = not self.content.resumable and chunk.size < CHUNK_BYTES // 4
