@@ -7,9 +7,10 @@ import numpy as np
 from river import base, utils
 
 from stream_logreg.api.frames import frame_batches
-from stream_logreg.api.resident import FilePath, Resident, accepted, probability
+from stream_logreg.api.one_record.kernel import PROBABILITY
+from stream_logreg.api.resident import FilePath, Resident
 from stream_logreg.errors import Refusal
-from stream_logreg.model.evaluation import probabilities
+from stream_logreg.model.sigmoid import probabilities
 
 _CLASSES: dict[Any, int] = {1: 1, 0: 0, -1: 0}  # True and False are equal to 1 and 0
 
@@ -62,7 +63,7 @@ class LogisticRegression(base.Classifier):
         self._resident.learn_one(x, label, float(w))
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        p = probability(self._resident.score_one(x))
+        p = self._resident.score_one(x, 0, PROBABILITY)
         return {False: 1.0 - p, True: p}
 
     def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> bool:
@@ -76,15 +77,16 @@ class LogisticRegression(base.Classifier):
         if len(values) != len(X):
             raise Refusal(f"There are {len(X):,} rows but {len(values):,} labels.")
         labels, weights = np.array([_CLASSES[value] for value in values]), np.broadcast_to(np.asarray(w, float), len(X))
-        with self._resident.lock:
-            self._resident.learn(list(accepted(frame_batches(X, self._resident.decoder))), labels, weights)
+        self._resident.learn(frame_batches(X, self._resident.decoder), labels, weights)
 
     def predict_proba_many(self, X: Any) -> Any:
-        p = probabilities(self._log_odds(X))
+        p = probabilities(self._resident.score_frame(X))
         return utils.dataframe.to_native_frame({False: 1.0 - p, True: p}, like=utils.dataframe.into_frame(X))
 
     def predict_many(self, X: Any) -> Any:
-        return utils.dataframe.to_native_series(self._log_odds(X) >= 0, name=None, like=utils.dataframe.into_frame(X))
+        return utils.dataframe.to_native_series(
+            self._resident.score_frame(X) >= 0, name=None, like=utils.dataframe.into_frame(X)
+        )
 
     @property
     def weights(self) -> dict[str, float]:
@@ -98,10 +100,6 @@ class LogisticRegression(base.Classifier):
     def save(self, path: FilePath, label: str | None = None) -> None:
         """Write a checkpoint that the command can open. `label` names the label field in the command's sources."""
         self._resident.save(path, label)
-
-    def _log_odds(self, X: Any) -> Any:
-        with self._resident.lock:
-            return self._resident.score(frame_batches(X, self._resident.scoring_decoder()))
 
 
 def _unknown_label(y: Any) -> Refusal:

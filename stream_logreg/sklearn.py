@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from stream_logreg.api.matrices import Columns, is_sparse
 from stream_logreg.api.resident import FilePath, Resident
 from stream_logreg.errors import Refusal
-from stream_logreg.model.evaluation import probabilities
+from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.records.chunk import Floats, Table
 
 _OPTIONS = ("alpha", "init", "scale", "l1", "l2", "positive_weight", "negative_rate")
@@ -69,9 +69,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         labels = self._labels(y, len(y))
         for _ in range(self.passes):
             rows = random.permutation(len(y)) if self.shuffle else np.arange(len(y))
-            self._resident.learn(
-                self._columns.batches(X, rows), labels[rows], None if weights is None else weights[rows]
-            )
+            self._resident.learn_matrix(self._columns, X, rows, labels, weights)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -85,17 +83,17 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
             raise Refusal("A parameter has changed since learning began. Call fit, or clone the estimator.")
         X = self._validated(X)
         labels, weights = self._labels(y, X.shape[0]), _weights(sample_weight, X.shape[0])
-        self._resident.learn(self._columns.batches(X), labels, weights)
+        self._resident.learn_matrix(self._columns, X, np.arange(len(labels)), labels, weights)
         return self
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of `classes_[1]`."""
         check_is_fitted(self)
-        return self._resident.score(self._columns.batches(self._validated(X)))
+        return self._resident.score_matrix(self._columns, self._validated(X))
 
     def predict_proba(self, X: Any) -> Floats:
         log_odds = self.decision_function(X)
-        return np.column_stack([probabilities(-log_odds), probabilities(log_odds)])
+        return probabilities(np.column_stack([-log_odds, log_odds]))
 
     def predict_log_proba(self, X: Any) -> Floats:
         log_odds = self.decision_function(X)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.jobs.learn import learn
 from stream_logreg.model.engine import Engine
-from stream_logreg.model.evaluation import probabilities
+from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.streams.columns import table_batches
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.reach import Reach

@@ -1,25 +1,23 @@
-"""NumPy arrays and SciPy sparse matrices of numbers, straight to Batches."""
+"""NumPy arrays and SciPy sparse matrices of numbers, which are scored and learned without becoming Batches."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from stream_logreg.api.dicts import ORIGIN
+from stream_logreg.api.matrix_rows import take_rows, take_sparse_rows
 from stream_logreg.errors import Refusal
-from stream_logreg.features.entries import put_entry
-from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import prefetch
+from stream_logreg.model.columns import ColumnScorer
+from stream_logreg.model.engine import Engine
+from stream_logreg.model.terms import new_terms
+from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import hash_bytes
-from stream_logreg.records.batch import BARE, DENSE, ENTRY, INDICATOR, RECORD, SPARSE, Batch
-from stream_logreg.records.chunk import Bytes, Integers, Table, buffer_of
-from stream_logreg.records.fields import ROOT, FieldTable
+from stream_logreg.records.batch import BARE, ENTRY, RECORD, Batch
+from stream_logreg.records.chunk import Bytes, Floats, Integers, Table, buffer_of
+from stream_logreg.records.fields import FieldTable
 from stream_logreg.records.limits import MAX_NAME_BYTES, MAX_RECORD_FEATURES
 
-_COLUMN = np.dtype([("key", "i8"), ("start", "i4"), ("length", "i4")])
-_ENTRIES_AT_ONCE = 1 << 15  # so that a batch is still in the cache when it is learned
-_LOOK_AHEAD = 24  # entries
+_VALUES_AT_ONCE = 1 << 15  # so that they are still in the cache when they are learned
 _no_fields = cache(FieldTable)
 
 
@@ -28,7 +26,7 @@ def is_sparse(data: Any) -> bool:
 
 
 class Columns:
-    """The features that a matrix's columns stand for.
+    """The features that a matrix's columns stand for, in one model.
 
     They are a table's number fields or, if `sparse`, LIBSVM's features, for which zero is the same as absent.
     A range stands for columns that are named by their numbers.
@@ -37,45 +35,78 @@ class Columns:
     def __init__(self, names: list[str] | range, sparse: bool) -> None:
         self.names, self.sparse = names, sparse
         texts = [str(name).encode(errors="replace") for name in names]
-        self._text, self._table = buffer_of(b"".join(texts)), np.zeros(len(texts), _COLUMN)
-        self._table["length"] = lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        self._table["start"] = lengths.cumsum() - lengths
+        self._text, self._entries = buffer_of(b"".join(texts)), np.zeros(len(texts), ENTRY)
+        self._entries["length"] = lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        self._entries["start"], self._entries["form"] = lengths.cumsum() - lengths, BARE
         if lengths.max(initial=0) > MAX_NAME_BYTES:
             raise Refusal(f"A column's name is longer than {MAX_NAME_BYTES} bytes. Rename it.")
-        _fill_keys(self._text, self._table)
+        _fill_keys(self._text, self._entries)
+        self.scorer = ColumnScorer(self.keys)
+        self._slots = np.zeros(len(texts), np.int32)  # of the columns that have been learned
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Columns, (self.names, self.sparse)
 
     @property
     def keys(self) -> Integers:
-        return self._table["key"]
+        return self._entries["key"]
 
-    def batches(self, matrix: Any, rows: Integers | None = None, most: int = MAX_RECORD_FEATURES) -> Iterator[Batch]:
-        """These rows, or all. A bad matrix is refused before the first batch. Each batch overwrites the last."""
-        matrix, widest = self._checked(matrix, min(most, MAX_RECORD_FEATURES))
-        rows = np.arange(matrix.shape[0]) if rows is None else rows
+    def score(self, engine: Engine, matrix: Any) -> Floats:
+        matrix = self._checked(matrix)
+        if is_sparse(matrix) and not self.sparse:
+            step = _VALUES_AT_ONCE // len(self.names) + 1
+            parts = (matrix[first : first + step].toarray() for first in range(0, max(matrix.shape[0], 1), step))
+            return np.concatenate([self.score(engine, part) for part in parts])
+        if is_sparse(matrix):
+            log_odds = self.scorer.of_sparse_rows(engine, matrix.indptr, matrix.indices, matrix.data)
+        else:
+            log_odds = self.scorer.of_rows(engine, matrix)
+        if log_odds is None:
+            raise _infinite()
+        return log_odds
+
+    def learn(self, engine: Engine, matrix: Any, rows: Integers, labels: Table, weights: Floats | None) -> None:
+        """These rows in this order, or none if the matrix is bad. The model must have room for every column."""
+        matrix = self._checked(matrix)
+        if np.isinf(matrix.data if is_sparse(matrix) else matrix).any():
+            raise _infinite()
         compressed = is_sparse(matrix) and self.sparse
-        usual = matrix.nnz // max(matrix.shape[0], 1) if compressed else widest
-        step = max(min(_ENTRIES_AT_ONCE // (usual + 1), len(rows)), 1)
-        records, entries = np.zeros(step, RECORD), np.empty(step * usual + step + widest, ENTRY)
-        done = 0
+        usual, widest = (matrix.nnz // len(rows), _widest(matrix)) if compressed else (len(self.names),) * 2
+        if widest > MAX_RECORD_FEATURES:
+            raise Refusal(f"A row may have {MAX_RECORD_FEATURES:,} features at most, and one has {widest:,}.")
+        step = min(_VALUES_AT_ONCE // (usual + 1) + 1, len(rows))
+        room = step * (usual + 1) + widest
+        records, terms, unknown = np.zeros(step, RECORD), new_terms(room), np.empty(room, np.int64)
+        done, log_odds = 0, np.empty(step)
         while done < len(rows):
-            part, output = rows[done : done + step], (self._table, records, entries)
+            part, output = rows[done : done + step], (self._slots, records, terms, unknown)
             if compressed:
-                count = _take_compressed(matrix.indptr, matrix.indices, matrix.data, part, *output)
+                count, new = take_sparse_rows(matrix.indptr, matrix.indices, matrix.data, part, *output)
             elif is_sparse(matrix):
-                count = _take_dense(matrix[part].toarray(), np.arange(len(part)), False, *output)
+                count, new = take_rows(matrix[part].toarray(), np.arange(len(part)), False, *output)
             else:
-                count = _take_dense(matrix, part, self.sparse, *output)
-            yield Batch(records[:count], entries[: records["stop"][count - 1]], self._text, _no_fields(), ORIGIN)
+                count, new = take_rows(matrix, part, self.sparse, *output)
+            if new:
+                terms["slot"][unknown[:new]] = self._add(engine, terms["slot"][unknown[:new]])
+            records["label"][:count] = labels[part[:count]]
+            records["weight"][:count] = 1.0 if weights is None else weights[part[:count]]
+            engine.update(records[:count], terms, log_odds[:count])
             done += count
 
-    def _checked(self, matrix: Any, most: int) -> tuple[Any, int]:
-        """The matrix in a form that the kernels take, and the most entries in a row."""
-        widest = len(self._table)
-        if matrix.ndim != 2 or matrix.shape[1] != widest:
-            raise Refusal(f"The model takes rows of {widest:,} columns, but the data's shape is {matrix.shape}.")
+    def _add(self, engine: Engine, places: Table) -> Table:
+        """Give these columns their slots."""
+        records, terms = np.zeros(len(places), RECORD), new_terms(len(places))
+        records["first"], records["stop"] = np.arange(len(places)), np.arange(1, len(places) + 1)
+        if engine.assign(Batch(records, self._entries.take(places), self._text, _no_fields()), 0, terms) < len(places):
+            raise Refusal("The columns' names take too much room. Shorten them.")
+        self._slots[places] = slots = terms["slot"][: len(places)]
+        return slots
+
+    def _checked(self, matrix: Any) -> Any:
+        """The matrix in a form that the kernels take."""
+        width = len(self.names)
+        if matrix.ndim != 2 or matrix.shape[1] != width:
+            raise Refusal(f"The model takes rows of {width:,} columns, but the data's shape is {matrix.shape}.")
         matrix = matrix.tocsr() if is_sparse(matrix) else np.asarray(matrix)
         if matrix.dtype not in (np.float32, np.float64):
             matrix = matrix.astype(np.float64)
@@ -83,55 +114,21 @@ class Columns:
             if not matrix.has_canonical_format:
                 matrix = matrix.copy()
                 matrix.sum_duplicates()
-            if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < widest:
+            if matrix.nnz and matrix.indices.view(f"u{matrix.indices.itemsize}").max() >= width:
                 raise Refusal("The sparse matrix has a column index outside its shape.")
-            widest = int(np.diff(matrix.indptr).max(initial=0)) if self.sparse else widest
-        if np.isinf(matrix.data if is_sparse(matrix) else matrix).any():
-            raise Refusal("The data contains infinity. Replace it with a number, or with NaN for a missing value.")
-        if widest > most:
-            raise Refusal(f"A row may have {most:,} features at most, and one has {widest:,}.")
-        return matrix, widest
+        return matrix
+
+
+def _widest(matrix: Any) -> int:
+    return int((matrix.indptr[1:] - matrix.indptr[:-1]).max())
+
+
+def _infinite() -> Refusal:
+    return Refusal("The data contains infinity. Replace it with a number, or with NaN for a missing value.")
 
 
 @kernel
-def _fill_keys(text: Bytes, columns: Table) -> None:
+def _fill_keys(text: Bytes, entries: Table) -> None:
     """A field's key and a sparse feature's are both the hash of its name."""
-    for at in range(len(columns)):
-        columns[at].key = hash_bytes(text, columns[at].start, columns[at].length, 0)
-
-
-@kernel
-def _take_dense(matrix: Table, rows: Integers, sparse: bool, columns: Table, records: Table, entries: Table) -> int:
-    used = 0
-    for at in range(len(rows)):
-        records[at].first, row = used, rows[at]
-        for column in range(len(columns)):
-            used = _put(entries, used, columns[column], np.float64(matrix[row, column]), sparse)
-        records[at].stop = used
-    return len(rows)
-
-
-@kernel
-def _take_compressed(
-    starts: Table, indices: Table, values: Table, rows: Integers, columns: Table, records: Table, entries: Table
-) -> int:
-    """Returns how many rows there was room for."""
-    used = 0
-    for at in range(len(rows)):
-        first, stop = starts[rows[at]], starts[rows[at] + 1]
-        if used + stop - first > len(entries):
-            return at
-        records[at].first = used
-        for place in range(first, stop):
-            prefetch(columns, indices[min(place + _LOOK_AHEAD, len(indices) - 1)])
-            used = _put(entries, used, columns[indices[place]], np.float64(values[place]), True)
-        records[at].stop = used
-    return len(rows)
-
-
-@inline
-def _put(entries: Table, used: int, column: np.record, value: float, sparse: bool) -> int:
-    if np.isnan(value) or (sparse and value == 0):
-        return used
-    kind = DENSE if not sparse else INDICATOR if value == 1 else SPARSE
-    return put_entry(entries, used, column.key, value, kind, BARE, ROOT, column.start, column.length)
+    for at in range(len(entries)):
+        entries[at].key = hash_bytes(text, entries[at].start, entries[at].length, 0)

@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from stream_logreg.api.decoding import has_only_sparse_features
 from stream_logreg.api.dicts import dict_batches
-from stream_logreg.api.frames import column_names, frame_batches, is_frame
+from stream_logreg.api.frames import column_names, is_frame
 from stream_logreg.api.matrices import Columns, is_sparse
-from stream_logreg.api.resident import FilePath, Resident, has_only_sparse_features, probability
+from stream_logreg.api.one_record.kernel import PROBABILITY
+from stream_logreg.api.resident import FilePath, Resident
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.watch import read_to_score
 from stream_logreg.errors import Refusal
 from stream_logreg.features.report import listed
-from stream_logreg.model.evaluation import probabilities
-from stream_logreg.records.batch import Batch
+from stream_logreg.model.sigmoid import probabilities
+from stream_logreg.records.chunk import Floats
 from stream_logreg.records.fields import NUMBER
 
 _CELLS_AT_ONCE = 1 << 20
@@ -84,8 +86,10 @@ class Model:
 
     def predict_proba(self, data: Any, columns: Sequence[str] | None = None) -> Any:
         """The probability of the positive class."""
-        log_odds = self.log_odds(data, columns)
-        return probability(log_odds) if isinstance(log_odds, float) else probabilities(log_odds)
+        if type(data) is dict and not self._namespaced:
+            return self._resident.score_one(data, 0, PROBABILITY)
+        chances = probabilities(self.log_odds(data, columns))
+        return chances if chances.ndim else chances.item()
 
     def log_odds(self, data: Any, columns: Sequence[str] | None = None) -> Any:
         if self._namespaced:
@@ -97,9 +101,11 @@ class Model:
             return self._resident.score_one(data)
         if isinstance(data, Sequence) and len(data) and isinstance(data[0], list | tuple):
             data = np.array(data, object)
-        if isinstance(data, np.ndarray) or is_sparse(data) or is_frame(data):
-            with self._resident.lock:
-                return self._resident.score(self._batches(data, columns))
+        if isinstance(data, np.ndarray) or is_sparse(data):
+            return self._score_matrix(data, self._names(data, columns))
+        if is_frame(data):
+            self._check_familiar(column_names(data))
+            return self._resident.score_frame(data)
         if isinstance(data, str | bytes) or hasattr(data, "dtype") or not isinstance(data, Iterable):
             raise Refusal(f"Pass a dict, dicts, a frame, an array or a sparse matrix, not a {type(data).__name__}.")
         return np.fromiter(map(self._resident.score_one, data, count()), np.float64)
@@ -107,12 +113,6 @@ class Model:
     def save(self, path: FilePath) -> None:
         """Write a checkpoint that the command can open."""
         self._resident.save(path)
-
-    def _batches(self, data: Any, columns: Sequence[str] | None) -> Iterator[Batch]:
-        if not is_frame(data):
-            return self._matrix_batches(data, self._names(data, columns))
-        self._check_familiar(column_names(data))
-        return frame_batches(data, self._resident.decoder)
 
     def _names(self, matrix: Any, columns: Sequence[str] | None) -> list[str] | range:
         if matrix.ndim != 2:
@@ -130,15 +130,16 @@ class Model:
             self._check_familiar(names)
         return names
 
-    def _matrix_batches(self, matrix: Any, names: list[str] | range) -> Iterator[Batch]:
+    def _score_matrix(self, matrix: Any, names: list[str] | range) -> Floats:
         resident, sparse = self._resident, has_only_sparse_features(self._resident.checkpoint)
         settings = resident.checkpoint.settings
-        if matrix.dtype.kind in "biuf" and not (settings.bins or settings.cross):
-            if not (self._columns and self._columns.names == names):
-                self._columns = Columns(names, sparse) if sparse or self._are_numbers(names) else None
-            if self._columns:
-                return self._columns.batches(matrix)
-        return dict_batches(_as_dicts(matrix, [str(name) for name in names], sparse), resident.decoder)
+        with resident.lock:
+            if matrix.dtype.kind in "biuf" and not (settings.bins or settings.cross):
+                if not (self._columns and self._columns.names == names):
+                    self._columns = Columns(names, sparse) if sparse or self._are_numbers(names) else None
+                if self._columns:
+                    return resident.score_matrix(self._columns, matrix)
+            return resident.score(dict_batches(_as_dicts(matrix, list(map(str, names)), sparse), resident.decoder))
 
     def _are_numbers(self, names: Iterable[Any]) -> bool:
         schema = self._resident.decoder.schema

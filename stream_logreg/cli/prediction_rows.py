@@ -7,7 +7,7 @@ import orjson
 
 from stream_logreg.cli.terminal import csv_cell
 from stream_logreg.jobs.score import Scored
-from stream_logreg.model.evaluation import probabilities
+from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.model.weights import names_of
 from stream_logreg.records.chunk import Bytes, Integers
 

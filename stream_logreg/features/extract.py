@@ -5,6 +5,7 @@ import numpy as np
 from stream_logreg.features.entries import KeySet, keep_once, key_set, put_entry
 from stream_logreg.features.kinds import decide_kinds, decides, field_of
 from stream_logreg.features.labels import OPEN, UNKNOWN, class_of
+from stream_logreg.features.usual_cells import put_usual
 from stream_logreg.features.values import number_of, spelling
 from stream_logreg.features.words import put_words
 from stream_logreg.native.jit import inline, kernel, rare
@@ -21,7 +22,7 @@ from stream_logreg.records.causes import (
     TOO_MANY_FEATURES,
     UNKNOWN_LABEL,
 )
-from stream_logreg.records.cells import LOOSE, NAMED, NUMERAL, VOID, close_record
+from stream_logreg.records.cells import LOOSE, NAMED, VOID, close_record
 from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
 from stream_logreg.records.fields import (
     CARRIES_ID,
@@ -48,6 +49,10 @@ ROW, USED, TOP, KEY_BASE, DECISIONS = range(5)
 
 # The fields' rows, the label table, the letter table, the most features in a record, and whether a label is needed.
 Rules = tuple[Table, Integers, Table, int, bool]
+
+
+def new_progress() -> Integers:
+    return np.array([0, 0, 0, 1, 0])
 
 
 @kernel
@@ -86,7 +91,7 @@ def _extract_record(
     record.weight, record.label = 1.0, UNLABELLED
     at, stop = record.first - 1, record.stop
     while True:
-        at, used = _put_plain_numbers(cells, at + 1, min(stop, at + 1 + limit - used), fields, entries, used)
+        at, used = put_usual(data, cells, at + 1, min(stop, at + 1 + limit - used), fields, entries, used)
         if at == stop:
             break
         cell = item(cells, at)
@@ -143,18 +148,6 @@ def _extract_record(
     elif needs_label:
         return NO_LABEL, used, top
     return _UNDECIDED if undecided else ACCEPTED, used, top
-
-
-@inline
-def _put_plain_numbers(cells: Table, at: int, stop: int, fields: Table, entries: Table, used: int) -> tuple[int, int]:
-    """A short cut for a run of finite numbers in number fields. Returns the next cell, and the end of the entries."""
-    while at < stop:
-        cell = item(cells, at)
-        row = item(fields, cell.field)
-        if cell.type != NUMERAL or row.use != NUMBER or cell.listed | row.carries or not abs(cell.number) < np.inf:
-            break
-        at, used = at + 1, put_entry(entries, used, row.key, cell.number, DENSE, FIELD, cell.field, 0, 0)
-    return at, used
 
 
 @inline

@@ -20,7 +20,12 @@ _NO_BINS = np.zeros((0, 0), np.uint8)
 
 def name_parts(batch: Batch, bins: bool) -> NameParts:
     assert batch.fields is not None
-    return batch.data, batch.fields.rows, batch.fields.names, bin_names() if bins else _NO_BINS
+    return batch.data, batch.fields.rows, batch.fields.names, bin_names_if(bins)
+
+
+def bin_names_if(bins: bool) -> Bytes:
+    """They take a while to make."""
+    return bin_names() if bins else _NO_BINS
 
 
 @inline

@@ -6,7 +6,7 @@ from stream_logreg.features.labels import is_missing
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import byte_at, low_bytes, word_at
 from stream_logreg.native.numbers import MINUS, NINE, POINT, ZERO, parse_number
-from stream_logreg.native.spans import LOWER_CASE, skip_spaces, trim_end, word_of
+from stream_logreg.native.spans import LOWER_CASE, SPACE, skip_spaces, trim_end, word_of
 from stream_logreg.records.causes import (
     ACCEPTED,
     INFINITE,
@@ -14,6 +14,7 @@ from stream_logreg.records.causes import (
 )
 from stream_logreg.records.cells import NUMERAL
 from stream_logreg.records.chunk import Bytes
+from stream_logreg.records.limits import MAX_NAME_BYTES
 
 _TRUE, _FALSE, _POINT_ZERO = word_of(b"true"), word_of(b"false"), word_of(b".0")
 
@@ -32,6 +33,16 @@ def _number_in_text(data: Bytes, start: int, length: int) -> tuple[float, int]:
     if is_number:
         return number, ACCEPTED
     return np.nan, ACCEPTED if is_missing(data, start, end) else NOT_A_NUMBER
+
+
+@inline
+def is_spelled_plainly(data: Bytes, start: int, length: int) -> bool:
+    """Whether a category is surely its own `spelling`, and is not too long."""
+    if not 0 < length <= MAX_NAME_BYTES or byte_at(data, start) <= SPACE or byte_at(data, start + length - 1) <= SPACE:
+        return False
+    opening = low_bytes(word_at(data, start) | LOWER_CASE, 4)
+    may_be_boolean = opening == _TRUE or opening == _FALSE & 0xFFFFFFFF
+    return not may_be_boolean and byte_at(data, start + max(length - 2, 0)) != POINT
 
 
 @inline

@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 
 from stream_logreg.features.entries import KeySet, keep_once, put_entry
+from stream_logreg.native.blocks import below_mask
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import as_word, below_mask, byte_at, item, trailing_zeros
+from stream_logreg.native.machine import as_word, byte_at, item, trailing_zeros
 from stream_logreg.native.spans import hash_bytes
 from stream_logreg.native.utf8 import read_character, write_character
 from stream_logreg.records.batch import INDICATOR, WORD

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import BLOCK, byte_at, equal_mask, trailing_zeros
-from stream_logreg.native.spans import NEWLINE, QUOTE, RETURN, SPACE, TAB, find, is_space, peek
+from stream_logreg.native.machine import byte_at
+from stream_logreg.native.spans import NEWLINE, QUOTE, RETURN, SPACE, TAB, find, find_any, is_space, peek
 from stream_logreg.records.chunk import Bytes, Frames, Integers
 from stream_logreg.records.limits import MAX_RECORD_BYTES
 
@@ -38,7 +38,7 @@ def _frame(
 ) -> tuple[int, int, int]:
     count = start = line = 0
     while start < size and count < found.shape[1]:
-        end = _find_either(data, start, size, newline, newline if delimiter == NONE else QUOTE)
+        end = find_any(data, start, size, newline, newline, newline if delimiter == NONE else QUOTE)
         inner_lines = 0
         if peek(data, end, size) == QUOTE:
             end, inner_lines = _end_of_quoted_row(data, start, size, final, delimiter, newline)
@@ -72,16 +72,6 @@ def closing_quote(data: Bytes, opening: int, end: int) -> int:
 @inline
 def _is_padding(byte: int, delimiter: int) -> bool:
     return byte <= SPACE and byte != delimiter and (byte == SPACE or byte == TAB)  # noqa: SIM109
-
-
-@inline
-def _find_either(data: Bytes, at: int, end: int, one: int, other: int) -> int:
-    while at < end:
-        hits = equal_mask(data, at, one) | equal_mask(data, at, other)
-        if hits:
-            return min(at + trailing_zeros(hits), end)
-        at += BLOCK
-    return end
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stream_logreg.formats.breaks import mark_breaks, new_breaks
 from stream_logreg.formats.format import Format
 from stream_logreg.formats.framing import Lines
 from stream_logreg.formats.json_members import scan_usual_members
@@ -32,15 +33,25 @@ _NAME_ROOM = 3 * MAX_NAME_BYTES
 _TEXT_PER_BYTE = 32  # loose names each repeat their parent's, which could otherwise take any amount of memory
 
 
+def new_stack() -> Integers:
+    """For each open object or list: its parent's path, and the index and previous field there."""
+    return np.empty((MAX_DEPTH, 5), np.int64)
+
+
 def json_lines() -> Format:
-    stack = np.empty((MAX_DEPTH, 5), np.int64)
-    return Format(
-        Lines(), lambda data, top, records, cells, fields: scan_json(data, top, records, cells, fields, stack)
-    )
+    stack = new_stack()
+
+    def scan(data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays) -> int:
+        return scan_json(data, top, records, cells, fields, stack, new_breaks(top))
+
+    return Format(Lines(), scan)
 
 
 @kernel
-def scan_json(data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays, stack: Integers) -> int:
+def scan_json(
+    data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays, stack: Integers, breaks: Bytes
+) -> int:
+    mark_breaks(data, top, COMMA, _CLOSE_OBJECT, _CLOSE_OBJECT, breaks)
     used = 0
     for row in range(len(records)):
         start, end, cause = open_record(records, row)
@@ -48,7 +59,9 @@ def scan_json(data: Bytes, top: int, records: Table, cells: Table, fields: Field
         if cause == ACCEPTED:
             # Numbering cells across all scans lets `met_at` tell a repeated key with no clearing between records.
             base = fields[3][CELLS_SEEN] - used
-            cause, stop, new_top, repeats = _scan_record(data, start, end, top, cells, used, fields, stack, base)
+            cause, stop, new_top, repeats = _scan_record(
+                data, breaks, start, end, top, cells, used, fields, stack, base
+            )
             fields[3][CELLS_SEEN] = base + stop + 1
             records[row].repeats = repeats
         if cause == NO_ROOM:
@@ -60,7 +73,16 @@ def scan_json(data: Bytes, top: int, records: Table, cells: Table, fields: Field
 
 @inline
 def _scan_record(
-    data: Bytes, at: int, end: int, top: int, cells: Table, first: int, fields: FieldArrays, stack: Integers, base: int
+    data: Bytes,
+    breaks: Bytes,
+    at: int,
+    end: int,
+    top: int,
+    cells: Table,
+    first: int,
+    fields: FieldArrays,
+    stack: Integers,
+    base: int,
 ) -> tuple[int, int, int, bool]:
     """Returns the verdict, the end of the record's cells, the new top, and whether a key came twice."""
     rows = fields[0]
@@ -74,12 +96,12 @@ def _scan_record(
     byte, at = _token(data, at + 1, end)
     empty = byte == _CLOSE_OBJECT
     while True:
+        if not empty and index == _IN_OBJECT and not parent[2]:
+            at, used, previous, empty = scan_usual_members(
+                data, breaks, at, end, cells, first, used, fields, parent[0], previous, base
+            )
+            byte, at = _token(data, at, end)
         if not empty:
-            if index == _IN_OBJECT and not parent[2]:
-                at, used, previous = scan_usual_members(
-                    data, at, end, cells, first, used, fields, parent[0], previous, base
-                )
-                byte, at = _token(data, at, end)
             if top > top_limit or used == len(cells):
                 return LONG_NAME if top > text_budget else NO_ROOM, used, top, repeats
             if used - first > MAX_RECORD_FEATURES:

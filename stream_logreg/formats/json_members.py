@@ -1,11 +1,12 @@
 """The JSON scanner's short cut: a run of members whose keys are known and whose values are plain."""
 
-from stream_logreg.formats.json_paths import known_key
+from stream_logreg.formats.breaks import next_break
+from stream_logreg.formats.json_paths import first_guess, has_lead, hinted_field
 from stream_logreg.formats.json_strings import plain_end
 from stream_logreg.native.jit import inline
-from stream_logreg.native.machine import byte_at, item
+from stream_logreg.native.machine import as_word, byte_at, item
 from stream_logreg.native.numbers import COMMA, POINT, number_in
-from stream_logreg.native.spans import QUOTE, SPACE, find
+from stream_logreg.native.spans import QUOTE, SPACE
 from stream_logreg.records.cells import NUMERAL, STRING, put_cell
 from stream_logreg.records.chunk import Bytes, Table
 from stream_logreg.records.fields import FieldArrays
@@ -14,6 +15,7 @@ from stream_logreg.records.fields import FieldArrays
 @inline
 def scan_usual_members(
     data: Bytes,
+    breaks: Bytes,
     at: int,
     end: int,
     cells: Table,
@@ -23,28 +25,36 @@ def scan_usual_members(
     parent: int,
     previous: int,
     base: int,
-) -> tuple[int, int, int]:
-    """Take members that end in a comma, until one is anything but ordinary.
+) -> tuple[int, int, int, bool]:
+    """Take members until the object closes, or one is anything but ordinary.
 
-    Returns where that one starts, the end of the cells, and the last field taken.
+    Returns where that brace or member is, the end of the cells, the last field taken, and whether it is the brace.
     """
-    rows = fields[0]
+    rows, guess = fields[0], first_guess(fields, parent, previous)
     while used < len(cells):
         # Finding each member's end first lets the processor start on the next before this one is checked.
-        comma = find(data, at, end, COMMA)
+        stop = next_break(breaks, at, end)
         opening = at + (byte_at(data, at) == SPACE)
-        field = known_key(data, opening, comma, fields, parent, previous)
-        row = item(rows, field)
-        if comma == end or not field or row.met_at >= base + first:
+        field, row = guess, item(rows, guess)
+        if not has_lead(data, opening, row, parent):
+            field = hinted_field(data, opening, stop, fields, parent)
+            row = item(rows, field)
+            if not has_lead(data, opening, row, parent):
+                break
+        start = opening + row.lead_length
+        if not start < stop < end or row.met_at >= base + first:
             break
-        start, stop = opening + row.lead_length, comma
         if byte_at(data, start) == QUOTE:
-            cell_type, number, start, stop = STRING, 1.0, start + 1, comma - 1
-            is_plain = plain_end(data, start, end) == stop and byte_at(data, stop) == QUOTE and stop > start
+            if not (start + 2 < stop == plain_end(data, start + 1, end) + 1 and byte_at(data, stop - 1) == QUOTE):
+                break
+            put_cell(cells, used, field, STRING, start + 1, stop - 1, 1.0)
         else:
-            cell_type, (number, _, is_plain) = NUMERAL, number_in(data, start, comma, POINT)
-        if not is_plain:
-            break
+            number, _, is_plain = number_in(data, start, stop, POINT)
+            if not is_plain:
+                break
+            put_cell(cells, used, field, NUMERAL, start, stop, number)
         row.met_at, row.cells = base + used, 1
-        used, previous, at = put_cell(cells, used, field, cell_type, start, stop, number), field, comma + 1
-    return at, used, previous
+        at, used, previous, guess = stop + 1, used + 1, field, as_word(row.next)
+        if byte_at(data, stop) != COMMA:
+            return stop, used, previous, True
+    return at, used, previous, False

@@ -9,17 +9,19 @@ then the nearest ancestor that has a row.
 import numpy as np
 
 from stream_logreg.formats.json_strings import read_string
+from stream_logreg.native.blocks import BLOCK, shared_start
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import BLOCK, as_word, item, shared_start
-from stream_logreg.native.spans import QUOTE, copy_bytes, find, hash_bytes, peek, skip_spaces, write_integer
+from stream_logreg.native.machine import as_word, item, low_bytes, low_product, shift_right, word_at
+from stream_logreg.native.spans import QUOTE, copy_bytes, find, peek, skip_spaces, write_integer
 from stream_logreg.records.causes import BROKEN, LONG_NAME
 from stream_logreg.records.chunk import Bytes
-from stream_logreg.records.fields import HINTS, HINTS_START, LONGEST_LEAD, ROOT, FieldArrays, meet_field
+from stream_logreg.records.fields import HINT_BITS, HINTS_START, LONGEST_LEAD, ROOT, FieldArrays, meet_field
 from stream_logreg.records.limits import MAX_NAME_BYTES
 
 Path = tuple[int, int, int]  # field, loose start, loose length
 
 _DOT, _OPEN, _CLOSE, _COLON = b".[]:"
+_SPREAD = 0x61C8864680B583EB  # from the golden ratio
 
 
 @inline
@@ -27,52 +29,52 @@ def key_path(
     data: Bytes, opening: int, end: int, top: int, fields: FieldArrays, parent: Path, previous: int
 ) -> tuple[Path, int]:
     """The path of the key at `opening`, and what follows its colon, or minus a cause."""
-    field = 0 if parent[2] else known_key(data, opening, end, fields, parent[0], previous)
-    if field:
-        return (field, 0, 0), opening + item(fields[0], field).lead_length
+    for field in (first_guess(fields, parent[0], previous), hinted_field(data, opening, end, fields, parent[0])):
+        row = item(fields[0], field)
+        if not parent[2] and has_lead(data, opening, row, parent[0]) and opening + row.lead_length < end:
+            return (field, 0, 0), opening + row.lead_length
     return _look_up_key(data, opening, end, top, fields, parent, previous)
 
 
 @inline
-def known_key(data: Bytes, opening: int, end: int, fields: FieldArrays, parent: int, previous: int) -> int:
-    """The field whose key and colon were last written just as they are at `opening`, or 0."""
-    rows = fields[0]
-    guess = item(rows, previous).next if previous else item(rows, parent).first_child
-    if _leads(data, opening, end, item(rows, guess), parent):
-        return guess
-    guess = as_word(item(fields[2], _hint_slot(data, opening, end, parent)))
-    return guess if _leads(data, opening, end, item(rows, guess), parent) else 0
+def first_guess(fields: FieldArrays, parent: int, previous: int) -> int:
+    return as_word(item(fields[0], previous).next if previous else item(fields[0], parent).first_child)
 
 
 @inline
-def _leads(data: Bytes, opening: int, end: int, row: np.record, parent: int) -> bool:
-    if row.parent != parent or not 0 < row.lead_length < end - opening:
-        return False
+def hinted_field(data: Bytes, opening: int, end: int, fields: FieldArrays, parent: int) -> int:
+    return as_word(item(fields[2], _hint_slot(data, opening, end, parent)))
+
+
+@inline
+def has_lead(data: Bytes, opening: int, row: np.record, parent: int) -> bool:
+    """Whether a field's key and colon were last written just as they are at `opening`."""
     shared = shared_start(data, opening, row.lead, 0)
-    return shared >= row.lead_length or (
-        shared == BLOCK and BLOCK + shared_start(data, opening + BLOCK, row.lead, BLOCK) >= row.lead_length
-    )
+    if row.lead_length > shared:
+        return (
+            shared == BLOCK
+            and row.lead_length <= BLOCK + shared_start(data, opening + BLOCK, row.lead, BLOCK)
+            and row.parent == parent
+        )
+    return row.lead_length > 0 and row.parent == parent
 
 
 @inline
 def _hint_slot(data: Bytes, opening: int, end: int, parent: int) -> int:
+    """By the key's first and last eight bytes. Keys that share a hint are still found, only more slowly."""
     length = max(find(data, opening + 1, end, QUOTE) - opening, 0)
-    return HINTS_START + (hash_bytes(data, opening, length, parent) & HINTS - 1)
+    head = low_bytes(word_at(data, opening), min(length, 8)) ^ parent
+    if length > 8:
+        head = low_product(head, _SPREAD) ^ word_at(data, opening + length - 8)
+    return HINTS_START + shift_right(low_product(head, _SPREAD), 64 - HINT_BITS)
 
 
 @inline
 def item_path(data: Bytes, index: int, top: int, fields: FieldArrays, parent: Path, previous: int) -> Path:
-    guess = _guess(fields, parent, previous)
+    guess = 0 if parent[2] else first_guess(fields, parent[0], previous)
     if guess and fields[0][guess].parent == parent[0] and fields[0][guess].lead_length == -1 - index:
         return guess, 0, 0
     return _look_up_item(data, index, top, fields, parent, previous)
-
-
-@inline
-def _guess(fields: FieldArrays, parent: Path, previous: int) -> int:
-    if parent[2]:
-        return 0
-    return fields[0][previous].next if previous else fields[0][parent[0]].first_child
 
 
 @rare

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from stream_logreg.native.blocks import BLOCK, below_mask, equal_mask
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import BLOCK, below_mask, byte_at, equal_mask, item, trailing_zeros
+from stream_logreg.native.machine import byte_at, item, trailing_zeros
 from stream_logreg.native.spans import QUOTE, SPACE, peek
 from stream_logreg.native.utf8 import read_character, write_character
 from stream_logreg.records.causes import BROKEN, NOT_UTF8

@@ -2,12 +2,13 @@
 
 from functools import partial
 
+from stream_logreg.formats.breaks import mark_breaks, new_breaks, next_break
 from stream_logreg.formats.format import Format
 from stream_logreg.formats.framing import Lines
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import BLOCK, byte_at, equal_mask, low_bytes, trailing_zeros, word_at
+from stream_logreg.native.machine import byte_at, low_bytes, word_at
 from stream_logreg.native.numbers import POINT, number_in, parse_number
-from stream_logreg.native.spans import SPACE, TAB, find, skip_spaces, word_of, write_integer
+from stream_logreg.native.spans import SPACE, TAB, find, find_any, skip_spaces, word_of, write_integer
 from stream_logreg.records.causes import ACCEPTED, BROKEN, LONG_NAME, NO_ROOM
 from stream_logreg.records.cells import NAMED, STRING, close_record, open_text_record, put_cell
 from stream_logreg.records.chunk import PADDING, Bytes, Table
@@ -29,8 +30,15 @@ def vowpal_wabbit() -> Format:
 SPARSE_FORMATS = {"libsvm": libsvm, "vw": vowpal_wabbit}
 
 
-@kernel
 def _scan(is_vw: bool, data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays) -> int:
+    return _scan_lines(is_vw, data, new_breaks(top), top, records, cells, fields)
+
+
+@kernel
+def _scan_lines(
+    is_vw: bool, data: Bytes, breaks: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays
+) -> int:
+    mark_breaks(data, top, SPACE, TAB, _BAR if is_vw else TAB, breaks)
     used = 0
     for row in range(len(records)):
         start, end, cause = open_text_record(data, records, row)
@@ -39,9 +47,9 @@ def _scan(is_vw: bool, data: Bytes, top: int, records: Table, cells: Table, fiel
             if used + (end - start) // 2 + 3 > len(cells):
                 return NO_ROOM
             if is_vw:
-                cause, stop, top = _scan_vw(data, start, end, top, cells, used, fields)
+                cause, stop, top = _scan_vw(data, breaks, start, end, top, cells, used, fields)
             else:
-                cause, stop = _scan_libsvm(data, start, find(data, start, end, _HASH), cells, used)
+                cause, stop = _scan_libsvm(data, breaks, start, find(data, start, end, _HASH), cells, used)
         if cause == NO_ROOM:
             return NO_ROOM
         used = close_record(records, row, cause, used, stop)
@@ -49,10 +57,10 @@ def _scan(is_vw: bool, data: Bytes, top: int, records: Table, cells: Table, fiel
 
 
 @inline
-def _scan_libsvm(data: Bytes, at: int, end: int, cells: Table, used: int) -> tuple[int, int]:
+def _scan_libsvm(data: Bytes, breaks: Bytes, at: int, end: int, cells: Table, used: int) -> tuple[int, int]:
     first = at = skip_spaces(data, at, end)
     while at < end:
-        name_end, stop, value, has_value = _read_feature(data, at, end, _HASH)
+        name_end, stop, value, has_value = _read_feature(data, breaks, at, end)
         if name_end == stop and at == first:
             used = put_cell(cells, used, OWN_LABEL, STRING, at, stop, 0.0)
         elif not has_value or name_end == at:
@@ -65,15 +73,15 @@ def _scan_libsvm(data: Bytes, at: int, end: int, cells: Table, used: int) -> tup
 
 @inline
 def _scan_vw(
-    data: Bytes, start: int, end: int, top: int, cells: Table, used: int, fields: FieldArrays
+    data: Bytes, breaks: Bytes, start: int, end: int, top: int, cells: Table, used: int, fields: FieldArrays
 ) -> tuple[int, int, int]:
     at = find(data, start, end, _BAR)
     cause, used = _scan_vw_head(data, start, at, cells, used) if at < end else (BROKEN, used)
     namespace, scale, unnamed = ROOT, 1.0, 0
     while at < end and cause == ACCEPTED:
-        name_end, stop, value, has_value = _read_feature(data, at, end, _BAR)
+        name_end, stop, value, has_value = _read_feature(data, breaks, at, end)
         if stop == at:  # a bar, which opens a namespace
-            name_end, stop, value, has_value = _read_feature(data, at + 1, end, _BAR)
+            name_end, stop, value, has_value = _read_feature(data, breaks, at + 1, end)
             if name_end - at > MAX_NAME_BYTES:
                 return LONG_NAME, used, top
             namespace = meet_field(fields, data, at + 1, name_end - at - 1) if name_end > at + 1 else ROOT
@@ -98,7 +106,7 @@ def _scan_vw_head(data: Bytes, at: int, bar: int, cells: Table, used: int) -> tu
     field = OWN_LABEL
     at = skip_spaces(data, at, bar)
     while at < bar:
-        stop = min(find(data, at, bar, SPACE), find(data, at, bar, TAB))
+        stop = find_any(data, at, bar, SPACE, TAB, TAB)
         marked = byte_at(data, at) == _APOSTROPHE
         if marked or stop == bar:
             used = put_cell(cells, used, OWN_TAG, STRING, at + marked, stop, 0.0)
@@ -111,9 +119,9 @@ def _scan_vw_head(data: Bytes, at: int, bar: int, cells: Table, used: int) -> tu
 
 
 @inline
-def _read_feature(data: Bytes, start: int, end: int, closer: int) -> tuple[int, int, float, bool]:
+def _read_feature(data: Bytes, breaks: Bytes, start: int, end: int) -> tuple[int, int, float, bool]:
     """Where a feature's name ends, where it all ends, its value, and whether a number gave that value."""
-    stop = _find_break(data, start, end, closer)
+    stop = next_break(breaks, start, end)
     name_end = find(data, start, stop, _COLON)
     if name_end == stop:
         return stop, stop, 1.0, False
@@ -121,13 +129,3 @@ def _read_feature(data: Bytes, start: int, end: int, closer: int) -> tuple[int, 
     if not is_number:
         value, is_number = parse_number(data, name_end + 1, stop, POINT)
     return name_end, stop, value if is_number else 1.0, is_number
-
-
-@inline
-def _find_break(data: Bytes, at: int, end: int, closer: int) -> int:
-    while at < end:
-        hits = equal_mask(data, at, SPACE) | equal_mask(data, at, TAB) | equal_mask(data, at, closer)
-        if hits:
-            return min(at + trailing_zeros(hits), end)
-        at += BLOCK
-    return end

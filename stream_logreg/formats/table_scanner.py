@@ -1,11 +1,12 @@
 """A table's rows to cells."""
 
+from stream_logreg.formats.breaks import mark_breaks, new_breaks, next_break
 from stream_logreg.formats.framing import closing_quote, skip_padding
 from stream_logreg.formats.written_numbers import parse_written
 from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import byte_at, item
 from stream_logreg.native.numbers import number_in, parse_number
-from stream_logreg.native.spans import QUOTE, find, peek, skip_spaces, trim_end
+from stream_logreg.native.spans import QUOTE, SPACE, find, peek, skip_spaces, trim_end
 from stream_logreg.records.causes import ACCEPTED, NO_ROOM, WRONG_COLUMNS
 from stream_logreg.records.cells import NUMERAL, UNTYPED, close_record, open_text_record, put_cell
 from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
@@ -15,10 +16,17 @@ from stream_logreg.records.fields import CATEGORY, IGNORED, TEXT
 Marks = tuple[int, int, int]
 
 
-@kernel
 def scan_table(
     data: Bytes, top: int, records: Table, cells: Table, fields: Table, columns: Integers, marks: Marks
 ) -> int:
+    return _scan(data, new_breaks(top), top, records, cells, fields, columns, marks)
+
+
+@kernel
+def _scan(
+    data: Bytes, breaks: Bytes, top: int, records: Table, cells: Table, fields: Table, columns: Integers, marks: Marks
+) -> int:
+    mark_breaks(data, top, marks[0], marks[0], marks[0], breaks)
     used = 0
     for row in range(len(records)):
         start, end, cause = open_text_record(data, records, row)
@@ -26,24 +34,32 @@ def scan_table(
         if cause == ACCEPTED:
             if used + len(columns) > len(cells) or top + end - start + PADDING > len(data):
                 return NO_ROOM
-            cause, stop, top = _scan_row(data, start, end, top, cells, used, fields, columns, marks)
+            cause, stop, top = _scan_row(data, breaks, start, end, top, cells, used, fields, columns, marks)
         used = close_record(records, row, cause, used, stop)
     return top
 
 
 @inline
 def _scan_row(
-    data: Bytes, at: int, end: int, top: int, cells: Table, used: int, fields: Table, columns: Integers, marks: Marks
+    data: Bytes,
+    breaks: Bytes,
+    at: int,
+    end: int,
+    top: int,
+    cells: Table,
+    used: int,
+    fields: Table,
+    columns: Integers,
+    marks: Marks,
 ) -> tuple[int, int, int]:
     delimiter = marks[0]
     for field in columns:
         if at > end:
             return WRONG_COLUMNS, used, top
-        start = skip_padding(data, at, end, delimiter)
-        at = find(data, start, end, delimiter)
-        stop = trim_end(data, start, at)
-        if peek(data, start, end) == QUOTE:
-            start, stop, at, top = _unquote(data, start, stop, at, end, top, delimiter)
+        start = at
+        stop = at = next_break(breaks, start, end)
+        if stop > start and (byte_at(data, start) <= QUOTE or byte_at(data, stop - 1) <= SPACE):
+            start, stop, at, top = _unwrap(data, start, at, end, top, delimiter)
         at += 1
         if stop > start:
             use, number, is_number = item(fields, field).use, 0.0, False
@@ -59,10 +75,12 @@ def _scan_row(
 
 
 @inline
-def _unquote(
-    data: Bytes, opening: int, stop: int, cell_end: int, end: int, top: int, delimiter: int
-) -> tuple[int, int, int, int]:
-    """A quoted cell's text, its end, and the new top. With stray quotes, it is the unquoted cell that was passed."""
+def _unwrap(data: Bytes, at: int, cell_end: int, end: int, top: int, delimiter: int) -> tuple[int, int, int, int]:
+    """A cell's text without spaces and quotes, its end, and the new top. Stray quotes are part of the text."""
+    opening = skip_padding(data, at, end, delimiter)
+    stop = trim_end(data, opening, cell_end)
+    if peek(data, opening, end) != QUOTE:
+        return opening, stop, cell_end, top
     closing = closing_quote(data, opening, end)
     after = skip_padding(data, closing + 1, end, delimiter)
     if closing == end or (after < end and byte_at(data, after) != delimiter):

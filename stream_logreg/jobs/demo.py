@@ -9,7 +9,7 @@ import orjson
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.formats.json_lines import json_lines
 from stream_logreg.model.engine import Engine
-from stream_logreg.model.evaluation import probabilities
+from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.records.chunk import Chunk
 from stream_logreg.streams.decoder import Decoder
 

@@ -27,7 +27,8 @@ class Scored:
     engine: Engine
 
     def __post_init__(self) -> None:
-        self.log_odds, self._slots, self._inputs = self.engine.score_in_parts(self.batch)
+        self._terms = self.engine.find(self.batch)
+        self.log_odds = self.engine.score_terms(self.batch.records, self._terms)
         self.log_odds[self.batch.rejected()] = np.nan
 
     def strongest(self, count: int) -> tuple[Integers, Floats]:
@@ -36,8 +37,8 @@ class Scored:
         slots, added = np.zeros((len(records), count), np.int64), np.zeros((len(records), count))
         if len(records):
             span = slice(records["first"][0], records["stop"][-1])
-            found = self._slots[span]
-            parts = model.slots["weights"][found] @ model.shares * self._inputs[span]
+            found = self._terms["slot"][span]
+            parts = model.slots["weights"][found] @ model.shares * self._terms["value"][span]
             rows = np.repeat(np.arange(len(records)), records["stop"] - records["first"])
             order = np.lexsort((-abs(parts), rows))
             ranks = np.arange(len(rows)) + span.start - records["first"][rows]

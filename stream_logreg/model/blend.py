@@ -2,7 +2,7 @@
 
 import math
 
-from stream_logreg.model.scoring import sigmoid
+from stream_logreg.model.sigmoid import sigmoid
 from stream_logreg.model.state import LEARNERS
 from stream_logreg.native.jit import inline
 from stream_logreg.native.lanes import Lanes, clip, each, lanes, load_wide, store_wide, total

@@ -8,16 +8,15 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.naming import LONGEST_NAME, name_parts
 from stream_logreg.model.eviction import evict
 from stream_logreg.model.rule import learn, measure_scales, rule_of
-from stream_logreg.model.scoring import LOOK_AHEAD, score
-from stream_logreg.model.slots import DONE, MUST_GROW, assign_slots, fill_index, find_slots
+from stream_logreg.model.scoring import score
+from stream_logreg.model.slots import DONE, INDEX_ROW, MUST_GROW, assign_slots, fill_index, find_slots
 from stream_logreg.model.state import FULL_BATCH_PASS, Model
 from stream_logreg.model.tally import tally
+from stream_logreg.model.terms import new_terms
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Floats, Table
-from stream_logreg.records.limits import MAX_RECORD_FEATURES
 from stream_logreg.settings import Settings
 
-_INDEX_ROW = np.dtype([("key", "i8"), ("slot", "i8")])
 _CACHE_LINE = 64
 _NAME_BYTES_EACH, _LEAST_NAME_BYTES = 64, 16 << 20
 _DIVERGED_LOSS, _DIVERGED_RECORDS = 100.0, 1000
@@ -29,7 +28,7 @@ class Engine:
         self.rules = rule_of(settings)
         most_bytes = max(_NAME_BYTES_EACH * settings.max_features, _LEAST_NAME_BYTES)
         self.bounds = settings.max_features + 1, most_bytes, float(settings.init)
-        self._inputs = np.empty(MAX_RECORD_FEATURES)
+        self.largest, self.offset = float(self.rules["largest"][0]), math.log(settings.negative_rate)
         self._capacity = 0
         self.reindex()
 
@@ -42,48 +41,57 @@ class Engine:
             self.reserve()
         if self.settings.full_batch:
             self._enter_pass(batch.pass_number)
-        parts, found = name_parts(batch, self.settings.bins), _slot_numbers(batch)
-        first = assigned = 0
-        outcome = DONE
-        while first < len(batch):
+        terms, first = new_terms(len(batch.entries)), 0
+        while True:
+            stop = self.assign(batch, first, terms)
+            self.update(batch.records[first:stop], terms, log_odds[first:stop])
+            if stop == len(batch):
+                return log_odds
+            first, crowded_out = stop, batch.records[stop]
+            evict(self.model, *self.bounds[:2], int(crowded_out["stop"] - crowded_out["first"]))
+            self.reindex()
+
+    def assign(self, batch: Batch, first: int, terms: Table) -> int:
+        """Give slots to the features of the records from `first` on. Returns the first for which there is no room."""
+        parts, outcome = name_parts(batch, self.settings.bins), DONE
+        while True:
             m = self.model
-            store = m.counters, m.slots, m.keys, m.name_ends, m.names
+            store, resumed = (m.counters, m.slots, m.keys, m.name_ends, m.names), outcome == MUST_GROW
             count, outcome = assign_slots(
-                batch.records[assigned:],
-                batch.entries,
-                parts,
-                store,
-                self.index,
-                self.bounds,
-                found,
-                outcome == MUST_GROW,
+                batch.records[first:], batch.entries, parts, store, self.index, self.bounds, terms, resumed
             )
-            assigned += count
-            if outcome == MUST_GROW:
-                self.reserve()
-                continue
-            self._update(batch.records[first:assigned], batch.entries, found, log_odds[first:assigned])
-            first = assigned
-            if outcome != DONE:
-                evict(m, *self.bounds[:2], int(batch.records["stop"][first] - batch.records["first"][first]))
-                self.reindex()
+            first += count
+            if outcome != MUST_GROW:
+                return first
+            self.reserve()
+
+    def update(self, records: Table, terms: Table, log_odds: Floats) -> None:
+        """Learn records whose features have their slots."""
+        m = self.model
+        state = m.counters, m.slots, m.scales, m.penalties, m.blend
+        if not self.settings.full_batch or m.counters[FULL_BATCH_PASS]:
+            learn(records, terms, state, self.rules, log_odds)
+            tally(records, log_odds, m.lifetime, m.recent, m.histogram)
+        elif self.settings.scaling != "none":
+            measure_scales(records, terms, state, self.rules)
         if self.settings.alpha is not None:
             self.check_loss(log_odds)
-        return log_odds
 
     def score(self, batch: Batch) -> Floats:
         """Each record's log-odds. It changes nothing, so threads may share an engine that is not learning."""
-        return self.score_in_parts(batch)[0]
+        return self.score_terms(batch.records, self.find(batch))
 
-    def score_in_parts(self, batch: Batch) -> tuple[Floats, Table, Floats]:
-        """Each record's log-odds, and each entry's slot and x."""
-        m, found = self.model, _slot_numbers(batch)
-        log_odds, inputs = np.empty(len(batch)), np.empty(len(batch.entries))
+    def find(self, batch: Batch) -> Table:
+        """A batch's terms, with no feature added."""
+        terms = new_terms(len(batch.entries))
         if len(batch):
-            find_slots(batch.entries, batch.records["first"][0], batch.records["stop"][-1], self.index, found)
-            largest = self.rules["largest"][0]
-            score(batch.records, batch.entries, found, m.slots, m.scales, m.blend, largest, inputs, log_odds)
-        return log_odds + math.log(self.settings.negative_rate), found, inputs
+            find_slots(batch.entries, batch.records["first"][0], batch.records["stop"][-1], self.index, terms)
+        return terms
+
+    def score_terms(self, records: Table, terms: Table) -> Floats:
+        m, log_odds = self.model, np.empty(len(records))
+        score(records, terms, m.slots, m.scales, m.blend, self.largest, log_odds)
+        return log_odds + self.offset
 
     def finish_pass(self) -> None:
         """Take the step that --full-batch has summed. Taking it twice changes nothing."""
@@ -112,17 +120,8 @@ class Engine:
 
     def reindex(self, features: int = 0) -> None:
         """Build the index from the model's keys, with room for this many."""
-        self.index = np.zeros(1 << (2 * max(features, self.model.size, 512)).bit_length(), _INDEX_ROW)
+        self.index = np.zeros(1 << (2 * max(features, self.model.size, 512)).bit_length(), INDEX_ROW)
         fill_index(self.model.keys, self.model.size, self.index)
-
-    def _update(self, records: Table, entries: Table, found: Table, log_odds: Floats) -> None:
-        m = self.model
-        state = m.counters, m.slots, m.scales, m.penalties, m.blend
-        if not self.settings.full_batch or m.counters[FULL_BATCH_PASS]:
-            learn(records, entries, found, state, self.rules, self._inputs, log_odds)
-            tally(records, log_odds, m.lifetime, m.recent, m.histogram)
-        elif self.settings.scaling != "none":
-            measure_scales(records, entries, found, state, self.rules)
 
     def _enter_pass(self, number: int) -> None:
         counters = self.model.counters
@@ -145,11 +144,6 @@ class Engine:
             f"--alpha {self.settings.alpha:g} diverged, and nothing was saved since the last good checkpoint. "
             "Start a new one with a smaller --alpha or with --scale zscore, or leave --alpha out."
         )
-
-
-def _slot_numbers(batch: Batch) -> Table:
-    """The kernels look ahead, past the end, for slots to prefetch."""
-    return np.empty(len(batch.entries) + LOOK_AHEAD, np.int32)
 
 
 def _lengthened(array: Table, length: int) -> Table:

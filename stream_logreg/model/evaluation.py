@@ -5,14 +5,10 @@ from typing import Any
 import numpy as np
 
 from stream_logreg.model.metrics import area_under_curve, base_log_loss
+from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.records.chunk import Floats
 
 CALIBRATION_BINS = 10
-
-
-def probabilities(log_odds: Floats) -> Floats:
-    small = np.exp(-abs(log_odds))
-    return np.where(log_odds >= 0, 1, small) / (1 + small)
 
 
 class Evaluation:

@@ -3,15 +3,16 @@
 import numpy as np
 
 from stream_logreg.model.blend import learn_blend
-from stream_logreg.model.scaling import METHODS, NONE, measure, needs_scale, observe, open_scale, scaled
-from stream_logreg.model.scoring import LOOK_AHEAD, blended, bounded, margins
+from stream_logreg.model.scaling import METHODS, MINMAX, NONE, ZSCORE, measure, needs_scale, observe, open_scale
+from stream_logreg.model.scoring import blended, input_of
+from stream_logreg.model.sigmoid import sigmoids
 from stream_logreg.model.state import INTERCEPT, LEARNED, LEARNERS, RECORDS_PER_TICK, UNSCALED
+from stream_logreg.model.terms import fetch_ahead
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.lanes import (
     Lanes,
     clip,
     each,
-    exp,
     lanes,
     load_narrow,
     load_wide,
@@ -21,8 +22,7 @@ from stream_logreg.native.lanes import (
     store_wide,
     widen,
 )
-from stream_logreg.native.machine import item, prefetch, put
-from stream_logreg.records.batch import DENSE
+from stream_logreg.native.machine import item
 from stream_logreg.records.chunk import Floats, Integers, Table
 from stream_logreg.settings import Settings
 
@@ -55,84 +55,109 @@ State = tuple[Integers, Table, Table, Table, Table]
 
 
 @kernel
-def learn(
-    records: Table, entries: Table, found: Table, state: State, rules: Table, inputs: Floats, log_odds: Floats
-) -> None:
-    """Score, then learn, each accepted record in turn. `found` has each entry's slot."""
+def learn(records: Table, terms: Table, state: State, rules: Table, log_odds: Floats) -> None:
+    """Score, then learn, each accepted record in turn."""
     counters, slots, _, penalties, blend = state
     rule, rates = rules[0], load_wide(rules, 0)
-    adaptive, penalised = rule.adaptive != 0, rule.l1 + rule.l2 > 0
     for row in range(len(records)):
         record = records[row]
         if record.cause:
             continue
-        first, stop, y = record.first, record.stop, float(record.label)
-        _take_inputs(entries, found, first, stop, state, rule, inputs)
-        z = margins(slots, found, first, stop, inputs)
+        z = _take_inputs(terms, record.first, record.stop, state, rule)
         log_odds[row] = blended(blend, z)
-        weight = record.weight * (rule.positive_weight if record.label else 1.0)
-        h = _sigmoids(z if adaptive else each(log_odds[row]))
-        error = (each(y) - h) * each(weight)
+        y, weight = float(record.label), record.weight * (rule.positive_weight if record.label else 1.0)
+        error = (each(y) - sigmoids(z if rule.adaptive else each(log_odds[row]))) * each(weight)
 
-        step = _step(slots, INTERCEPT, error, rates, adaptive)
-        store_wide(slots, INTERCEPT, load_wide(slots, INTERCEPT) + step * error)
-        for at in range(first, stop):
-            slot, gradient = item(found, at), error * each(item(inputs, at - first))
-            step, weights = _step(slots, slot, gradient, rates, adaptive), load_wide(slots, slot)
-            if penalised:
-                weights = weights * clip(each(1.0) - step * each(rule.l2 * weight), each(0.0), each(1.0))
-            weights = weights + step * gradient
-            if penalised and rule.l1:
-                weights = _pay_l1(penalties, slot, weights, step * each(rule.l1 * weight))
-            store_wide(slots, slot, weights)
+        _move(slots, INTERCEPT, error, rates, rule.adaptive != 0)
+        if rule.l1 + rule.l2 > 0:
+            _move_penalised(terms, record, slots, penalties, error, rates, rule, weight)
+        elif rule.adaptive:  # a loop for each case, with no test inside
+            _move_all(terms, record, slots, error, rates, True)
+        else:
+            _move_all(terms, record, slots, error, rates, False)
 
         counters[LEARNED] += 1
-        if adaptive:
+        if rule.adaptive:
             learn_blend(blend, z, log_odds[row], y, weight, counters[LEARNED])
 
 
 @kernel
-def measure_scales(records: Table, entries: Table, found: Table, state: State, rules: Table) -> None:
+def measure_scales(records: Table, terms: Table, state: State, rules: Table) -> None:
     """The pass that --full-batch makes before it learns."""
     counters, slots, scales, _, _ = state
     for row in range(len(records)):
         for at in range(records[row].first, records[row].stop):
-            slot, entry = item(slots, item(found, at)), item(entries, at)
-            if needs_scale(slot, entry.value, entry.kind == DENSE):
-                open_scale(slot, scales, counters, entry.value, entry.kind == DENSE)
+            term = item(terms, at)
+            slot = item(slots, term.slot)
+            if needs_scale(slot, term.value, term.is_dense):
+                open_scale(slot, scales, counters, term.value, term.is_dense)
             if slot.scale != UNSCALED:
-                measure(item(scales, slot.scale), entry.value, rules[0].scaling)
+                measure(item(scales, slot.scale), term.value, rules[0].scaling)
             slot.count += 1
 
 
 @inline
-def _take_inputs(
-    entries: Table, found: Table, first: int, stop: int, state: State, rule: np.record, inputs: Floats
-) -> None:
-    """Count each of a record's features, and put its x in `inputs`."""
-    counters, slots, scales, _, _ = state
-    learned, method, largest = counters[LEARNED], rule.scaling, rule.largest
-    tick, moves = learned // RECORDS_PER_TICK, method != NONE and not rule.full_batch
-    for at in range(first, stop):
-        prefetch(slots, item(found, at + LOOK_AHEAD))
-        slot, value, is_dense = item(slots, item(found, at)), item(entries, at).value, item(entries, at).kind == DENSE
-        if needs_scale(slot, value, is_dense) and moves:
-            open_scale(slot, scales, counters, value, is_dense)
-        if slot.scale == UNSCALED:
-            x = bounded(value, largest)
-        elif moves:
-            x = observe(item(scales, slot.scale), value, method, 2 * slot.count < learned)
-        else:
-            x = scaled(item(scales, slot.scale), value)
-        put(inputs, at - first, x)
-        slot.count += 1
-        slot.last_seen = tick
+def _take_inputs(terms: Table, first: int, stop: int, state: State, rule: np.record) -> Lanes:
+    """Count each of a record's features, and turn its value into x. Returns each learner's θ·x."""
+    if rule.scaling == NONE or rule.full_batch:  # again, a loop for each case
+        return _sum_inputs(terms, first, stop, state, NONE, rule.largest)
+    if rule.scaling == ZSCORE:
+        return _sum_inputs(terms, first, stop, state, ZSCORE, rule.largest)
+    return _sum_inputs(terms, first, stop, state, MINMAX, rule.largest)
 
 
 @inline
-def _sigmoids(z: Lanes) -> Lanes:
-    """Far below zero the power is infinite, which gives the right answer, 0."""
-    return each(1.0) / (each(1.0) + exp(each(0.0) - z))
+def _sum_inputs(terms: Table, first: int, stop: int, state: State, method: int, largest: float) -> Lanes:
+    """The scales move with the values, unless `method` is NONE."""
+    counters, slots, scales, _, _ = state
+    learned, z = counters[LEARNED], load_wide(slots, INTERCEPT)
+    for at in range(first, stop):
+        fetch_ahead(slots, terms, at)
+        term = item(terms, at)
+        slot, weights, value = item(slots, term.slot), load_wide(slots, term.slot), term.value
+        if method != NONE and needs_scale(slot, value, term.is_dense):
+            open_scale(slot, scales, counters, value, term.is_dense)
+        if method != NONE and slot.scale != UNSCALED:
+            x = observe(item(scales, slot.scale), value, method, 2 * slot.count < learned)
+        else:
+            x = input_of(slot, scales, value, largest)
+        term.value, z = x, z + weights * each(x)
+        slot.count += 1
+        slot.last_seen = learned // RECORDS_PER_TICK
+    return z
+
+
+@inline
+def _move_all(terms: Table, record: np.record, slots: Table, error: Lanes, rates: Lanes, adaptive: bool) -> None:
+    for at in range(record.first, record.stop):
+        _move(slots, item(terms, at).slot, error * each(item(terms, at).value), rates, adaptive)
+
+
+@inline
+def _move(slots: Table, slot: int, gradient: Lanes, rates: Lanes, adaptive: bool) -> None:
+    """The rule itself."""
+    store_wide(slots, slot, load_wide(slots, slot) + _step(slots, slot, gradient, rates, adaptive) * gradient)
+
+
+@inline
+def _move_penalised(
+    terms: Table,
+    record: np.record,
+    slots: Table,
+    penalties: Table,
+    error: Lanes,
+    rates: Lanes,
+    rule: np.record,
+    weight: float,
+) -> None:
+    for at in range(record.first, record.stop):
+        slot, gradient = item(terms, at).slot, error * each(item(terms, at).value)
+        step = _step(slots, slot, gradient, rates, rule.adaptive != 0)
+        shrunk = load_wide(slots, slot) * clip(each(1.0) - step * each(rule.l2 * weight), each(0.0), each(1.0))
+        weights = shrunk + step * gradient
+        if rule.l1:
+            weights = _pay_l1(penalties, slot, weights, step * each(rule.l1 * weight))
+        store_wide(slots, slot, weights)
 
 
 @inline

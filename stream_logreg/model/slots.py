@@ -1,9 +1,13 @@
 """From a feature's key to its slot. Slots are dense, in the order that features first came."""
 
+import numpy as np
+
 from stream_logreg.features.naming import LONGEST_NAME, NameParts, write_name
 from stream_logreg.model.state import FEATURES, LEARNERS, UNSCALED
+from stream_logreg.model.terms import put_term
 from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import item, prefetch, put
+from stream_logreg.native.machine import item, prefetch
+from stream_logreg.records.batch import DENSE
 from stream_logreg.records.chunk import Bytes, Integers, Table
 
 # Why `assign_slots` returned.
@@ -12,15 +16,16 @@ DONE, MUST_GROW, MUST_EVICT = range(3)
 # The model's counters, slots, keys, name ends and names.
 Store = tuple[Integers, Table, Integers, Integers, Bytes]
 
-# The index is an open-addressed table with rows of key and slot; slot 0, the intercept's, marks an empty row.
+# An open-addressed table with rows of key and slot; slot 0, the intercept's, marks an empty row.
+INDEX_ROW = np.dtype([("key", "i8"), ("slot", "i8")])
 _LOOK_AHEAD = 80  # entries
 
 
 @kernel
-def find_slots(entries: Table, first: int, stop: int, index: Table, found: Table) -> None:
-    """A key that is not there gets slot 0."""
+def find_slots(entries: Table, first: int, stop: int, index: Table, terms: Table) -> None:
+    """A key that is not there is ABSENT."""
     for at in range(first, stop):
-        put(found, at, item(index, _probe_ahead(entries, at, index)).slot)
+        _put(terms, at, item(entries, at), item(index, _probe_ahead(entries, at, index)).slot)
 
 
 @kernel
@@ -31,10 +36,10 @@ def assign_slots(
     store: Store,
     index: Table,
     bounds: tuple[int, int, float],
-    found: Table,
+    terms: Table,
     resumed: bool,
 ) -> tuple[int, int]:
-    """Find each entry's slot, adding new features. Returns how many records are done, and why no more.
+    """Make each entry a term, adding new features. Returns how many records are done, and why no more.
 
     `bounds` has the most slots, the most bytes of names, and a new feature's weight. They are checked before
     each record, except for one that is `resumed` after MUST_GROW: growth must have no effect on what is learned.
@@ -54,7 +59,7 @@ def assign_slots(
                 if size == len(slots) or 2 * size > len(index) or name_ends[size - 1] + LONGEST_NAME > len(names):
                     return row, MUST_GROW
                 place.key, place.slot = item(entries, at).key, _add_feature(entries, first, at, parts, store, init)
-            put(found, at, place.slot)
+            _put(terms, at, item(entries, at), place.slot)
     return len(records), DONE
 
 
@@ -64,6 +69,16 @@ def fill_index(keys: Integers, size: int, index: Table) -> None:
         prefetch(index, keys[min(slot + _LOOK_AHEAD, size - 1)] & len(index) - 1)
         place = index[_probe(index, keys[slot])]
         place.key, place.slot = keys[slot], slot
+
+
+@inline
+def slot_of(index: Table, key: int) -> int:
+    return item(index, _probe(index, key)).slot
+
+
+@inline
+def _put(terms: Table, at: int, entry: np.record, slot: int) -> None:
+    put_term(terms, at, slot, entry.value, entry.kind == DENSE)
 
 
 @inline

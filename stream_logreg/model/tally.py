@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from stream_logreg.model.sigmoid import sigmoid
 from stream_logreg.model.state import BLOCK_RECORDS, SCORE_BINS, SCORE_REACH
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.records.chunk import Floats, Table
@@ -19,10 +20,8 @@ def tally(records: Table, log_odds: Floats, lifetime: Table, recent: Table, hist
         block = recent[seen // BLOCK_RECORDS % len(recent)]
         if seen % BLOCK_RECORDS == 0:
             block.records = block.weight = block.positives = block.predicted = block.loss = block.correct = 0.0
-        small = math.exp(-abs(z))
-        correct = (z >= 0) == (record.label == 1)
-        loss = math.log1p(small) + (0.0 if correct else abs(z))
-        probability = (1.0 if z >= 0 else small) / (1 + small)
+        likelier, correct = sigmoid(abs(z)), (z >= 0) == (record.label == 1)
+        probability, loss = likelier if z >= 0 else 1 - likelier, (0.0 if correct else abs(z)) - math.log(likelier)
         _add(lifetime[0], record, probability, loss, correct)
         _add(block, record, probability, loss, correct)
         place = (z + SCORE_REACH) * (SCORE_BINS / (2 * SCORE_REACH))

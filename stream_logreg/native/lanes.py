@@ -3,20 +3,23 @@
 Every operation is correctly rounded by IEEE 754 and none is fused, so each run gives the same bits.
 """
 
+import math
 import operator
+from itertools import zip_longest
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from stream_logreg.native.machine import call, operation, splat
+from stream_logreg.native.operation import I32, I64, call, operation, splat
 
 Lanes = Any  # for annotations: the values exist only inside kernels
 
 _WIDE = ir.VectorType(ir.DoubleType(), 4)
 _NARROW = ir.VectorType(ir.FloatType(), 4)
-_I32 = ir.IntType(32)
+_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest whole number in a float's lowest bits
+_LOG_TWO = 0.693145751953125, 1.4286068203094173e-06  # the first part is short, so that its multiples are exact
 
 
 class _LanesType(types.Type):
@@ -53,7 +56,7 @@ _define_arithmetic(operator.truediv, "fdiv")
 def lanes(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     vector = _WIDE(ir.Undefined)
     for index, number in enumerate((a, b, c, d)):
-        vector = builder.insert_element(vector, number, _I32(index))
+        vector = builder.insert_element(vector, number, I32(index))
     return vector
 
 
@@ -70,7 +73,7 @@ def lane(builder: Any, vector: Any, index: Any) -> Any:
 
 @operation(types.float64)
 def total(builder: Any, vector: Any) -> Any:
-    a, b, c, d = (builder.extract_element(vector, _I32(index)) for index in range(4))
+    a, b, c, d = (builder.extract_element(vector, I32(index)) for index in range(4))
     return builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
 
 
@@ -91,8 +94,23 @@ def root(builder: Any, vector: Any) -> Any:
 
 @operation(_wide)
 def exp(builder: Any, vector: Any) -> Any:
-    """The C library's `exp` of each lane."""
-    return call(builder, "llvm.exp.v4f64", _WIDE, vector)
+    """Within two units of the last place, for powers from -708 to 710, which gives infinity.
+
+    The C library's takes a call for each lane, and its last digit differs between machines.
+    """
+    words = ir.VectorType(I64, 4)
+    rounded = builder.fadd(builder.fmul(vector, _WIDE(1 / math.log(2))), _WIDE(_ROUNDER))
+    twos, rest = builder.fsub(rounded, _WIDE(_ROUNDER)), vector
+    for part in _LOG_TWO:
+        rest = builder.fsub(rest, builder.fmul(twos, _WIDE(part)))
+    # Taylor's series for what is left, summed in pairs so that the sums don't wait for each other.
+    terms = [_WIDE(1 / math.factorial(power)) for power in range(14)]
+    while len(terms) > 1:
+        pairs = zip_longest(terms[::2], terms[1::2])
+        terms = [builder.fadd(low, builder.fmul(high, rest)) if high else low for low, high in pairs]
+        rest = builder.fmul(rest, rest)
+    power_of_two = builder.shl(builder.add(builder.bitcast(rounded, words), words(1023)), words(52))
+    return builder.fmul(terms[0], builder.bitcast(power_of_two, _WIDE))
 
 
 @operation(_wide)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from stream_logreg.native.blocks import BLOCK, DIGITS_AT_ONCE, digits_as_float, digits_before, outside_mask
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import (
     as_word,
-    bits_of_float,
     byte_at,
     c_strtod,
     float_from_bits,
@@ -27,6 +27,7 @@ PLUS, COMMA, MINUS, POINT, ZERO, NINE = b"+,-.09"
 _E = ord("e")
 _NAN, _INF, _INFINITY = word_of(b"nan"), word_of(b"inf"), word_of(b"infinity")
 _ONES = 0x0101010101010101
+_EXACT_DIGITS = 15  # that a float holds. Powers of ten up to 22 are exact too, so one division gives the nearest
 _MOST_DIGITS = 19  # that an unsigned word always holds
 _REACH = 280  # powers of ten within which no result overflows or is subnormal
 
@@ -39,33 +40,32 @@ def _top_bits(power: int) -> tuple[int, int]:
 
 
 _MANTISSAS, _EXPONENTS = np.array([_top_bits(power) for power in range(-_REACH, _REACH + 1)]).T.copy()
-_EXACT_TENS = np.array([float(10**power) for power in range(23)])
+_SIGNED_TENS = np.array([sign * float(10**power) for power in range(23) for sign in (1, -1)])
 _TENS = 10 ** np.arange(9)
 
 
 @inline
 def number_in(data: Bytes, start: int, end: int, point: int) -> tuple[float, bool, bool]:
-    """A whole span's value, whether it is a number, and whether JSON allows it. Most fit in one word."""
-    negative = byte_at(data, start) == MINUS
-    length = whole = end - start - negative
-    if 0 < length <= 8:
-        text = word_at(data, start + negative)
-        word, divisor, is_plain = (text ^ ZERO * _ONES) << 64 - 8 * length, 1.0, True
-        others = (wrapping_sum(word, 0x76 * _ONES) | word) & ~(0x7F * _ONES)
+    """A whole span's value, whether it is a number, and whether JSON allows it. Most are read as one block."""
+    negative = as_word(byte_at(data, start) == MINUS)
+    first = start + negative
+    if 0 < end - first < BLOCK < end:
+        digits, decimals, whole, after, is_plain = end - first, 0, end - first, end + 1, True
+        others = outside_mask(data, first, ZERO, NINE) & (1 << digits) - 1
         if others:
-            bits = trailing_zeros(others) - 7
-            decimals = 7 - (bits >> 3)
-            whole -= decimals + 1
-            is_plain = (
-                others & wrapping_sum(others, -1) == 0
-                and word >> bits & 0xFF == point ^ ZERO
-                and decimals > 0
-                and whole > 0
-            )
-            word, divisor = (word & ~(-1 << bits)) << 8 | word & -256 << bits, item(_EXACT_TENS, decimals)
+            whole, digits, after = trailing_zeros(others), digits - 1, end
+            decimals = digits - whole
+            is_plain = others & others - 1 == 0 and byte_at(data, first + whole) == point and 0 < whole < digits
         if is_plain:
-            number = float_from_bits(bits_of_float(_digits_value(word) / divisor) | as_word(negative) << 63)
-            return number, True, (whole == 1) | (text & 0xFF != ZERO)
+            if digits <= _EXACT_DIGITS:
+                number = digits_as_float(data, after, digits, decimals) / item(_SIGNED_TENS, 2 * decimals + negative)
+            else:
+                high = digits_before(data, after - DIGITS_AT_ONCE, digits - DIGITS_AT_ONCE, decimals - DIGITS_AT_ONCE)
+                mantissa = wrapping_sum(
+                    low_product(high, 10**DIGITS_AT_ONCE), digits_before(data, after, digits, decimals)
+                )
+                number = _round_long(data, first, end, digits, mantissa, -decimals) * item(_SIGNED_TENS, negative)
+            return number, True, (whole == 1) | (byte_at(data, first) != ZERO)
     number, at, strict = read_number(data, start, end, point)
     return number, at == end > start, strict and at == end
 
@@ -89,8 +89,8 @@ def read_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, i
     if peek(data, at, end) | 0x20 == _E:
         exponent, at = _read_exponent(data, at, end)
         power += exponent
-    if whole + decimals <= 15 and -22 <= power <= 0:
-        number = mantissa / _EXACT_TENS[-power]  # both are exact, so one rounding gives the nearest
+    if whole + decimals <= _EXACT_DIGITS and -22 <= power <= 0:
+        number = mantissa / _SIGNED_TENS[-2 * power]
     else:
         number = _round_long(data, first, last, whole + decimals, mantissa, power)
     return number * (1 - 2 * (sign == MINUS)), at, strict

@@ -1,16 +1,8 @@
 """Searching, comparing, copying and hashing spans of bytes."""
 
+from stream_logreg.native.blocks import BLOCK, equal_mask
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import (
-    BLOCK,
-    byte_at,
-    equal_mask,
-    high_product,
-    low_bytes,
-    low_product,
-    trailing_zeros,
-    word_at,
-)
+from stream_logreg.native.machine import byte_at, high_product, low_bytes, low_product, trailing_zeros, word_at
 from stream_logreg.records.chunk import Bytes
 
 TAB, NEWLINE, RETURN, SPACE, QUOTE = b'\t\n\r "'
@@ -35,12 +27,19 @@ def peek(data: Bytes, at: int, end: int) -> int:
 @inline
 def find(data: Bytes, at: int, end: int, byte: int) -> int:
     """Where `byte` is next, or `end`."""
-    while at < end:
-        hits = equal_mask(data, at, byte)
+    return find_any(data, at, end, byte, byte, byte)
+
+
+@inline
+def find_any(data: Bytes, at: int, end: int, a: int, b: int, c: int) -> int:
+    """Where any of three bytes is next, or `end`. One that is named twice costs nothing more."""
+    while True:
+        hits = equal_mask(data, at, a) | equal_mask(data, at, b) | equal_mask(data, at, c)
         if hits:
             return min(at + trailing_zeros(hits), end)
         at += BLOCK
-    return end
+        if at >= end:
+            return end
 
 
 @inline

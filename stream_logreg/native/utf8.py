@@ -1,7 +1,8 @@
 """Reading, checking and writing UTF-8 inside kernels."""
 
+from stream_logreg.native.blocks import BLOCK, below_mask
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import BLOCK, below_mask, byte_at, put_word, trailing_zeros, word_at
+from stream_logreg.native.machine import byte_at, put_word, trailing_zeros, word_at
 from stream_logreg.records.chunk import Bytes
 
 

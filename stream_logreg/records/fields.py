@@ -46,7 +46,7 @@ _ROWS, _INDEX_MASK = 1 << 16, (1 << 17) - 1
 _NAME_BYTES = 2 << 20
 
 # The index has a slot for each name's hash. After those come the JSON scanner's hints, by parent and key.
-HINTS_START, HINTS = _INDEX_MASK + 1, 1 << 14
+HINTS_START, HINT_BITS = _INDEX_MASK + 1, 14
 
 COUNT, NAMES_END, CELLS_SEEN = range(3)
 FieldArrays = tuple[Table, Bytes, Table, Integers]
@@ -59,7 +59,12 @@ class FieldTable:
         self.rows = np.zeros(_ROWS, FIELD_ROW)
         self.names = np.zeros(_NAME_BYTES + (1 << 20), np.uint8)
         self._counters = np.array([FIRST_NAMED, 0, 1])
-        self.arrays: FieldArrays = (self.rows, self.names, np.zeros(HINTS_START + HINTS, np.int32), self._counters)
+        self.arrays: FieldArrays = (
+            self.rows,
+            self.names,
+            np.zeros(HINTS_START + (1 << HINT_BITS), np.int32),
+            self._counters,
+        )
 
     def __len__(self) -> int:
         return int(self._counters[COUNT])

@@ -9,8 +9,8 @@ import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.live import read_live
-from stream_logreg.model.evaluation import probabilities
 from stream_logreg.model.metrics import summarise
+from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.model.state import SCORE_BINS, SCORE_REACH, Model
 
 Point = dict[str, Any]

@@ -10,7 +10,7 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.formats.json_lines import json_lines
 from stream_logreg.formats.sparse_text import SPARSE_FORMATS
 from stream_logreg.model.engine import Engine
-from stream_logreg.model.evaluation import probabilities
+from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Chunk, Floats, buffer_of
 from stream_logreg.serve.json_list import NOT_A_LIST, TOO_MANY, split_list

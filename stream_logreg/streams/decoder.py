@@ -9,7 +9,7 @@ import numpy as np
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.features.derive import derive
 from stream_logreg.features.entries import KEY_SET_SLOTS
-from stream_logreg.features.extract import DECISIONS, DONE, OPEN_LABEL, ROW, TOP, USED, extract
+from stream_logreg.features.extract import DECISIONS, DONE, OPEN_LABEL, ROW, TOP, USED, extract, new_progress
 from stream_logreg.features.labels import Labels
 from stream_logreg.features.report import FieldReport
 from stream_logreg.features.schema import Schema
@@ -21,7 +21,6 @@ from stream_logreg.records.cells import CELL
 from stream_logreg.records.chunk import Bytes, Chunk, Table
 from stream_logreg.records.limits import MAX_RECORD_FEATURES
 
-_NO_LETTERS = np.zeros(0, np.uint32)
 _DERIVED_AT_ONCE = 250_000
 
 
@@ -43,11 +42,12 @@ class Decoder:
         self.schema = Schema(settings, checkpoint.kinds, learning, labelled, id_field)
         self.labels = Labels(settings, checkpoint.first_negative)
         self.report = FieldReport(self.schema, checkpoint.model.learned, learning)
+        self.letters = letter_table() if self.schema.has_text else np.zeros(0, np.uint32)
         self._most = min(MAX_RECORD_FEATURES, settings.max_features)
         self._most_cells = 1 << 12
         self._extra_entries = 16
         self._key_set = np.zeros(KEY_SET_SLOTS, np.int64)
-        self._state = np.array([0, 0, 0, 1, 0])
+        self._state = new_progress()
 
     def decode(self, chunk: Chunk, scan: Scanner) -> Iterator[Batch]:
         """One batch or, where crosses multiply the features, several."""
@@ -86,10 +86,9 @@ class Decoder:
         state, records = self._state, batch.records
         state[ROW], state[USED], state[TOP] = 0, 0, top
         cell_count = int(records["stop"][-1])
-        letters = letter_table() if self.schema.has_text else _NO_LETTERS
         entries = np.empty(cell_count + self._extra_entries, ENTRY)
         while True:
-            rules = self.schema.fields.rows, self.labels.table, letters, self._most, self.labelled
+            rules = self.schema.fields.rows, self.labels.table, self.letters, self._most, self.labelled
             outcome = extract(batch.data, records, cells, rules, entries, self._key_set, state)
             if outcome == DONE:
                 batch.entries = entries[: state[USED]]

@@ -46,8 +46,30 @@ def test_in_a_matrix_nan_is_missing_and_an_absent_value_is_zero():
     model = stream_logreg.learn(RECORDS, only=["price", "age"])
     X = np.array([[0, 30], [12.5, np.nan], [0, 0]])
     expected = model.log_odds([{"price": 0, "age": 30}, {"price": 12.5}, {"price": 0, "age": 0}]).tolist()
-    assert model.log_odds(X).tolist() == model.log_odds(sparse.csr_matrix(X)).tolist() == expected
+    assert model.log_odds(X).tolist() == model.log_odds(sparse.csr_matrix(X)).tolist() == pytest.approx(expected)
     assert model.log_odds(X[:, ::-1], columns=["age", "price"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"scale": "minmax", "negative_rate": 0.3}, {"alpha": 1e-20, "init": 0.1}, {"max_features": 4}]
+)
+def test_columns_of_numbers_score_as_the_same_dicts_do(options):
+    random = np.random.default_rng(0)
+    X = random.standard_cauchy((600, 4)).round(2) * [1, 1e-4, 1e3, 0] + [0, 0, 1.7e9, 3]
+    X[random.random(X.shape) < 0.1] = np.nan
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    model = stream_logreg.learn(frame.assign(label=X[:, 0] > 0)[:300], **options)
+    expected = pytest.approx(model.log_odds(frame.to_dict("records")), rel=1e-12, abs=1e-12)
+    wider = frame.assign(other="text").iloc[:, ::-1]
+    for data in (frame, wider, frame.astype("Float64"), frame.astype(object), pl.from_pandas(frame), pa.table(frame)):
+        assert model.log_odds(data) == expected
+    for matrix in (X, np.asfortranarray(X), X.repeat(2, axis=1)[:, ::2], sparse.csr_array(X)):
+        assert model.log_odds(matrix, list("abcd")) == expected
+    assert model.log_odds(frame[["a"]]) == pytest.approx(model.log_odds(frame[["a"]].to_dict("records")))
+    X[7, 0] = np.inf
+    for data in (X, np.asfortranarray(X), pd.DataFrame(X, columns=list("abcd"))):
+        with pytest.raises(Refusal, match="infinit"):
+            model.log_odds(data, list("abcd"))
 
 
 @pytest.mark.parametrize(

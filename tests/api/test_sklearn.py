@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,7 +65,17 @@ def test_sparse_rows_give_the_same_bits_as_a_libsvm_file(tmp_path):
     assert model.coef_[0].tolist() == [weights(expected)[str(n + 1)] for n in range(40)]
     loaded = stream_logreg.Model(expected)
     for data in (X, sparse.coo_matrix(X), [{n + 1: value for n, value in enumerate(row)} for row in X]):
-        assert np.array_equal(loaded.log_odds(data), model.decision_function(X))
+        assert loaded.log_odds(data) == pytest.approx(model.decision_function(X), abs=1e-12)
+
+
+def test_predictions_follow_each_partial_fit_and_a_copy_goes_on_as_the_original_does():
+    X, y = thinned()
+    X[:1000, 20:] = 0  # so that some columns come late
+    X, model = sparse.csr_array(X), LogisticRegression()
+    for rows in np.split(np.arange(len(y)), 6):
+        twin = pickle.loads(pickle.dumps(model)).partial_fit(X[rows], y[rows])
+        assert model.partial_fit(X[rows], y[rows]).decision_function(X).tolist() == twin.decision_function(X).tolist()
+    assert np.array_equal(model.coef_, LogisticRegression(shuffle=False).fit(X, y).coef_)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 from sklearn import metrics
 
 from stream_logreg.cli.main import app
-from stream_logreg.model.evaluation import probabilities
+from stream_logreg.model.sigmoid import probabilities
 from tests.memory import InMemory
 from tests.support import as_csv, clicks, environment, learn, run, run_json, start, write
 

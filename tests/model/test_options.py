@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_logreg.errors import Refusal
-from stream_logreg.model.evaluation import probabilities
+from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.records import causes
 from tests.memory import InMemory
 from tests.support import clicks, learn, weights, write

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 
 from stream_logreg.native.jit import Function, kernel
-from stream_logreg.native.machine import call, operation
+from stream_logreg.native.operation import call, operation
 
 _I8, _I32, _I64 = (ir.IntType(bits) for bits in (8, 32, 64))
 _TYPE_OFFSET = object.__basicsize__ - 8  # the type is the last word of an object's header

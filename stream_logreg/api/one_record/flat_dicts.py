@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_logreg.api.objects import (
+from stream_logreg.api.one_record.objects import (
     DICT,
     FALSE,
     FLOAT,

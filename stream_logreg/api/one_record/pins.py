@@ -15,6 +15,7 @@ _COLUMNS = 3  # the address, and two lengths
 
 # Each array's name, with its item type and number of dimensions.
 Layout = dict[str, tuple[Any, int]]
+Pinned = Any  # for annotations: the named tuple exists only inside kernels
 
 
 class Pins:

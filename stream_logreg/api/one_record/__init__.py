@@ -1,0 +1,1 @@
+"""One dict at a time, for callers that can spare only microseconds."""

@@ -1,0 +1,52 @@
+"""The extractor's short cut: a run of plain numbers and categories in fields of their own kind."""
+
+import numpy as np
+
+from stream_logreg.features.entries import put_entry
+from stream_logreg.features.values import is_spelled_plainly
+from stream_logreg.native.jit import inline
+from stream_logreg.native.machine import item
+from stream_logreg.native.spans import hash_bytes
+from stream_logreg.records.batch import DENSE, FIELD, INDICATOR, VALUE
+from stream_logreg.records.cells import NAMED, NUMERAL
+from stream_logreg.records.chunk import Bytes, Table
+from stream_logreg.records.fields import CATEGORY, NUMBER
+
+
+@inline
+def put_usual(
+    data: Bytes, cells: Table, at: int, stop: int, fields: Table, entries: Table, used: int
+) -> tuple[int, int]:
+    """Returns the first cell that is anything but ordinary, and the end of the entries."""
+    while True:
+        between, used = _put_numbers(cells, at, stop, fields, entries, used)
+        at, used = _put_categories(data, cells, between, stop, fields, entries, used)
+        if at == between:
+            return at, used
+
+
+@inline
+def _put_numbers(cells: Table, at: int, stop: int, fields: Table, entries: Table, used: int) -> tuple[int, int]:
+    while at < stop:
+        cell = item(cells, at)
+        row = item(fields, cell.field)
+        if cell.type != NUMERAL or row.use != NUMBER or cell.listed | row.carries or not abs(cell.number) < np.inf:
+            break
+        at, used = at + 1, put_entry(entries, used, row.key, cell.number, DENSE, FIELD, cell.field, 0, 0)
+    return at, used
+
+
+@inline
+def _put_categories(
+    data: Bytes, cells: Table, at: int, stop: int, fields: Table, entries: Table, used: int
+) -> tuple[int, int]:
+    while at < stop:
+        cell = item(cells, at)
+        row, start, length = item(fields, cell.field), cell.start, cell.length
+        if cell.type >= NAMED or row.use != CATEGORY or cell.listed | row.carries:
+            break
+        if not is_spelled_plainly(data, start, length):
+            break
+        key = hash_bytes(data, start, length, row.key + VALUE)
+        at, used = at + 1, put_entry(entries, used, key, 1.0, INDICATOR, VALUE, cell.field, start, length)
+    return at, used

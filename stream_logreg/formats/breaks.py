@@ -1,0 +1,37 @@
+"""Where a text's values may end, as a bit for each byte.
+
+Each value starts where the last one ended, so a scanner is only as quick as it finds that end. Searching the text
+takes the processor over twice as long as looking here.
+"""
+
+import numpy as np
+
+from stream_logreg.native.blocks import BLOCK, equal_mask
+from stream_logreg.native.jit import inline
+from stream_logreg.native.machine import put_word, shift_right, trailing_zeros, word_at
+from stream_logreg.records.chunk import PADDING, Bytes
+
+_BITS_AT_ONCE = 56  # that a word has, whichever bit of its first byte is wanted
+
+
+def new_breaks(size: int) -> Bytes:
+    return np.empty(size // 8 + PADDING, np.uint8)
+
+
+@inline
+def mark_breaks(data: Bytes, size: int, a: int, b: int, c: int, breaks: Bytes) -> None:
+    """Mark any of three bytes. One that is named twice costs nothing more."""
+    for at in range(0, size, BLOCK):
+        put_word(breaks, at >> 3, equal_mask(data, at, a) | equal_mask(data, at, b) | equal_mask(data, at, c))
+
+
+@inline
+def next_break(breaks: Bytes, at: int, end: int) -> int:
+    """The first from `at` on, or `end`."""
+    while True:
+        hits = shift_right(word_at(breaks, at >> 3), at & 7)
+        if hits:
+            return min(at + trailing_zeros(hits), end)
+        at += _BITS_AT_ONCE
+        if at >= end:
+            return end
