@@ -9,7 +9,8 @@ from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from stream_logreg.api.matrices import Columns, is_sparse
+from stream_logreg.api.matrices import Columns
+from stream_logreg.api.matrix_rows import is_sparse
 from stream_logreg.api.resident import FilePath, Resident
 from stream_logreg.errors import Refusal
 from stream_logreg.model.sigmoid import probabilities

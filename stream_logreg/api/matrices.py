@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_logreg.api.matrix_rows import take_rows, take_sparse_rows
+from stream_logreg.api.matrix_rows import VALUES_AT_ONCE, is_sparse, row_groups
 from stream_logreg.errors import Refusal
 from stream_logreg.model.columns import ColumnScorer
 from stream_logreg.model.engine import Engine
@@ -15,14 +15,10 @@ from stream_logreg.native.spans import hash_bytes
 from stream_logreg.records.batch import BARE, ENTRY, RECORD, Batch
 from stream_logreg.records.chunk import Bytes, Floats, Integers, Table, buffer_of
 from stream_logreg.records.fields import FieldTable
-from stream_logreg.records.limits import MAX_NAME_BYTES, MAX_RECORD_FEATURES
+from stream_logreg.records.limits import MAX_NAME_BYTES
+from stream_logreg.streams.background import in_background
 
-_VALUES_AT_ONCE = 1 << 15  # so that they are still in the cache when they are learned
 _no_fields = cache(FieldTable)
-
-
-def is_sparse(data: Any) -> bool:
-    return hasattr(type(data), "tocsr")
 
 
 class Columns:
@@ -54,44 +50,28 @@ class Columns:
     def score(self, engine: Engine, matrix: Any) -> Floats:
         matrix = self._checked(matrix)
         if is_sparse(matrix) and not self.sparse:
-            step = _VALUES_AT_ONCE // len(self.names) + 1
+            step = VALUES_AT_ONCE // len(self.names) + 1
             parts = (matrix[first : first + step].toarray() for first in range(0, max(matrix.shape[0], 1), step))
             return np.concatenate([self.score(engine, part) for part in parts])
         if is_sparse(matrix):
             log_odds = self.scorer.of_sparse_rows(engine, matrix.indptr, matrix.indices, matrix.data)
         else:
             log_odds = self.scorer.of_rows(engine, matrix)
-        if log_odds is None:
-            raise _infinite()
+        if np.isnan(log_odds).any():
+            _check_finite(matrix)
         return log_odds
 
     def learn(self, engine: Engine, matrix: Any, rows: Integers, labels: Table, weights: Floats | None) -> None:
         """These rows in this order, or none if the matrix is bad. The model must have room for every column."""
         matrix = self._checked(matrix)
-        if np.isinf(matrix.data if is_sparse(matrix) else matrix).any():
-            raise _infinite()
-        compressed = is_sparse(matrix) and self.sparse
-        usual, widest = (matrix.nnz // len(rows), _widest(matrix)) if compressed else (len(self.names),) * 2
-        if widest > MAX_RECORD_FEATURES:
-            raise Refusal(f"A row may have {MAX_RECORD_FEATURES:,} features at most, and one has {widest:,}.")
-        step = min(_VALUES_AT_ONCE // (usual + 1) + 1, len(rows))
-        room = step * (usual + 1) + widest
-        records, terms, unknown = np.zeros(step, RECORD), new_terms(room), np.empty(room, np.int64)
-        done, log_odds = 0, np.empty(step)
-        while done < len(rows):
-            part, output = rows[done : done + step], (self._slots, records, terms, unknown)
-            if compressed:
-                count, new = take_sparse_rows(matrix.indptr, matrix.indices, matrix.data, part, *output)
-            elif is_sparse(matrix):
-                count, new = take_rows(matrix[part].toarray(), np.arange(len(part)), False, *output)
-            else:
-                count, new = take_rows(matrix, part, self.sparse, *output)
-            if new:
-                terms["slot"][unknown[:new]] = self._add(engine, terms["slot"][unknown[:new]])
-            records["label"][:count] = labels[part[:count]]
-            records["weight"][:count] = 1.0 if weights is None else weights[part[:count]]
-            engine.update(records[:count], terms, log_odds[:count])
-            done += count
+        _check_finite(matrix)
+        groups = row_groups(matrix, rows, self.sparse, self._slots)
+        for group in in_background(groups) if matrix.size > 8 * VALUES_AT_ONCE else groups:
+            records, terms = group.records, group.terms
+            if len(group.unknown):
+                terms["slot"][group.unknown] = self._add(engine, terms["slot"][group.unknown])
+            records["label"], records["weight"] = labels[group.rows], 1.0 if weights is None else weights[group.rows]
+            engine.update(records, terms, np.empty(len(records)))
 
     def _add(self, engine: Engine, places: Table) -> Table:
         """Give these columns their slots."""
@@ -119,12 +99,9 @@ class Columns:
         return matrix
 
 
-def _widest(matrix: Any) -> int:
-    return int((matrix.indptr[1:] - matrix.indptr[:-1]).max())
-
-
-def _infinite() -> Refusal:
-    return Refusal("The data contains infinity. Replace it with a number, or with NaN for a missing value.")
+def _check_finite(matrix: Any) -> None:
+    if _has_infinity((matrix.data if is_sparse(matrix) else matrix).ravel("K")):
+        raise Refusal("The data contains infinity. Replace it with a number, or with NaN for a missing value.")
 
 
 @kernel
@@ -132,3 +109,11 @@ def _fill_keys(text: Bytes, entries: Table) -> None:
     """A field's key and a sparse feature's are both the hash of its name."""
     for at in range(len(entries)):
         entries[at].key = hash_bytes(text, entries[at].start, entries[at].length, 0)
+
+
+@kernel
+def _has_infinity(values: Table) -> bool:
+    found = False
+    for at in range(len(values)):
+        found |= abs(values[at]) == np.inf
+    return found

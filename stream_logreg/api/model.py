@@ -11,7 +11,8 @@ import numpy as np
 from stream_logreg.api.decoding import has_only_sparse_features
 from stream_logreg.api.dicts import dict_batches
 from stream_logreg.api.frames import column_names, is_frame
-from stream_logreg.api.matrices import Columns, is_sparse
+from stream_logreg.api.matrices import Columns
+from stream_logreg.api.matrix_rows import is_sparse
 from stream_logreg.api.one_record.kernel import PROBABILITY
 from stream_logreg.api.resident import FilePath, Resident
 from stream_logreg.checkpoint.contents import Checkpoint

@@ -76,7 +76,7 @@ class Resident:
             fields = self._number_fields()
             if fields and (columns := number_columns(frame, fields)):
                 log_odds = Columns(fields, sparse=False).scorer.of_columns(self.engine, columns, len(frame))
-                if log_odds is not None:
+                if not np.isnan(log_odds).any():  # or else the ordinary way names the bad record
                     return log_odds
             return self.score(frame_batches(frame, self._scoring_decoder()))
 

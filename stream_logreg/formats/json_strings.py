@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from stream_logreg.native.blocks import BLOCK, below_mask, equal_mask
+from stream_logreg.native.blocks import BLOCK, below_mask, equal_mask, outside_mask
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import byte_at, item, trailing_zeros
-from stream_logreg.native.spans import QUOTE, SPACE, peek
-from stream_logreg.native.utf8 import read_character, write_character
+from stream_logreg.native.machine import as_word, byte_at, item, low_bytes, put_word, trailing_zeros, word_at
+from stream_logreg.native.spans import QUOTE, SPACE, copy_words, peek, word_of
+from stream_logreg.native.utf8 import is_utf8, write_character
 from stream_logreg.records.causes import BROKEN, NOT_UTF8
 from stream_logreg.records.chunk import Bytes
 
 _BACKSLASH, _U = b"\\u"
+_ESCAPE_U = word_of(b"\\u")
 _REPLACEMENT = 0xFFFD
 
 _ESCAPES = np.full(256, -1)
@@ -46,18 +47,48 @@ def plain_end(data: Bytes, at: int, end: int) -> int:
 @rare
 def _read_unusual(data: Bytes, start: int, end: int, top: int) -> tuple[int, int, int]:
     at, written = start, top
+    while True:
+        stop = _next_mark(data, at, end)
+        if not is_utf8(data, at, stop):
+            return 0, 0, -NOT_UTF8
+        mark = peek(data, stop, end)
+        if mark == QUOTE and at == start:
+            return start, stop, stop + 1
+        written = copy_words(data, at, stop - at, data, written)
+        if mark != _BACKSLASH:
+            return (top, written, stop + 1) if mark == QUOTE else (0, 0, -BROKEN)
+        at, written = _read_letters(data, stop, end, written)
+        if at == stop:
+            point, at = _read_escape(data, at + 1, end)
+            if point < 0 or at > end:
+                return 0, 0, -BROKEN
+            written = write_character(data, written, point)
+
+
+@inline
+def _next_mark(data: Bytes, at: int, end: int) -> int:
+    """The next quote, backslash or control character, or `end`."""
     while at < end:
-        point, at = read_character(data, at, end)
-        if point == QUOTE:
-            return (start, at - 1, at) if written - top == at - 1 - start else (top, written, at)
-        if point < SPACE:
-            return 0, 0, -NOT_UTF8 if point < 0 else -BROKEN
-        if point == _BACKSLASH:
-            point, at = _read_escape(data, at, end)
-            if point < 0:
-                break
-        written = write_character(data, written, point)
-    return 0, 0, -BROKEN
+        hits = equal_mask(data, at, QUOTE) | equal_mask(data, at, _BACKSLASH) | outside_mask(data, at, SPACE, 0xFF)
+        if hits:
+            return min(at + trailing_zeros(hits), end)
+        at += BLOCK
+    return end
+
+
+@inline
+def _read_letters(data: Bytes, at: int, end: int, written: int) -> tuple[int, int]:
+    """A run of escapes for characters of two or three bytes, and single spaces. Returns where both texts end."""
+    while at + 6 < end and low_bytes(word_at(data, at), 2) == _ESCAPE_U:
+        point = _read_hex(data, at + 2)
+        if not 0x80 <= point < 0xD800:
+            break
+        # No branch on the width or on the space, since neither can be foreseen.
+        is_wide, is_spaced = as_word(point >= 0x800), as_word(byte_at(data, at + 6) == SPACE)
+        spread = point >> 12 | point << 2 & 0x3F00 | point << 16 & 0x3F0000
+        put_word(data, written, (spread | 0x2080C0E0 ^ is_wide << 14) >> 8 - 8 * is_wide)
+        at, written = at + 6 + is_spaced, written + 2 + is_wide + is_spaced
+    return at, written
 
 
 @inline

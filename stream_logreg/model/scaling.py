@@ -22,9 +22,13 @@ JUMP_SHARE = 1 / 3
 
 
 @inline
+def clip_range(scale: np.record) -> tuple[float, float]:
+    return scale.middle - CLIP * scale.spread, scale.middle + CLIP * scale.spread
+
+
+@inline
 def scaled(scale: np.record, value: float) -> float:
-    reach = CLIP * scale.spread
-    return (min(max(value, scale.middle - reach), scale.middle + reach) - scale.centre) * scale.inverse
+    return (_clipped(scale, value) - scale.centre) * scale.inverse
 
 
 @rare
@@ -64,6 +68,12 @@ def needs_scale(slot: np.record, value: float, is_dense: bool) -> bool:
 
 
 @inline
+def _clipped(scale: np.record, value: float) -> float:
+    low, high = clip_range(scale)
+    return min(max(value, low), high)
+
+
+@inline
 def _add(scale: np.record, value: float, method: int) -> None:
     offset, jump = value - scale.origin, value - scale.previous
     scale.count += 1
@@ -79,7 +89,7 @@ def _add(scale: np.record, value: float, method: int) -> None:
 @rare
 def _add_and_refresh(scale: np.record, value: float, method: int, mostly_absent: bool) -> None:
     if scale.old_changes and scale.spread:
-        value = min(max(value, scale.middle - CLIP * scale.spread), scale.middle + CLIP * scale.spread)
+        value = _clipped(scale, value)
     _add(scale, min(max(value, -LARGEST), LARGEST), method)
     mean, variance = _moments(scale)
     # A number that is mostly one value has a tiny deviation, and its other values would all be clipped.
@@ -117,7 +127,7 @@ def _moments(scale: np.record) -> tuple[float, float]:
 @rare
 def _set_scale(scale: np.record, centre: float, width: float, method: int) -> None:
     if method == MINMAX:
-        low = max(scale.least, scale.middle - CLIP * scale.spread)
-        high = min(scale.greatest, scale.middle + CLIP * scale.spread)
+        low, high = clip_range(scale)
+        low, high = max(scale.least, low), min(scale.greatest, high)
         centre, width = (low, high - low) if scale.centred else (0.0, max(abs(low), abs(high)))
     scale.centre, scale.inverse = centre, 1 / width if width > SMALLEST_SPREAD else 0.0

@@ -20,15 +20,15 @@ def sigmoid(z: float) -> float:
 
 def probabilities(log_odds: Floats) -> Floats:
     """An array of the same shape."""
-    result = np.array(log_odds, np.float64, order="C")
-    _squash(result.reshape(-1))
+    result = np.empty(np.shape(log_odds))
+    _fill(np.asarray(log_odds, np.float64).ravel(), result.reshape(-1))
     return result
 
 
 @kernel
-def _squash(numbers: Floats) -> None:
+def _fill(numbers: Floats, result: Floats) -> None:
     whole = len(numbers) // 4 * 4
     for at in range(0, whole, 4):
-        store_wide(numbers, at, sigmoids(load_wide(numbers, at)))
+        store_wide(result, at, sigmoids(load_wide(numbers, at)))
     for at in range(whole, len(numbers)):
-        numbers[at] = sigmoid(numbers[at])
+        result[at] = sigmoid(numbers[at])

@@ -2,7 +2,15 @@
 
 from stream_logreg.native.blocks import BLOCK, equal_mask
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import byte_at, high_product, low_bytes, low_product, trailing_zeros, word_at
+from stream_logreg.native.machine import (
+    byte_at,
+    high_product,
+    low_bytes,
+    low_product,
+    put_word,
+    trailing_zeros,
+    word_at,
+)
 from stream_logreg.records.chunk import Bytes
 
 TAB, NEWLINE, RETURN, SPACE, QUOTE = b'\t\n\r "'
@@ -66,6 +74,14 @@ def copy_bytes(source: Bytes, start: int, length: int, target: Bytes, at: int) -
     """Returns the end of the copy."""
     for index in range(length):
         target[at + index] = byte_at(source, start + index)
+    return at + length
+
+
+@inline
+def copy_words(source: Bytes, start: int, length: int, target: Bytes, at: int) -> int:
+    """As `copy_bytes` but quicker, where up to seven bytes after the copy may be overwritten."""
+    for offset in range(0, length, 8):
+        put_word(target, at + offset, word_at(source, start + offset))
     return at + length
 
 

@@ -1,8 +1,8 @@
 """Reading, checking and writing UTF-8 inside kernels."""
 
-from stream_logreg.native.blocks import BLOCK, below_mask
-from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import byte_at, put_word, trailing_zeros, word_at
+from stream_logreg.native.blocks import BLOCK, below_mask, equal_mask
+from stream_logreg.native.jit import inline
+from stream_logreg.native.machine import byte_at, put_word, word_at
 from stream_logreg.records.chunk import Bytes
 
 
@@ -36,13 +36,31 @@ def write_character(data: Bytes, at: int, point: int) -> int:
     return at + length
 
 
-@rare
+@inline
 def is_utf8(data: Bytes, at: int, end: int) -> bool:
+    owed = 0  # the bytes of this block that must continue the last one's character
     while at < end:
-        high = below_mask(data, at, 0)
-        at += trailing_zeros(high) if high else BLOCK
-        if high and at < end:
-            point, at = read_character(data, at, end)
-            if point < 0:
+        high = below_mask(data, at, 0) & (1 << min(end - at, BLOCK)) - 1
+        if high | owed:
+            owed = _check_block(data, at, high, owed)
+            if owed < 0:
                 return False
-    return True
+        at += BLOCK
+    return not owed
+
+
+@inline
+def _check_block(data: Bytes, at: int, high: int, owed: int) -> int:
+    """Returns what the next block owes, or -1 at a fault. To `below_mask`, ASCII comes after 0xFF."""
+    continuing = high & below_mask(data, at, 0xC0)
+    two = high & ~continuing  # those that start a character of two bytes or more
+    three, four = two & ~below_mask(data, at, 0xE0), two & ~below_mask(data, at, 0xF0)
+    owed |= two << 1 | three << 2 | four << 3
+    under_a0, under_90 = below_mask(data, at + 1, 0xA0), below_mask(data, at + 1, 0x90)
+    overlong = (
+        below_mask(data, at, 0xC2) | equal_mask(data, at, 0xE0) & under_a0 | equal_mask(data, at, 0xF0) & under_90
+    )
+    surrogate = equal_mask(data, at, 0xED) & ~under_a0
+    too_high = equal_mask(data, at, 0xF4) & ~under_90 | ~below_mask(data, at, 0xF5)
+    is_sound = owed & (1 << BLOCK) - 1 == continuing and not two & (overlong | surrogate | too_high)
+    return owed >> BLOCK if is_sound else -1

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import item, put_word, word_at
+from stream_logreg.native.machine import item
+from stream_logreg.native.spans import copy_words
 from stream_logreg.records.batch import BARE, Batch
 from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
 
@@ -68,10 +69,7 @@ def _copy_text(records: Table, entries: Table, old: Bytes, data: Bytes) -> None:
 
 @inline
 def _moved(old: Bytes, start: int, length: int, data: Bytes, top: int) -> tuple[int, int]:
-    """A word at a time. What it writes past the end is overwritten by the next text, or is padding."""
-    for offset in range(0, length, 8):
-        put_word(data, top + offset, word_at(old, start + offset))
-    return top, top + length
+    return top, copy_words(old, start, length, data, top)
 
 
 @kernel
