@@ -13,5 +13,6 @@ install() {
   fi
   echo "Installing into $venv ..." >&2
   "$venv/bin/pip" install --quiet --disable-pip-version-check --editable "$root[$extra]" >&2
+  "$venv/bin/python" -m compileall -q "$root/stream_logreg"  # as pip does for a copy; Python may be told not to
   cp "$root/pyproject.toml" "$stamp"
 }

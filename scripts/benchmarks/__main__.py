@@ -1,6 +1,7 @@
 """Run benchmarks, and print a table for each."""
 
 import argparse
+import compileall
 import importlib
 import tempfile
 from pathlib import Path
@@ -26,6 +27,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "stream-logreg-benchmark")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(Path(__file__).parents[2] / "stream_logreg", quiet=1)  # as pip has for each peer
     for name in arguments.names:
         module = importlib.import_module(f"scripts.benchmarks.{name}")
         print(f"\n## {name}\n")

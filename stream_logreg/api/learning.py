@@ -20,7 +20,7 @@ from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import no_position
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.gate import gated
-from stream_logreg.streams.join.setup import check_options
+from stream_logreg.streams.plan import check_unjoined
 from stream_logreg.streams.reach import Reach
 from stream_logreg.streams.shuffle import shuffled
 from stream_logreg.streams.stream import Stream
@@ -89,7 +89,7 @@ class _MemoryStream(Stream):
     """Like stdin, it has no position: records that are passed twice are learned twice."""
 
     def __init__(self, data: Any, checkpoint: Checkpoint, decoder: Decoder) -> None:
-        check_options([], None, checkpoint)
+        check_unjoined(checkpoint)
         self._data, self._decoder, self._has_learned = data, decoder, checkpoint.model.learned > 0
         self._passes = checkpoint.settings.passes + checkpoint.settings.full_batch
         self.replayable = hasattr(data, "__len__") and not isinstance(data, Iterator)

@@ -9,6 +9,8 @@ from stream_logreg.model.weights import Weights
 from stream_logreg.records.chunk import Positions
 from stream_logreg.settings import Settings
 
+JOIN = "join"  # among the positions, the key of all that a join holds
+
 
 @dataclass
 class Checkpoint:
@@ -43,6 +45,6 @@ class Checkpoint:
     def summary(self) -> dict[str, Any]:
         counts = {"learned": self.model.learned, "rejected": self.rejected, "features": self.model.size - 1}
         details: dict[str, Any] = {"rejects": dict(self.rejects), "repeats": self.repeats, "saved_at": self.saved_at}
-        if join := self.positions.get("join"):
+        if join := self.positions.get(JOIN):
             details["join"] = dict(join["counts"] if isinstance(join, dict) else join.counts)
         return counts | progressive(self.model) | details

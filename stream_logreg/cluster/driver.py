@@ -23,9 +23,10 @@ from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Floats, Positions
 from stream_logreg.records.fields import FieldTable
 from stream_logreg.saver import Interval, Saver
+from stream_logreg.sources.paths import data_files
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.gate import FLOOD
-from stream_logreg.streams.plan import data_files, stream_to_learn
+from stream_logreg.streams.plan import stream_to_learn
 from stream_logreg.streams.reach import Reach, is_topic
 from stream_logreg.streams.stream import Stream
 
@@ -140,7 +141,7 @@ class Driver:
     def _steps(self, rounds: Rounds) -> Generator[list[Receipt], None, int]:
         plan = self._plan
         if plan.files:
-            yield from rounds.over_files(data_files(plan.files, plan.reach), self._files_are_shared)
+            yield from rounds.over_files(data_files(plan.files, plan.reach.checkpoint), self._files_are_shared)
             plan.files = []
         if plan.topic:
             from stream_logreg.sources.kafka.address import parse_address

@@ -1,5 +1,7 @@
 """Appending a record's features, each once."""
 
+import numpy as np
+
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import item, leading_zeros, put
 from stream_logreg.records.chunk import Integers, Table
@@ -41,3 +43,12 @@ def keep_once(entries: Table, at: int, keys: KeySet) -> int:
         slot = slot + 1 & mask
     put(slots, slot, base + at)
     return at + 1
+
+
+@inline
+def keep_once_in(record: np.record, entries: Table, at: int, keys: KeySet) -> int:
+    """As `keep_once`, and a repeat is noted in the record."""
+    kept = keep_once(entries, at, keys)
+    if kept == at:
+        record.repeats = 1
+    return kept

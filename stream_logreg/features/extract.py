@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from stream_logreg.features.entries import KeySet, keep_once, key_set, put_entry
+from stream_logreg.features.entries import KeySet, keep_once_in, key_set, put_entry
 from stream_logreg.features.kinds import decide_kinds, decides, field_of
 from stream_logreg.features.labels import OPEN, UNKNOWN, class_of
+from stream_logreg.features.named import put_named
 from stream_logreg.features.usual_cells import put_usual
 from stream_logreg.features.values import number_of, spelling
 from stream_logreg.features.words import put_words
 from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import as_word, item
 from stream_logreg.native.spans import hash_bytes
-from stream_logreg.records.batch import BARE, DENSE, FIELD, INDICATOR, NAMESPACED, SPARSE, UNLABELLED, VALUE
+from stream_logreg.records.batch import DENSE, FIELD, INDICATOR, UNLABELLED, VALUE
 from stream_logreg.records.causes import (
     ACCEPTED,
     BAD_WEIGHT,
@@ -22,7 +23,7 @@ from stream_logreg.records.causes import (
     TOO_MANY_FEATURES,
     UNKNOWN_LABEL,
 )
-from stream_logreg.records.cells import LOOSE, NAMED, VOID, close_record
+from stream_logreg.records.cells import NAMED, VOID, close_record
 from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
 from stream_logreg.records.fields import (
     CARRIES_ID,
@@ -32,7 +33,6 @@ from stream_logreg.records.fields import (
     LABEL,
     NAMESPACE,
     NUMBER,
-    ROOT,
     TEXT,
     UNDECIDED_ID,
     UNKNOWN_FIELD,
@@ -91,7 +91,7 @@ def _extract_record(
     record.weight, record.label = 1.0, UNLABELLED
     at, stop = record.first - 1, record.stop
     while True:
-        at, used = put_usual(data, cells, at + 1, min(stop, at + 1 + limit - used), fields, entries, used)
+        at, used = put_usual(data, record, cells, at + 1, min(stop, at + 1 + limit - used), fields, entries, used, keys)
         if at == stop:
             break
         cell = item(cells, at)
@@ -105,7 +105,7 @@ def _extract_record(
         if cell.type >= NAMED:
             if cell.type != VOID and (use < IGNORED or use == UNKNOWN_FIELD):
                 undecided |= use <= UNDECIDED_ID and cell.type == NAMED
-                cause, used = _put_named(data, record, cell, fields, entries, used, keys)
+                cause, used = put_named(data, record, cell, fields, entries, used, keys)
         elif use == NUMBER:
             number, cause = number_of(data, cell)
             if not np.isnan(number):
@@ -118,7 +118,7 @@ def _extract_record(
                 continue
             key = hash_bytes(data, start, length, row.key + VALUE)
             used = put_entry(entries, used, key, 1.0, INDICATOR, VALUE, field, start, length)
-            used = _once(record, entries, used, keys) if cell.listed else used
+            used = keep_once_in(record, entries, used - 1, keys) if cell.listed else used
             cause = LONG_NAME if length > MAX_NAME_BYTES else ACCEPTED
         elif use == TEXT:
             if top + 2 * cell.length + PADDING > len(data):
@@ -148,28 +148,6 @@ def _extract_record(
     elif needs_label:
         return NO_LABEL, used, top
     return _UNDECIDED if undecided else ACCEPTED, used, top
-
-
-@inline
-def _put_named(
-    data: Bytes, record: np.record, cell: np.record, fields: Table, entries: Table, used: int, keys: KeySet
-) -> tuple[int, int]:
-    if np.isinf(cell.number) or cell.length > MAX_NAME_BYTES:
-        return INFINITE if np.isinf(cell.number) else LONG_NAME, used
-    if not abs(cell.number) > 0:  # zero is what an absent value means
-        return ACCEPTED, used
-    bare = cell.type == LOOSE or cell.field == ROOT
-    key = hash_bytes(data, cell.start, cell.length, 0 if bare else item(fields, cell.field).key + NAMESPACED)
-    kind, form = INDICATOR if cell.number == 1 else SPARSE, BARE if bare else NAMESPACED
-    used = put_entry(entries, used, key, cell.number, kind, form, cell.field, cell.start, cell.length)
-    return ACCEPTED, _once(record, entries, used, keys)
-
-
-@inline
-def _once(record: np.record, entries: Table, used: int, keys: KeySet) -> int:
-    kept = keep_once(entries, used - 1, keys)
-    record.repeats |= kept < used
-    return kept
 
 
 @rare

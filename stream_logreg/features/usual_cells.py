@@ -1,23 +1,38 @@
-"""The extractor's short cut: a run of plain numbers and categories in fields of their own kind."""
+"""The extractor's short cut: a run of plain numbers, categories or sparse features in fields of their own kind."""
 
 import numpy as np
 
-from stream_logreg.features.entries import put_entry
+from stream_logreg.features.entries import KeySet, put_entry
+from stream_logreg.features.named import put_named
 from stream_logreg.features.values import is_spelled_plainly
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import item
 from stream_logreg.native.spans import hash_bytes
 from stream_logreg.records.batch import DENSE, FIELD, INDICATOR, VALUE
+from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.cells import NAMED, NUMERAL
 from stream_logreg.records.chunk import Bytes, Table
-from stream_logreg.records.fields import CATEGORY, NUMBER
+from stream_logreg.records.fields import CATEGORY, NAMESPACE, NUMBER
 
 
 @inline
 def put_usual(
-    data: Bytes, cells: Table, at: int, stop: int, fields: Table, entries: Table, used: int
+    data: Bytes,
+    record: np.record,
+    cells: Table,
+    at: int,
+    stop: int,
+    fields: Table,
+    entries: Table,
+    used: int,
+    keys: KeySet,
 ) -> tuple[int, int]:
     """Returns the first cell that is anything but ordinary, and the end of the entries."""
+    while at < stop and item(cells, at).type == NAMED and item(fields, item(cells, at).field).use == NAMESPACE:
+        cause, used = put_named(data, record, item(cells, at), fields, entries, used, keys)
+        if cause != ACCEPTED:
+            return at, used
+        at += 1
     while True:
         between, used = _put_numbers(cells, at, stop, fields, entries, used)
         at, used = _put_categories(data, cells, between, stop, fields, entries, used)

@@ -1,164 +1,88 @@
 """Arrow columns, from Parquet or a data frame, to cells."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
-
 import numpy as np
 import pyarrow as pa
 
-from stream_logreg.errors import Refusal
+from stream_logreg.formats.column_leaves import FieldOf, leaves_of
 from stream_logreg.formats.format import Scanner
-from stream_logreg.native.jit import kernel
-from stream_logreg.native.machine import item, put
+from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.machine import item, prefetch, put
 from stream_logreg.records.causes import NO_ROOM
 from stream_logreg.records.cells import NUMERAL, STRING, put_cell
 from stream_logreg.records.chunk import Bytes, Floats, Integers, Table, new_buffer
 from stream_logreg.records.fields import FieldArrays
-from stream_logreg.records.limits import MAX_DEPTH
 
-# Is given a field's name and that of the list that it is a place in, if any. Returns the field, or None to leave
-# the column out, and whether its numbers are wanted as text too.
-FieldOf = Callable[[str, str | None], tuple[int | None, bool]]
-
-_IS_LIST = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
-_IS_NUMBER = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-_IS_TEXT: tuple[Callable[[pa.DataType], bool], ...]
-_IS_TEXT = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view, pa.types.is_boolean)
-_IS_TEXT += (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_binary_view, pa.types.is_date)
-_IS_TEXT += (pa.types.is_timestamp, pa.types.is_time)
-_NO_ROWS, _NO_NUMBERS, _NO_OFFSETS = np.zeros(0, np.int64), np.frombuffer(b""), np.frombuffer(b"", np.int32)
-
-
-class _Leaf(NamedTuple):
-    """Values of one field. Any of the arrays may be empty: `rows` is if there is just one value in each row."""
-
-    field: int
-    listed: bool
-    rows: Integers
-    numbers: Floats
-    offsets: Table  # of each value's text
-    text: Bytes
+_LOOK_AHEAD = 16  # rows
 
 
 def columns_scanner(table: pa.RecordBatch, field_of: FieldOf) -> tuple[Bytes, int, Scanner]:
     """The table's text, how long that is, and a scanner that gives its cells."""
     columns = zip(table.schema.names, table.columns, strict=True)
-    leaves = [leaf for name, column in columns for leaf in _leaves(name, None, column, _NO_ROWS, field_of, 1)]
+    leaves = [leaf for name, column in columns for leaf in leaves_of(name, column, field_of)]
     counts = np.full(len(table), sum(not len(leaf.rows) for leaf in leaves))
     for leaf in leaves:
-        counts += np.bincount(leaf.rows, minlength=len(table)) if len(leaf.rows) else 0
-    bases = np.cumsum([0, *(len(leaf.text) for leaf in leaves)])
+        if len(leaf.rows):
+            counts += np.bincount(leaf.rows, minlength=len(table))
+    bases = np.cumsum([0, *(len(leaf.text) for leaf in leaves)]).tolist()
     data = new_buffer(bases[-1])
-    for leaf, base in zip(leaves, bases, strict=False):
-        data[base : base + len(leaf.text)] = leaf.text
+    np.concatenate([data[:0], *(leaf.text for leaf in leaves)], out=data[: bases[-1]])
 
     def scan(data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays) -> int:
         if counts.sum() > len(cells):
             return NO_ROOM
-        cursors = counts.cumsum() - counts
-        records["first"] = cursors
+        records["first"] = cursors = counts.cumsum() - counts
         for leaf, base in zip(leaves, bases, strict=False):
-            _scatter(leaf.field, leaf.listed, leaf.rows, leaf.numbers, leaf.offsets, base, cursors, cells)
+            if len(leaf.offsets):
+                _put_texts(
+                    leaf.field, leaf.listed, leaf.rows, leaf.numbers, leaf.offsets, leaf.codes, base, cursors, cells
+                )
+            else:
+                _put_numbers(leaf.field, leaf.listed, leaf.rows, leaf.numbers, cursors, cells)
         records["stop"] = cursors
         return top
 
-    return data, int(bases[-1]), scan
-
-
-def _leaves(
-    name: str, within: str | None, column: pa.Array, rows: Integers, field_of: FieldOf, depth: int
-) -> Iterator[_Leaf]:
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        yield from _leaves(name, within, column.dictionary_decode(), rows, field_of, depth)
-    elif column.null_count == len(column):
-        return
-    elif pa.types.is_struct(kind) and depth < MAX_DEPTH:
-        for child, values in zip(kind, column.flatten(), strict=True):
-            yield from _leaves(f"{name}.{child.name}", None, values, rows, field_of, depth + 1)
-    elif _is(kind, _IS_LIST) and not pa.types.is_map(kind) and depth < MAX_DEPTH:
-        yield from _items(name, column, rows if len(rows) else np.arange(len(column)), field_of, depth + 1)
-    else:
-        field, as_text = field_of(name, within)
-        if field is not None:
-            yield _leaf(name, field, within is not None, column, rows, as_text)
-
-
-def _items(name: str, column: pa.Array, rows: Integers, field_of: FieldOf, depth: int) -> Iterator[_Leaf]:
-    """As in JSON, a list's strings belong to its own field, and other items to a field for each place."""
-    lengths = _values(column.value_lengths(), np.int64, 0)
-    items, starts = column.flatten(), lengths.cumsum() - lengths
-    if _is(items.type.value_type if pa.types.is_dictionary(items.type) else items.type, _IS_TEXT):
-        yield from _leaves(name, name, items, np.repeat(rows, lengths), field_of, depth)
-        return
-    long_enough = np.arange(len(column))
-    for index in range(lengths.max()):
-        long_enough = long_enough[lengths[long_enough] > index]
-        values = items.take(starts[long_enough] + index)
-        yield from _leaves(f"{name}[{index}]", name, values, rows[long_enough], field_of, depth)
-
-
-def _leaf(name: str, field: int, listed: bool, column: pa.Array, rows: Integers, as_text: bool) -> _Leaf:
-    numbers, offsets, text = _NO_NUMBERS, _NO_OFFSETS, np.zeros(0, np.uint8)
-    is_number = _is(column.type, _IS_NUMBER)
-    if not is_number and not _is(column.type, _IS_TEXT):
-        raise _unreadable(name, column)
-    if is_number:
-        numbers = _values(column.cast(pa.string()) if pa.types.is_decimal(column.type) else column, np.float64, np.nan)
-    if as_text or not is_number:
-        try:
-            strings = column if column.type == pa.string() else column.cast(pa.string())
-        except pa.ArrowInvalid as error:  # bytes that are not UTF-8
-            raise _unreadable(name, column) from error
-        strings = strings.fill_null("") if strings.null_count else strings
-        offsets = _read_only(np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset))
-        text = np.frombuffer(strings.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
-    return _Leaf(field, listed, rows, numbers, offsets, text)
-
-
-def _values(column: pa.Array, dtype: type, missing: float) -> Table:
-    """Arrow's own `to_numpy` imports pandas, which takes longer than reading a million records."""
-    wanted = pa.from_numpy_dtype(dtype)
-    column = column if column.type == wanted else column.cast(wanted, safe=False)
-    values: Table = np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * wanted.byte_width)
-    if column.null_count:
-        present = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")
-        values = np.where(present[column.offset :][: len(column)], values, dtype(missing))
-    return _read_only(values)
-
-
-def _read_only(array: Table) -> Table:
-    """Arrow's buffers may be either, and numba would compile the kernel for each mix."""
-    array.flags.writeable = False
-    return array
-
-
-def _unreadable(name: str, column: pa.Array) -> Refusal:
-    return Refusal(f"Column {name!r} has the type {column.type}, which is not read. Leave it out with --ignore.")
-
-
-def _is(kind: pa.DataType, tests: tuple[Callable[[pa.DataType], bool], ...]) -> bool:
-    return any(test(kind) for test in tests)
+    return data, bases[-1], scan
 
 
 @kernel
-def _scatter(
+def _put_numbers(field: int, listed: bool, rows: Integers, numbers: Floats, cursors: Integers, cells: Table) -> None:
+    for index in range(len(numbers)):
+        if not np.isnan(item(numbers, index)):
+            at = _next_cell(rows, index, cursors, cells)
+            put_cell(cells, at, field, NUMERAL, 0, 0, item(numbers, index))
+            item(cells, at).listed = listed
+
+
+@kernel
+def _put_texts(
     field: int,
     listed: bool,
     rows: Integers,
     numbers: Floats,
     offsets: Table,
+    codes: Table,
     base: int,
     cursors: Integers,
     cells: Table,
 ) -> None:
-    """Append each value that is not missing to its row's cells."""
-    base -= offsets[0] if len(offsets) else 0
-    for index in range(max(len(numbers), len(offsets) - 1)):
-        row = item(rows, index) if len(rows) else index
-        start, end = (base + item(offsets, index), base + item(offsets, index + 1)) if len(offsets) else (0, 0)
-        number = item(numbers, index) if len(numbers) else 1.0
-        if not np.isnan(number) if len(numbers) else end > start:
-            at = item(cursors, row)
-            put(cursors, row, put_cell(cells, at, field, NUMERAL if len(numbers) else STRING, start, end, number))
-            item(cells, at).listed = listed
+    """Strings, or `numbers` with their text."""
+    base, cell_type = base - offsets[0], NUMERAL if len(numbers) else STRING
+    for index in range(len(codes) or len(offsets) - 1):
+        code = item(codes, index) if len(codes) else index
+        if 0 <= code < len(offsets) - 1:
+            start, end = base + item(offsets, code), base + item(offsets, code + 1)
+            number = item(numbers, index) if len(numbers) else 1.0
+            if end > start and not np.isnan(number):
+                at = _next_cell(rows, index, cursors, cells)
+                put_cell(cells, at, field, cell_type, start, end, number)
+                item(cells, at).listed = listed
+
+
+@inline
+def _next_cell(rows: Integers, index: int, cursors: Integers, cells: Table) -> int:
+    """Where a value goes: after those that its row has so far."""
+    row = item(rows, index) if len(rows) else index
+    at = item(cursors, row)
+    put(cursors, row, at + 1)
+    prefetch(cells, item(cursors, min(row + _LOOK_AHEAD, len(cursors) - 1)))
+    return at

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.framing import Lines
 from stream_logreg.native.spans import NEWLINE, RETURN
-from stream_logreg.records.chunk import buffer_of
+from stream_logreg.records.chunk import Frames, buffer_of
 from stream_logreg.records.fields import MAX_FIELDS
 from stream_logreg.records.limits import MAX_NAME_BYTES
 
@@ -39,7 +39,8 @@ def find_layout(head: bytes, final: bool, has_header: bool, label: str, origin: 
     """None if there are no rows."""
     newline = RETURN if b"\n" not in head and b"\r" in head else NEWLINE
     candidates = [Lines(ord(delimiter), newline=newline) for delimiter in _DELIMITERS]
-    readings = [(lines, _leading_rows(head, final, lines)) for lines in candidates]
+    data = buffer_of(head)
+    readings = [(lines, _leading_rows(head, lines(data, len(head), final), lines)) for lines in candidates]
     lines, rows = max(readings, key=lambda reading: _fit(reading[1], label if has_header else None))
     if not rows:
         return None
@@ -62,8 +63,7 @@ def find_layout(head: bytes, final: bool, has_header: bool, label: str, origin: 
     return Layout(lines, names, header.end, head.count(newline, 0, header.end))
 
 
-def _leading_rows(head: bytes, final: bool, lines: Lines) -> list[_Row]:
-    frames = lines(buffer_of(head), len(head), final)
+def _leading_rows(head: bytes, frames: Frames, lines: Lines) -> list[_Row]:
     rows = []
     for start, end, line in zip(*(column[:_ROWS_COMPARED].tolist() for column in frames[:3]), strict=True):
         text = head[start:end].decode(errors="replace").replace("\r", " ").replace("\n", " ")

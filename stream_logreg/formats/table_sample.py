@@ -18,7 +18,7 @@ from stream_logreg.records.fields import FIELD_ROW
 SAMPLE_ROWS = 1000
 
 _SEMICOLON = ord(";")
-_FEW_VALUES = 20
+_FEW_VALUES, _GLANCE_ROWS = 20, 50
 _PADDED_CODE = re.compile(rb"0\d+")
 
 
@@ -30,7 +30,7 @@ class Sample:
         starts, ends, lines = (column[:SAMPLE_ROWS] for column in frames[:3])
         self._chunk = Chunk(data, len(body), starts, ends, lines, origin)
         self._layout = layout
-        self._scans: dict[Marks, Table] = {}
+        self._scans: dict[tuple[Marks, int], Table] = {}
 
     def __len__(self) -> int:
         return len(self._chunk)
@@ -41,7 +41,10 @@ class Sample:
         with_point, with_comma = (delimiter, POINT, COMMA), (delimiter, COMMA, POINT)
         if decimal:
             return with_point if decimal == "." else with_comma
-        by_point, by_comma = self._cells(with_point), self._cells(with_comma)
+        by_point = self._cells(with_point)
+        if _misread(by_point) < _misread(self._cells(with_comma, _GLANCE_ROWS)):  # a wide table is slow to misread
+            return with_point
+        by_comma = self._cells(with_comma)
         point_reads, comma_reads = by_point["type"] == NUMERAL, by_comma["type"] == NUMERAL
         if point_reads.sum() != comma_reads.sum():
             return with_point if point_reads.sum() > comma_reads.sum() else with_comma
@@ -61,9 +64,14 @@ class Sample:
     def are_numeric(self, columns: Integers, marks: Marks) -> list[bool | None]:
         """For each of these columns, whether it holds numbers; None if it holds nothing so far."""
         cells = self._cells(marks)
-        cells = cells.take(np.argsort(cells["field"].astype(np.uint16), kind="stable"))
-        edges = np.searchsorted(cells["field"], np.arange(len(self._layout.names) + 1))
-        return [self._is_numeric(cells[edges[column] : edges[column + 1]]) for column in columns]
+        width, fields, numbers = len(self._layout.names), cells["field"].astype(np.uint16), cells["number"]
+        padded = (self._chunk.data[cells["start"]] == ord("0")) & (cells["length"] > 1) & (numbers == np.floor(numbers))
+        in_doubt = np.bincount(fields, minlength=width) == 0
+        in_doubt[fields[(cells["type"] != NUMERAL) | np.isnan(numbers) | padded]] = True
+        chosen = np.flatnonzero(in_doubt[fields])
+        cells = cells.take(chosen[np.argsort(fields[chosen], kind="stable")])
+        edges = np.searchsorted(cells["field"], np.arange(width + 1))
+        return [self._is_numeric(cells[edges[at] : edges[at + 1]]) if in_doubt[at] else True for at in columns]
 
     def _is_numeric(self, cells: Table) -> bool | None:
         is_number = cells["type"] == NUMERAL
@@ -80,9 +88,9 @@ class Sample:
         share = 0.01 if len(others) and len(set(numbers["number"].tolist())) <= _FEW_VALUES else 0.1
         return sum(1 for _ in words) <= max(share * len(cells), len(numbers) >= 4)
 
-    def _cells(self, marks: Marks) -> Table:
-        if marks not in self._scans:
-            width, records = len(self._layout.names), new_records(self._chunk)
+    def _cells(self, marks: Marks, rows: int = SAMPLE_ROWS) -> Table:
+        if (marks, rows) not in self._scans:
+            width, records = len(self._layout.names), new_records(self._chunk)[:rows]
             cells = np.empty(min(width * len(records), self._chunk.size) + width, CELL)
             data, size = self._chunk.data, self._chunk.size
             scan_table(data, size, records, cells, np.zeros(width, FIELD_ROW), np.arange(width), marks)
@@ -90,8 +98,12 @@ class Sample:
                 row = np.argmax(records["cause"] == NOT_UTF8)
                 line = self._layout.header_lines + self._chunk.places[row] + 1
                 raise not_utf8(f"{self._chunk.origin} line {line}")
-            self._scans[marks] = cells[: records["stop"].max(initial=0)]
-        return self._scans[marks]
+            self._scans[marks, rows] = cells[: records["stop"].max(initial=0)]
+        return self._scans[marks, rows]
 
     def _text(self, cell: np.void) -> bytes:
         return self._chunk.data[cell["start"] : cell["start"] + cell["length"]].tobytes()
+
+
+def _misread(cells: Table) -> int:
+    return int(np.count_nonzero(cells["type"] != NUMERAL))

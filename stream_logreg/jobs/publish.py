@@ -16,15 +16,15 @@ from stream_logreg.records.fields import CATEGORY, NUMBER
 from stream_logreg.sources.content import Content
 from stream_logreg.sources.kafka.publish import publish as send
 from stream_logreg.sources.ledger import Cursor
+from stream_logreg.sources.paths import data_files
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.files import FileReader
-from stream_logreg.streams.plan import data_files
 from stream_logreg.streams.reach import Reach
 
 
 def publish(source: str, url: str, options: dict[str, Any], rate: float | None, reach: Reach) -> int:
     """Returns how many messages were sent."""
-    decoder, paths = Decoder(Checkpoint.new(options), labelled=False), data_files([source], reach)
+    decoder, paths = Decoder(Checkpoint.new(options), labelled=False), data_files([source], reach.checkpoint)
     messages = (message for path in paths for message in _messages(path, decoder))
     return send(url, messages, rate=rate, config=reach.kafka_config)
 

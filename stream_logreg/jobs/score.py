@@ -13,10 +13,10 @@ from stream_logreg.checkpoint.watch import Watcher, read_to_score
 from stream_logreg.model.engine import Engine
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Floats, Integers
+from stream_logreg.sources.paths import data_files
 from stream_logreg.streams.background import in_background
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.files import FileStream
-from stream_logreg.streams.plan import data_files
 from stream_logreg.streams.reach import Reach, is_topic
 
 
@@ -61,7 +61,7 @@ def score_source(
 
     if not is_topic(source):
         decoder, engine = prepare(read_to_score(path))
-        batches = FileStream(data_files([source], reach), decoder, None).batches()
+        batches = FileStream(data_files([source], reach.checkpoint), decoder, None).batches()
         yield from in_background(Scored(batch, decoder, engine) for batch in in_background(batches))
         return
 

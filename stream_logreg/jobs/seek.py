@@ -14,10 +14,10 @@ from stream_logreg.errors import Refusal
 from stream_logreg.records.chunk import Positions
 from stream_logreg.sources.content import Content
 from stream_logreg.sources.ledger import Cursor, Ledger, Place, digests_at
+from stream_logreg.sources.paths import data_files
 from stream_logreg.streams import shuffle
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.files import FileReader
-from stream_logreg.streams.plan import data_files
 from stream_logreg.streams.reach import Reach, is_topic
 
 _MOST_KEPT = 100
@@ -33,7 +33,7 @@ def seek(path: Path, source: str, to: str, reach: Reach) -> list[str]:
             moves = [seek_topic(source, checkpoint.positions, to, reach.kafka_config)]
         else:
             ledger = Ledger(checkpoint.positions)
-            moves = [_seek_file(file, to, ledger, checkpoint) for file in data_files([source], reach)]
+            moves = [_seek_file(file, to, ledger, checkpoint) for file in data_files([source], reach.checkpoint)]
             checkpoint.positions.pop(shuffle.KEY, None)
         for moved, _ in moves:
             checkpoint.positions.update(moved)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import xxhash
 
@@ -64,7 +64,7 @@ class Cursor:
         self._ledger.record(self.key, place)
 
     def position(self, place: Place) -> Positions:
-        return {self.key: asdict(place)} if self.key and place.known else {}
+        return {self.key: dict(vars(place))} if self.key and place.known else {}
 
 
 class Ledger:

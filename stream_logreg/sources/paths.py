@@ -10,6 +10,13 @@ from stream_logreg.sources.content import STDIN
 _NOT_DATA = re.compile(r"^[._]|^(readme|licen[cs]e)\b|\.(md|crc|tmp|part|lock)$|\.ckpt(\.|$)", re.IGNORECASE)
 
 
+def data_files(sources: list[str], checkpoint: Path | None, allow_none: bool = False) -> list[str]:
+    paths = [path for source in sources for path in list_files(source, checkpoint)]
+    if not paths and not allow_none:
+        raise Refusal(f"There are no data files in {sources[0]}.")
+    return paths
+
+
 def list_files(source: str, checkpoint: Path | None) -> list[str]:
     """A file itself, or a folder's data files at any depth, in the order that a person would sort their names."""
     path = Path(source)

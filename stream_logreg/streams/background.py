@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
-_AHEAD = 4
+_AHEAD = 2
 _PATIENCE = 0.25  # seconds
 
 

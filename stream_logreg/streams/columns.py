@@ -20,6 +20,7 @@ from stream_logreg.streams.background import in_background
 from stream_logreg.streams.decoder import Decoder, Scanned
 
 _CELLS_AT_ONCE, _BYTES_AT_ONCE = 300_000, 32 << 20
+_DICTIONARY_BYTES = 768 << 10
 _SAVED_INDEX = re.compile(r"__index_level_\d+__")
 
 
@@ -89,9 +90,27 @@ def open_parquet(content: Content, cursor: Cursor) -> pq.ParquetFile:
         length, digest = max(digests_at(content, {0, content.size}).items())
         cursor.place = cursor.knowing(cursor.place, length, digest)
     try:
-        return pq.ParquetFile(content.name, pre_buffer=False, buffer_size=1 << 20)
+        metadata = pq.read_metadata(content.name)
+        options = {"read_dictionary": _coded_columns(metadata), "pre_buffer": False, "buffer_size": 1 << 20}
+        return pq.ParquetFile(content.name, metadata=metadata, **options)
     except (pa.ArrowException, OSError) as error:
         raise _unreadable(content.name, error) from error
+
+
+def _coded_columns(metadata: pq.FileMetaData) -> list[str]:
+    """Columns of text that are stored as codes into a small dictionary. Reading them so is over twice as quick."""
+    if not metadata.num_row_groups:
+        return []
+    group = metadata.row_group(0)
+    return [
+        part.path_in_schema
+        for part, column in zip(map(group.column, range(group.num_columns)), metadata.schema, strict=True)
+        if column.logical_type.type == "STRING"
+        and column.name == column.path
+        and part.has_dictionary_page
+        and 0 < part.data_page_offset - part.dictionary_page_offset < _DICTIONARY_BYTES
+        and part.total_uncompressed_size < _DICTIONARY_BYTES + 3 * part.num_values
+    ]
 
 
 def parquet_tables(file: pq.ParquetFile, skip: int, origin: str) -> Iterator[pa.RecordBatch]:

@@ -1,11 +1,13 @@
 """What the learner needs of any source of Batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Positions
+
+Stage = Callable[[Iterator[Batch]], Iterator[Batch]]
 
 
 class Stream(ABC):
@@ -58,3 +60,14 @@ class Chain(Stream):
     def saved(self, positions: Positions) -> None:
         for stream in self._streams:
             stream.saved(positions)
+
+
+class Staged(Chain):
+    """A stream whose batches pass through one more stage."""
+
+    def __init__(self, stream: Stream, stage: Stage) -> None:
+        super().__init__([stream])
+        self._stage = stage
+
+    def batches(self) -> Iterator[Batch]:
+        return self._stage(super().batches())

@@ -33,6 +33,15 @@ def test_nested_parquet_gives_the_same_bits_as_json(tmp_path):
     assert as_json == as_parquet
 
 
+@pytest.mark.parametrize("options", [{}, {"use_dictionary": False}, {"dictionary_pagesize_limit": 200}])
+def test_text_with_gaps_is_the_same_however_it_is_encoded(tmp_path, options):
+    records = clicks(9000, sites=300)
+    for n, record in enumerate(records):
+        record |= {"device": [None, "", "é", record["device"]][n % 4], "late": f"v{n % 5}" if n > 5000 else None}
+    pq.write_table(pa.Table.from_pylist(records), tmp_path / "a.parquet", row_group_size=4000, **options)
+    assert weights(learn(tmp_path / "a.parquet")) == weights(learn(write(tmp_path / "a.jsonl", records)))
+
+
 def test_a_column_that_is_not_read_is_named_by_type_and_can_be_ignored(tmp_path):
     pairs = pa.array([[("k", 1)], []], pa.map_(pa.string(), pa.int8()))
     pq.write_table(pa.table({"x": [1, 2], "m": pairs, "label": [True, False]}), tmp_path / "a.parquet")

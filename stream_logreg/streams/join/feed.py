@@ -1,7 +1,6 @@
 """One side of the join: its stream, its position, and the time that it is known to cover."""
 
 import time
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +10,7 @@ from stream_logreg.records.chunk import Integers, Positions
 from stream_logreg.streams.background import in_background
 from stream_logreg.streams.join.clocks import Clocks, Offsets, Quiet
 from stream_logreg.streams.join.stamps import ids_of, times_of
-from stream_logreg.streams.stream import Stream
-
-
-class Side(NamedTuple):
-    name: str
-    stream: Stream
-    topic_key: str = ""
-    topic_health: Callable[[], dict[str, Any]] = dict
+from stream_logreg.streams.side import Side
 
 
 class Arrivals(NamedTuple):

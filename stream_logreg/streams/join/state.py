@@ -13,7 +13,6 @@ from stream_logreg.streams.join.labels import LABEL, Seen
 from stream_logreg.streams.join.stamps import NEVER
 from stream_logreg.streams.join.waiting import Segment, Waiting
 
-KEY = "join"
 _COUNTS = ("matched", "negatives", "pending", "skipped", "stragglers", "duplicate", "late", "unmatched")
 
 

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from stream_logreg.checkpoint.contents import JOIN
 from stream_logreg.errors import Refusal
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Positions
 from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.join.feed import Feed, Side
+from stream_logreg.streams.join.feed import Feed
 from stream_logreg.streams.join.matcher import Matcher
-from stream_logreg.streams.join.state import KEY, State, rejects_of
+from stream_logreg.streams.join.state import State, rejects_of
+from stream_logreg.streams.side import Side
 from stream_logreg.streams.stream import Chain
 
 log = logging.getLogger("stream_logreg")
@@ -28,7 +30,7 @@ class JoinStream(Chain):
     def __init__(self, events: Side, labels: Side, decoder: Decoder, label_decoder: Decoder, positions: Positions):
         super().__init__([events.stream, labels.stream])
         self.live, self.replayable = events.stream.live or labels.stream.live, False
-        settings, state = decoder.settings, State.restored(positions.get(KEY), decoder.schema.fields)
+        settings, state = decoder.settings, State.restored(positions.get(JOIN), decoder.schema.fields)
         self._wait = max(round((settings.wait or 0) * 1000), 1)
         self._events = Feed(events, positions, state.feeds.get("events"), self._wait, settings.time)
         self._labels = Feed(labels, positions, state.feeds.get("labels"), self._wait, settings.time)
@@ -121,7 +123,7 @@ class JoinStream(Chain):
         sources = self._events.positions | self._labels.positions
         feeds = {"events": self._events.stored(), "labels": self._labels.stored()}
         negative = self._classes.first_negative
-        return lambda count: sources | {KEY: replace(state_after(count), feeds=feeds, first_negative=negative)}
+        return lambda count: sources | {JOIN: replace(state_after(count), feeds=feeds, first_negative=negative)}
 
     def _settle(self) -> None:
         began = time.monotonic()

@@ -1,0 +1,125 @@
+"""An Arrow column, however it is nested, as the flat arrays of each field in it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from stream_logreg.errors import Refusal
+from stream_logreg.records.chunk import Bytes, Floats, Integers, Table
+from stream_logreg.records.limits import MAX_DEPTH
+
+# Is given a field's name and that of the list that it is a place in, if any. Returns the field, or None to leave
+# the column out, and whether its numbers are wanted as text too.
+FieldOf = Callable[[str, str | None], tuple[int | None, bool]]
+
+_IS_LIST = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
+_IS_NUMBER = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+_IS_STRING = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view)
+_IS_TEXT: tuple[Callable[[pa.DataType], bool], ...]
+_IS_TEXT = (*_IS_STRING, pa.types.is_boolean)
+_IS_TEXT += (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_binary_view, pa.types.is_date)
+_IS_TEXT += (pa.types.is_timestamp, pa.types.is_time)
+_NUMPY_TYPES = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code) for code in "bhilBHILfd"}
+_NO_ROWS, _NO_NUMBERS, _NO_OFFSETS = np.zeros(0, np.int64), np.frombuffer(b""), np.frombuffer(b"", np.int32)
+
+
+class Leaf(NamedTuple):
+    """Values of one field. Any of the arrays may be empty: `rows` is if there is just one value in each row."""
+
+    field: int
+    listed: bool
+    rows: Integers
+    numbers: Floats
+    offsets: Table  # of each text
+    codes: Table  # which text each value has, or -1, if they are not one for one
+    text: Bytes
+
+
+def leaves_of(name: str, column: pa.Array, field_of: FieldOf) -> Iterator[Leaf]:
+    return _leaves(name, None, column, _NO_ROWS, field_of, 1)
+
+
+def _leaves(
+    name: str, within: str | None, column: pa.Array, rows: Integers, field_of: FieldOf, depth: int
+) -> Iterator[Leaf]:
+    kind = column.type
+    if pa.types.is_dictionary(kind) and not _is_short_text_dictionary(column):
+        yield from _leaves(name, within, column.dictionary_decode(), rows, field_of, depth)
+    elif column.null_count == len(column):
+        return
+    elif pa.types.is_struct(kind) and depth < MAX_DEPTH:
+        for child, values in zip(kind, column.flatten(), strict=True):
+            yield from _leaves(f"{name}.{child.name}", None, values, rows, field_of, depth + 1)
+    elif _is(kind, _IS_LIST) and not pa.types.is_map(kind) and depth < MAX_DEPTH:
+        yield from _items(name, column, rows if len(rows) else np.arange(len(column)), field_of, depth + 1)
+    else:
+        field, as_text = field_of(name, within)
+        if field is not None:
+            yield _leaf(name, field, within is not None, column, rows, as_text)
+
+
+def _is_short_text_dictionary(column: pa.Array) -> bool:
+    """Then it is quicker to copy the dictionary's texts than each value's."""
+    return _is(column.type.value_type, _IS_STRING) and 0 < len(column.dictionary) <= 4 * len(column)
+
+
+def _items(name: str, column: pa.Array, rows: Integers, field_of: FieldOf, depth: int) -> Iterator[Leaf]:
+    """As in JSON, a list's strings belong to its own field, and other items to a field for each place."""
+    lengths = _values(column.value_lengths(), np.int64, 0)
+    items, starts = column.flatten(), lengths.cumsum() - lengths
+    if _is(items.type.value_type if pa.types.is_dictionary(items.type) else items.type, _IS_TEXT):
+        yield from _leaves(name, name, items, np.repeat(rows, lengths), field_of, depth)
+        return
+    long_enough = np.arange(len(column))
+    for index in range(lengths.max()):
+        long_enough = long_enough[lengths[long_enough] > index]
+        values = items.take(starts[long_enough] + index)
+        yield from _leaves(f"{name}[{index}]", name, values, rows[long_enough], field_of, depth)
+
+
+def _leaf(name: str, field: int, listed: bool, column: pa.Array, rows: Integers, as_text: bool) -> Leaf:
+    numbers, offsets, codes, text = _NO_NUMBERS, _NO_OFFSETS, _NO_OFFSETS, np.zeros(0, np.uint8)
+    if pa.types.is_dictionary(column.type):
+        column, codes = column.dictionary, _values(column.indices, np.int32, -1)
+    is_number = _is(column.type, _IS_NUMBER)
+    if not is_number and not _is(column.type, _IS_TEXT):
+        raise _unreadable(name, column)
+    if is_number:
+        numbers = _values(column.cast(pa.string()) if pa.types.is_decimal(column.type) else column, np.float64, np.nan)
+    if as_text or not is_number:
+        try:
+            strings = column if column.type == pa.string() else column.cast(pa.string())
+        except pa.ArrowInvalid as error:  # bytes that are not UTF-8
+            raise _unreadable(name, column) from error
+        strings = strings.fill_null("") if strings.null_count else strings
+        offsets = _read_only(np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset))
+        text = np.frombuffer(strings.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return Leaf(field, listed, rows, numbers, offsets, codes, text)
+
+
+def _values(column: pa.Array, dtype: type, missing: float) -> Table:
+    """Arrow's own `to_numpy` imports pandas, which takes longer than reading a million records."""
+    column = column if column.type in _NUMPY_TYPES else column.cast(pa.from_numpy_dtype(dtype), safe=False)
+    own = _NUMPY_TYPES[column.type]
+    values: Table = np.frombuffer(column.buffers()[1], own, len(column), column.offset * own.itemsize)
+    values = values.astype(dtype, copy=False)
+    if column.null_count:
+        present = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")
+        values = np.where(present[column.offset :][: len(column)], values, dtype(missing))
+    return _read_only(values)
+
+
+def _read_only(array: Table) -> Table:
+    """Arrow's buffers may be either, and numba would compile the kernel for each mix."""
+    array.flags.writeable = False
+    return array
+
+
+def _unreadable(name: str, column: pa.Array) -> Refusal:
+    return Refusal(f"Column {name!r} has the type {column.type}, which is not read. Leave it out with --ignore.")
+
+
+def _is(kind: pa.DataType, tests: tuple[Callable[[pa.DataType], bool], ...]) -> bool:
+    return any(test(kind) for test in tests)
