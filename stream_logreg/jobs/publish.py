@@ -3,21 +3,25 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import orjson
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.errors import Refusal
+from stream_logreg.features.schema import Schema
 from stream_logreg.records.causes import NAMES
 from stream_logreg.records.cells import MISSING_MARKERS, NUMERAL
-from stream_logreg.records.chunk import Chunk
-from stream_logreg.records.fields import CATEGORY, NUMBER
+from stream_logreg.records.chunk import Chunk, Table
+from stream_logreg.records.fields import CATEGORY, NUMBER, OWN_IGNORED
 from stream_logreg.sources.content import Content
 from stream_logreg.sources.kafka.publish import publish as send
 from stream_logreg.sources.ledger import Cursor
 from stream_logreg.sources.paths import data_files
-from stream_logreg.streams.decoder import Decoder
+from stream_logreg.streams.background import in_background
+from stream_logreg.streams.decoder import Decoder, Scanned
 from stream_logreg.streams.files import FileReader
 from stream_logreg.streams.reach import Reach
 
@@ -25,11 +29,11 @@ from stream_logreg.streams.reach import Reach
 def publish(source: str, url: str, options: dict[str, Any], rate: float | None, reach: Reach) -> int:
     """Returns how many messages were sent."""
     decoder, paths = Decoder(Checkpoint.new(options), labelled=False), data_files([source], reach.checkpoint)
-    messages = (message for path in paths for message in _messages(path, decoder))
-    return send(url, messages, rate=rate, config=reach.kafka_config)
+    chunks = (chunk for path in paths for chunk in _messages(path, decoder))
+    return send(url, in_background(chunks), rate=rate, config=reach.kafka_config)
 
 
-def _messages(path: str, decoder: Decoder) -> Iterator[bytes]:
+def _messages(path: str, decoder: Decoder) -> Iterator[Chunk]:
     """A table's rows become JSON objects. Other formats' lines go as they are."""
     with closing(Content(path, decoder.settings.encoding)) as content:
         reader = FileReader(content, Cursor.untracked(content), decoder)
@@ -37,33 +41,46 @@ def _messages(path: str, decoder: Decoder) -> Iterator[bytes]:
         if name == "parquet":
             from stream_logreg.streams.columns import open_parquet  # pyarrow is slow to import
 
-            tables = open_parquet(content, reader.cursor).iter_batches(4096)
-            yield from (orjson.dumps(row, default=_plain) for table in tables for row in table.to_pylist())
+            for table in open_parquet(content, reader.cursor).iter_batches(4096):
+                yield Chunk.of([orjson.dumps(row, default=_plain) for row in table.to_pylist()], path)
             return
         for chunk in reader.chunks(whole=True):
-            spans = zip(chunk.starts.tolist(), chunk.ends.tolist(), strict=True)
-            yield from _rows(chunk, reader, decoder) if name == "csv" else (chunk.data[a:b].tobytes() for a, b in spans)
+            assert reader.format
+            is_table = name == "csv" and len(chunk)
+            yield (
+                Chunk.of(_rows(decoder.scan(chunk, reader.format.scan), decoder.schema, path), path)
+                if is_table
+                else chunk
+            )
 
 
-def _rows(chunk: Chunk, reader: FileReader, decoder: Decoder) -> Iterator[bytes]:
-    assert reader.format
-    data, records, cells, _ = decoder.scan(chunk, reader.format.scan)
-    names, uses = decoder.schema.names, decoder.schema.fields.rows["use"].tolist()
-    for first, stop, cause, line in records[["first", "stop", "cause", "place"]].tolist():
-        if cause:
-            logging.getLogger("stream_logreg").warning("Not sent: %s line %d: %s", chunk.origin, line, NAMES[cause])
-            continue
-        row: dict[str, Any] = {}
-        for number, field, start, length, cell_type, _ in cells[first:stop].tolist():
-            text = data[start : start + length].tobytes()
-            # A category goes as text, since in JSON a field's first value decides its kind.
-            is_number = cell_type == NUMERAL and uses[field] != CATEGORY
-            if is_number and abs(number) < (1e308 if uses[field] == NUMBER else 2**53):
-                row[names[field]] = int(number) if number.is_integer() and abs(number) < 2**53 else number
-            elif uses[field] != NUMBER or text.lower() not in MISSING_MARKERS:
-                row[names[field]] = text.decode()
-        row.pop("", None)
-        yield orjson.dumps(row)
+def _rows(scanned: Scanned, schema: Schema, origin: str) -> list[bytes]:
+    records = scanned.records
+    for cause, line in records[records["cause"] != 0][["cause", "place"]].tolist():
+        logging.getLogger("stream_logreg").warning("Not sent: %s line %d: %s", origin, line, NAMES[cause])
+    cells = scanned.cells[: records["stop"][-1]]
+    values = _values(cells, schema.fields.rows["use"][cells["field"]], scanned.data[: scanned.top].tobytes())
+    kept = np.flatnonzero((values != None) & (cells["field"] != OWN_IGNORED))  # noqa: E711
+    members = zip(np.array(schema.names, object)[cells["field"][kept]].tolist(), values[kept].tolist(), strict=True)
+    counts = np.diff(kept.searchsorted(records["stop"][records["cause"] == 0]), prepend=0)
+    return [orjson.dumps(dict(islice(members, count))) for count in counts.tolist()]
+
+
+def _values(cells: Table, uses: Table, text: bytes) -> Table:
+    """Each cell's JSON value, or None. A category goes as text, since in JSON the first value decides the kind."""
+    numbers, values = cells["number"], np.empty(len(cells), object)
+    is_number = (
+        (cells["type"] == NUMERAL) & (uses != CATEGORY) & (abs(numbers) < np.where(uses == NUMBER, 1e308, 2**53))
+    )
+    is_whole = is_number & (numbers == np.floor(numbers)) & (abs(numbers) < 2**53)
+    values[is_whole], values[is_number & ~is_whole] = numbers[is_whole].astype(np.int64), numbers[is_number & ~is_whole]
+    starts = cells["start"][~is_number]
+    spans = zip(starts.tolist(), (starts + cells["length"][~is_number]).tolist(), strict=True)
+    values[~is_number] = np.fromiter((text[start:end].decode() for start, end in spans), object, len(starts))
+    for at in np.flatnonzero(~is_number & (uses == NUMBER)).tolist():
+        if values[at].encode().lower() in MISSING_MARKERS:
+            values[at] = None
+    return values
 
 
 def _plain(value: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.watch import Watcher, read_to_score
+from stream_logreg.model.contributions import strongest
 from stream_logreg.model.engine import Engine
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Floats, Integers
@@ -32,19 +33,7 @@ class Scored:
         self.log_odds[self.batch.rejected()] = np.nan
 
     def strongest(self, count: int) -> tuple[Integers, Floats]:
-        """For each record, the slots that add most to its log-odds either way, and what they add. 0 is no slot."""
-        records, model = self.batch.records, self.engine.model
-        slots, added = np.zeros((len(records), count), np.int64), np.zeros((len(records), count))
-        if len(records):
-            span = slice(records["first"][0], records["stop"][-1])
-            found = self._terms["slot"][span]
-            parts = model.slots["weights"][found] @ model.shares * self._terms["value"][span]
-            rows = np.repeat(np.arange(len(records)), records["stop"] - records["first"])
-            order = np.lexsort((-abs(parts), rows))
-            ranks = np.arange(len(rows)) + span.start - records["first"][rows]
-            kept = (ranks < count) & (parts[order] != 0)
-            slots[rows[kept], ranks[kept]], added[rows[kept], ranks[kept]] = found[order[kept]], parts[order[kept]]
-        return slots, added
+        return strongest(self.engine.model, self.batch.records, self._terms, count)
 
 
 def score_source(

@@ -20,6 +20,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.records.batch import ENTRY, RECORD, Batch
 from stream_logreg.records.chunk import Floats, Positions, Table
 from stream_logreg.records.packing import concatenate, pack
+from stream_logreg.streams.background import in_background
 
 KEY = "shuffle"
 MEMORY_BYTES = 64 << 20
@@ -30,7 +31,7 @@ Ranked = tuple[Batch, Floats]  # records and their priorities
 
 def shuffled(batches: Iterator[Batch], positions: Positions, folder: Path | None) -> Iterator[Batch]:
     unfinished = positions.get(KEY)
-    for pass_number, of_pass in groupby(filter(len, batches), lambda batch: batch.pass_number):
+    for pass_number, of_pass in groupby(in_background(filter(len, batches)), lambda batch: batch.pass_number):
         with tempfile.TemporaryFile(dir=folder) as file:
             deck = _Deck(file, pass_number)
             ends: Positions = {}
@@ -98,9 +99,9 @@ class _Deck:
         if self._in_memory:
             batch, priorities = _merged(self._in_memory)
             bucket_of = (priorities * _BUCKETS).astype(np.int32)
-            for bucket in np.unique(bucket_of):
-                rows = np.flatnonzero(bucket_of == bucket)
-                self._buckets[bucket].append(self._write(pack(batch, rows), priorities[rows]))
+            chosen = ((bucket, np.flatnonzero(bucket_of == bucket)) for bucket in np.unique(bucket_of))
+            for bucket, part, rows in in_background((bucket, pack(batch, rows), rows) for bucket, rows in chosen):
+                self._buckets[bucket].append(self._write(part, priorities[rows]))
         self._in_memory, self._bytes = [], 0
 
     def _write(self, batch: Batch, priorities: Floats) -> tuple[int, Batch]:

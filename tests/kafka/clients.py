@@ -7,6 +7,8 @@ from typing import NamedTuple
 from confluent_kafka import Producer
 from kafka import KafkaConsumer, TopicPartition
 
+from stream_logreg.records.chunk import Chunk
+from stream_logreg.sources.kafka.publish import publish as publish_chunks
 from stream_logreg.sources.kafka.topic import Topic
 
 
@@ -80,3 +82,7 @@ def eventually(condition, seconds=20):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def publish(url, messages, **options):
+    return publish_chunks(url, [Chunk.of(list(messages), "test")], **options)

@@ -1,12 +1,18 @@
+import random
+import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
+from kafka.protocol.producer import ProduceRequest
 
 from stream_logreg.errors import Refusal
-from stream_logreg.sources.kafka.publish import publish
-from tests.kafka.clients import numbered, stock_records, values_of
+from stream_logreg.records.chunk import Chunk
+from stream_logreg.sources.kafka.connection import Connection, Unavailable
+from stream_logreg.sources.kafka.publish import publish as publish_chunks
+from tests.kafka.clients import numbered, publish, stock_records, values_of
 
 
 def test_a_missing_topic_is_created_aloud_and_gets_every_message_in_order(broker, caplog):
@@ -24,17 +30,55 @@ def test_a_rate_spaces_the_messages(broker):
     assert time.monotonic() - began < 5
 
 
-@pytest.mark.parametrize("size", [5_000, 2_000_000])  # too large for the topic, and for the producer
-def test_a_message_that_is_not_delivered_is_reported(broker, size):
-    topic = broker.create_topic(configs={"max.message.bytes": "1000"})
-    with pytest.raises(Refusal, match="Publishing .* failed: .*TooLarge"):
-        publish(broker.url(topic), [b"x" * size])
+def test_messages_of_every_size_are_read_back_by_the_librarys_consumer(broker):
+    chance, topic = random.Random(0), broker.create_topic()
+    sizes = [*range(200), *range(8180, 8200), 1_000_000, *(int(2 ** chance.uniform(0, 8)) for _ in range(20_000))]
+    messages = [chance.randbytes(size) for size in sizes]
+    publish(broker.url(topic), messages)
+    assert values_of(stock_records(broker, topic)) == messages
+
+
+def test_batches_shrink_to_a_topics_limit_and_a_message_past_it_is_reported(broker):
+    topic = broker.create_topic(partitions=3, configs={"max.message.bytes": "1000"})
+    with pytest.raises(Refusal, match="Message 501 has 5,000 bytes.*\nThe first 500 messages were delivered"):
+        publish(broker.url(topic), [*numbered(500), b"x" * 5000, b"{}"])
+    records = stock_records(broker, topic)
+    assert sorted(values_of(records)) == sorted(numbered(500))
+    assert {record.partition for record in records} == {0, 1, 2}
+
+
+def test_a_batch_whose_answer_is_lost_is_sent_again_and_kept_once(broker, monkeypatch):
+    topic, ask, lost = broker.create_topic(), Connection.ask, []
+
+    def forgetful(connection, request):
+        answer = ask(connection, request)
+        if isinstance(request, ProduceRequest) and (lost.append(request) or len(lost) % 2):
+            raise Unavailable("the answer was lost")
+        return answer
+
+    monkeypatch.setattr(Connection, "ask", forgetful)
+    assert publish(broker.url(topic), numbered(60_000)) == 60_000
+    assert len(lost) >= 4
+    assert values_of(stock_records(broker, topic)) == numbered(60_000)
+
+
+def test_publishing_goes_on_after_the_broker_is_killed(broker):
+    topic = broker.create_topic()
+
+    def chunks():
+        yield Chunk.of(numbered(100), "test")
+        broker.stop(signal.SIGKILL)
+        threading.Timer(1, broker.start).start()
+        yield Chunk.of(numbered(100, 100), "test")
+
+    assert publish_chunks(broker.url(topic), chunks()) == 200
+    assert values_of(stock_records(broker, topic)) == numbered(200)
 
 
 def test_the_client_library_logs_nothing_to_the_terminal(broker):
     program = """
 import logging, sys
-from stream_logreg.sources.kafka.publish import publish
+from tests.kafka.clients import publish
 logging.basicConfig(level=logging.DEBUG)
 publish(sys.argv[1], [b"{}"])
 """

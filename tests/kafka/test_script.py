@@ -3,7 +3,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from stream_logreg.sources.kafka.publish import publish
+from tests.kafka.clients import publish
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "kafka"
 

@@ -7,10 +7,9 @@ import pytest
 
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka import cluster
-from stream_logreg.sources.kafka.publish import publish
 from stream_logreg.sources.kafka.security import read_security
 from tests.kafka.broker import PASSWORD, USER
-from tests.kafka.clients import numbered, read, values_of, write
+from tests.kafka.clients import numbered, publish, read, values_of, write
 
 
 @pytest.fixture(scope="module")

@@ -157,9 +157,9 @@ class Cluster:
         raise Refusal(f"Kafka refused a request about {self.address.url} ({error.__name__}). Check the broker's log.")
 
 
-def patiently(attempt: Callable[[], Result]) -> Result:
-    """Retry for a few seconds, then tell the user why not."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def patiently(attempt: Callable[[], Result], seconds: float = PATIENCE_SECONDS) -> Result:
+    """Retry for a while, then tell the user why not."""
+    deadline = time.monotonic() + seconds
     while True:
         try:
             return attempt()

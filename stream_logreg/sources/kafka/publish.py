@@ -1,47 +1,41 @@
-"""Sending messages to a topic."""
+"""Sending messages to a topic, which is created if it is missing."""
 
 import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
-from kafka import KafkaAdminClient, KafkaProducer, errors
+from kafka import KafkaAdminClient, errors
 
 from stream_logreg.errors import Refusal
-from stream_logreg.sources.kafka.address import parse_address, spell
-from stream_logreg.sources.kafka.cluster import LATEST, Cluster, MissingTopic, patiently
+from stream_logreg.records.chunk import Bytes, Chunk, Integers
+from stream_logreg.sources.kafka.address import Address, parse_address, spell
+from stream_logreg.sources.kafka.cluster import Cluster, MissingTopic, patiently
 from stream_logreg.sources.kafka.connection import CLIENT_ID
-from stream_logreg.sources.kafka.security import read_security
+from stream_logreg.sources.kafka.producer import Producer
+from stream_logreg.sources.kafka.security import Security, read_security
 
 log = logging.getLogger("stream_logreg")
 
-# The producer's queue has no bound of its own.
-_MAX_UNSENT_BYTES = 8 << 20
-_MESSAGE_OVERHEAD_BYTES = 200
+_LINGER_SECONDS = 0.005
 
 
-def publish(url: str, messages: Iterable[bytes], *, rate: float | None = None, config: str | Path | None = None) -> int:
-    """Send in order, at most `rate` a second, and return how many once all are acknowledged."""
-    if rate is not None and not rate > 0:
-        raise Refusal("--rate is in messages a second, and must be above 0.")
+def publish(url: str, chunks: Iterable[Chunk], *, rate: float | None = None, config: str | Path | None = None) -> int:
+    """Send each record in order, at most `rate` a second, and return how many once all are acknowledged."""
     address, security = parse_address(url), read_security(config)
-    options = {"bootstrap_servers": list(map(spell, address.servers)), "client_id": CLIENT_ID, **vars(security)}
-    try:
-        # Asked first because the producer turns a wrong address or password into a long wait.
-        with Cluster(address, security) as cluster:
-            if not patiently(lambda: _exists(cluster)):
-                _create(address.topic, options)
-            patiently(lambda: cluster.offsets(cluster.layout(), LATEST))
-        producer = KafkaProducer(**options, enable_idempotence=True, linger_ms=5, batch_size=256 << 10)
+    with Cluster(address, security) as cluster:
+        if not patiently(lambda: _exists(cluster)):
+            _create(address, security)
+        producer = Producer(cluster)
         try:
-            producer.partitions_for(address.topic)  # Connect before the clock starts.
-            return _send(producer, address.topic, _paced(messages, rate) if rate else messages)
-        finally:
-            producer.close(timeout=5)
-    except errors.KafkaError as error:
-        raise Refusal(f"Publishing to {url} failed: {error}\nEarlier messages may have been delivered.") from None
+            for messages in _paced(chunks, rate) if rate else ((c.data, c.starts, c.ends) for c in chunks):
+                producer.send(*messages)
+        except Refusal as refusal:
+            if not producer.delivered:
+                raise
+            raise Refusal(f"{refusal}\nThe first {producer.delivered:,} messages were delivered.") from None
+        return producer.delivered
 
 
 def _exists(cluster: Cluster) -> bool:
@@ -52,35 +46,25 @@ def _exists(cluster: Cluster) -> bool:
     return True
 
 
-def _create(topic: str, options: dict[str, Any]) -> None:
-    with closing(KafkaAdminClient(**options)) as admin, suppress(errors.TopicAlreadyExistsError):
-        admin.create_topics([topic])
-        log.warning("The topic %s did not exist, so it was created with the broker's defaults.", topic)
+def _create(address: Address, security: Security) -> None:
+    options = {"bootstrap_servers": list(map(spell, address.servers)), "client_id": CLIENT_ID, **vars(security)}
+    try:
+        with closing(KafkaAdminClient(**options)) as admin, suppress(errors.TopicAlreadyExistsError):
+            admin.create_topics([address.topic])
+            log.warning("The topic %s did not exist, so it was created with the broker's defaults.", address.topic)
+    except errors.KafkaError as error:
+        raise Refusal(f"The topic {address.topic} does not exist, and could not be created: {error}") from None
 
 
-def _send(producer: KafkaProducer, topic: str, messages: Iterable[bytes]) -> int:
-    failures: list[Exception] = []
-    count = unsent = 0
-    for message in messages:
-        producer.send(topic, message).add_errback(failures.append)
-        count += 1
-        unsent += len(message) + _MESSAGE_OVERHEAD_BYTES
-        if unsent > _MAX_UNSENT_BYTES:
-            producer.flush()
-            unsent = 0
-        if failures:
-            raise failures[0]
-    producer.flush()
-    if failures:
-        raise failures[0]
-    return count
-
-
-def _paced(messages: Iterable[bytes], rate: float) -> Iterator[bytes]:
+def _paced(chunks: Iterable[Chunk], rate: float) -> Iterator[tuple[Bytes, Integers, Integers]]:
+    """The records that have fallen due, every few milliseconds."""
     due = time.monotonic()
-    for message in messages:
-        now = time.monotonic()
-        if due > now:
-            time.sleep(due - now)
-        yield message
-        due = max(due, now - 1) + 1 / rate  # After a stall, catch up on one second at most.
+    for chunk in chunks:
+        first = 0
+        while first < len(chunk):
+            time.sleep(max(due - time.monotonic(), 0))
+            now = time.monotonic()
+            due = max(due, now - 1)  # After a stall, catch up on one second at most.
+            stop = int(min(first + 1 + (now - due + _LINGER_SECONDS) * rate, len(chunk)))
+            yield chunk.data, chunk.starts[first:stop], chunk.ends[first:stop]
+            due, first = due + (stop - first) / rate, stop
