@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.chunk import Integers
+from stream_logreg.records.chunk import Integers, Table
 from stream_logreg.records.fields import FieldTable
 from stream_logreg.records.packing import concatenate, pack
 from stream_logreg.streams.join.stamps import FOREVER
 
 _SMALL = 1024  # records, below which segments are joined
 _AT_ONCE = 32_768
+# A segment's events, the records and bytes that its batch holds, and its first time.
+_FACTS = np.dtype([(name, "i8") for name in ("count", "held", "size", "oldest")])
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Segment:
     def __getitem__(self, part: slice) -> "Segment":
         return Segment(self.batch, self.rows[part], self.ids[part], self.times[part])
 
-    @cached_property
+    @property
     def size(self) -> int:
         return self.batch.records.nbytes + self.batch.entries.nbytes + self.batch.data.nbytes + 24 * len(self.batch)
 
@@ -75,26 +76,30 @@ def _merged(segments: list[Segment]) -> Segment:
 class Waiting:
     """It never changes: each method gives a new one."""
 
-    def __init__(self, segments: list[Segment]) -> None:
-        self.segments = [segment for segment in segments if len(segment)]  # in order of arrival
-        self.count = sum(map(len, self.segments))
-        self.size = sum(segment.size for segment in self.segments)
-        self.oldest = int(min((segment.times[0] for segment in self.segments), default=FOREVER))
+    def __init__(self, segments: list[Segment], facts: Table | None = None) -> None:
+        """No segment may be empty. `facts` saves looking at each again, since there may be thousands."""
+        self.segments = segments  # in order of arrival
+        self._facts = _facts_of(segments) if facts is None else facts
+        self.count, self.size = int(self._facts["count"].sum()), int(self._facts["size"].sum())
+        self.oldest = int(self._facts["oldest"].min(initial=FOREVER))
 
     def adding(self, new: Segment) -> "Waiting":
-        segments = [s.packed() if 16 * len(s) < len(s.batch) else s for s in self.segments]
-        segments.append(new.packed())
+        thinned = np.flatnonzero(16 * self._facts["count"] < self._facts["held"]).tolist()
+        old = self._changing({number: self.segments[number].packed() for number in thinned})
+        segments = [*old.segments, new.packed()]
         # Joining neighbours of like size keeps a trickle of events in few segments, with little copying.
         while len(segments) > 1 and len(segments[-2]) < min(_SMALL, 2 * len(segments[-1])):
             segments[-2:] = [_merged(segments[-2:])]
-        return Waiting(segments)
+        return Waiting(segments, np.append(old._facts[: len(segments) - 1], _facts_of(segments[-1:])))
 
     def counts_before(self, moment: int) -> Integers:
-        return np.array([s.times.searchsorted(moment) if s.times[0] < moment else 0 for s in self.segments], np.int64)
+        counts, numbers = np.zeros(len(self.segments), np.int64), np.flatnonzero(self._facts["oldest"] < moment)
+        counts[numbers] = [self.segments[number].times.searchsorted(moment) for number in numbers]
+        return counts
 
     def without(self, counts: Integers) -> "Waiting":
         """Less the first so many of each segment."""
-        return Waiting([s[count:] if count else s for s, count in zip(self.segments, counts.tolist(), strict=True)])
+        return self._changing({n: self.segments[n][counts[n] :] for n in np.flatnonzero(counts).tolist()})
 
     def due(self, moment: int) -> Iterator[tuple[Segment, Integers, Integers]]:
         """The events before a moment, in order and in runs.
@@ -111,6 +116,19 @@ class Waiting:
             parts = [self.segments[number][gone[number] : after[number]] for number in np.flatnonzero(after - gone)]
             yield parts[0] if len(parts) == 1 else _merged(parts), gone, owners[first:stop]
             gone = after
+
+    def _changing(self, changed: dict[int, Segment]) -> "Waiting":
+        if not changed:
+            return self
+        segments, facts = self.segments.copy(), self._facts.copy()
+        facts[list(changed)] = _facts_of(list(changed.values()))
+        for number, segment in changed.items():
+            segments[number] = segment
+        return Waiting(list(compress(segments, facts["count"].tolist())), facts[facts["count"] > 0])
+
+
+def _facts_of(segments: list[Segment]) -> Table:
+    return np.array([(len(s), len(s.batch), s.size, s.times[0] if len(s) else FOREVER) for s in segments], _FACTS)
 
 
 def _cuts(owners: Integers) -> list[int]:
