@@ -1,6 +1,7 @@
 """Lengths of time as people type and read them."""
 
 import re
+from datetime import UTC, datetime
 
 from stream_logreg.errors import Refusal
 
@@ -18,3 +19,9 @@ def parse_duration(text: str, option: str) -> float:
 def show_duration(seconds: float) -> str:
     unit = next((unit for unit in "dhm" if seconds >= 2 * _SECONDS[unit]), "s")
     return f"{max(seconds, 0) / _SECONDS[unit]:.0f}{unit}"
+
+
+def parse_time(text: str) -> float:
+    """Seconds since 1970, from ISO 8601 that is in UTC unless it has a zone. Anything else is a ValueError."""
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.formats.json_lines import json_lines
+from stream_logreg.formats.json.scanner import json_lines
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.weights import names_of
 from stream_logreg.records.chunk import Chunk

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from stream_logreg.formats.json_lines import json_lines
+from stream_logreg.formats.json.scanner import json_lines
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Chunk
 from stream_logreg.records.limits import MAX_DEPTH

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from stream_logreg.checkpoint.history import Entry
-from stream_logreg.durations import parse_duration
+from stream_logreg.durations import parse_duration, parse_time
 from stream_logreg.errors import Refusal
 
 _ROUNDING = 1e-6
@@ -26,8 +26,7 @@ def parse_moment(text: str, option: str) -> float:
         if 1e9 <= float(text) < math.inf:
             return float(text)
     with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return parse_time(text)
     raise Refusal(f"{option} takes a time such as 2026-03-01T12:00Z, or an age such as 2h, not {text!r}.")
 
 

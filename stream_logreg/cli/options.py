@@ -4,7 +4,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from stream_logreg.settings import FORMATS, Settings
 
@@ -28,8 +28,6 @@ Decimal = Annotated[str | None, Option(metavar="MARK", help="A table's decimal m
 
 
 def _share(value: float) -> float:
-    from typer import BadParameter
-
     if not 0 <= value <= 1:
         raise BadParameter("it must be from 0 to 1.")
     return value

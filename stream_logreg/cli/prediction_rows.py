@@ -7,6 +7,7 @@ import orjson
 
 from stream_logreg.cli.terminal import csv_cell
 from stream_logreg.jobs.score import Scored
+from stream_logreg.jobs.spelling import spell_predictions
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.model.weights import names_of
 from stream_logreg.records.chunk import Bytes, Integers
@@ -44,12 +45,8 @@ class PredictionRows:
         return b"\n".join(map(b",".join, zip(*before, scores.splitlines(), *after, strict=True))) + b"\n"
 
     def _scores(self, scored: Scored) -> bytes:
-        """orjson writes floats at full precision far faster than Python does. Its separators become row ends."""
-        p = probabilities(scored.log_odds)
-        text = np.frombuffer(orjson.dumps(p, option=orjson.OPT_SERIALIZE_NUMPY), np.uint8)[1:].copy()
-        ends = np.append(np.flatnonzero(text == ord(",")), len(text) - 1)
-        text[ends] = p >= self.threshold
-        return text.tobytes().replace(b"null\x00", b",\n").replace(b"\x00", b",0\n").replace(b"\x01", b",1\n")
+        rows = spell_predictions(probabilities(scored.log_odds), self.threshold, (b",0\n", b",1\n"))
+        return rows.replace(b"null,0", b",")
 
     def _explanation(self, scored: Scored) -> list[list[bytes]]:
         slots, added = scored.strongest(_EXPLAINED)

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import FEATURES, SCALES, UNSCALED, Model
-from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
+from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table, as_words
 
 
 @dataclass
@@ -51,8 +51,3 @@ class Changes:
         model.counters[:], model.blend[:] = self.counters, self.blend
         if model.counters[FEATURES] > first:
             engine.reindex()
-
-
-def as_words(table: Table) -> Integers:
-    """NumPy copies rows of words far faster than it copies structures."""
-    return table.view(np.int64).reshape(len(table), table.itemsize // 8)

@@ -10,7 +10,8 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from stream_logreg.cluster.changes import Changes
-from stream_logreg.cluster.worker import FileShare, Report, Start, Stopped, TopicShare, Worker
+from stream_logreg.cluster.messages import FileShare, Report, Start, Stopped, TopicShare
+from stream_logreg.cluster.worker import Worker
 
 log = logging.getLogger("stream_logreg")
 

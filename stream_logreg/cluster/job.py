@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.store import Store
-from stream_logreg.cluster.driver import Driver, Plan
+from stream_logreg.cluster.driver import Driver
+from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.runtime import connected, require_ray
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import OnProgress, Progress, parse_interval

@@ -12,12 +12,11 @@ import numpy as np
 import xxhash
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.formats.table_sample import SAMPLE_ROWS
+from stream_logreg.formats.tables.sample import SAMPLE_ROWS
 from stream_logreg.records.chunk import Bytes, Chunk, Positions
-from stream_logreg.sources.content import Content
-from stream_logreg.sources.ledger import Cursor, Ledger, Place
+from stream_logreg.sources.ledger import Cursor, Place
 from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.files import FileReader
+from stream_logreg.streams.files import FileReader, FileStream
 
 
 @dataclass
@@ -75,26 +74,18 @@ class Cut:
 class Cutter:
     def __init__(self, paths: list[str], checkpoint: Checkpoint, put: Callable[[Any], Any], shared: bool) -> None:
         """`shared` says that workers are expected to have the files too."""
-        self._shared = shared
-        self._paths, self._put, self._settings = paths, put, checkpoint.settings
-        self._ledger, self._decoder = Ledger(checkpoint.positions), Decoder(checkpoint)
+        self._shared, self._put, self._settings = shared, put, checkpoint.settings
+        self.files = FileStream(paths, Decoder(checkpoint), checkpoint.positions, checkpoint.settings.passes)
         self.most = 1  # records in a piece; the caller raises it as rounds grow
-        self.bytes_read = 0
 
     def cuts(self) -> Generator[Cut, None, None]:
-        passes, done = self._settings.passes, 0
-        for pass_number in range(passes):
-            for path in self._paths:
-                with closing(Content(path, self._settings.encoding)) as content:
-                    if cursor := self._ledger.open(content, pass_number, pass_number == passes - 1):
-                        reader = FileReader(content, cursor, self._decoder)
-                        opening = Opening(content.name, reader.format_name(), cursor.is_new, cursor.place.pass_number)
-                        if opening.format in ("csv", "tsv"):
-                            opening.leading = content.head(SAMPLE_ROWS + 100)
-                        for cut in (self._parquet if opening.format == "parquet" else self._text)(reader, opening):
-                            self.bytes_read = done + reader.bytes_read
-                            yield cut
-                    done += content.size
+        with closing(self.files.readers()) as readers:
+            for reader in readers:
+                content, cursor = reader.content, reader.cursor
+                opening = Opening(content.name, reader.format_name(), cursor.is_new, cursor.place.pass_number)
+                if opening.format == "csv":
+                    opening.leading = content.head(SAMPLE_ROWS + 100)
+                yield from (self._parquet if opening.format == "parquet" else self._text)(reader, opening)
 
     def _text(self, reader: FileReader, opening: Opening) -> Iterator[Cut]:
         reference, head = self._put(opening), reader.content.head(1)[0]

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,14 +12,15 @@ import numpy as np
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.merge import Merger
+from stream_logreg.cluster.messages import FileShare, Report, Start, TopicShare
 from stream_logreg.cluster.pieces import Cut, Cutter
 from stream_logreg.cluster.receipts import Receipt
-from stream_logreg.cluster.worker import FileShare, Report, Start, TopicShare
+from stream_logreg.cluster.reports import agreed, pooled_health, report_new_fields
 from stream_logreg.errors import Refusal
 from stream_logreg.records.chunk import Positions
 from stream_logreg.records.fields import FIRST_NAMED
 from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.gate import FLOOD, TRICKLE
+from stream_logreg.streams.gate import FLOOD, TRICKLE, debts_after
 from stream_logreg.streams.reach import Reach
 
 if TYPE_CHECKING:
@@ -49,11 +49,10 @@ class Rounds:
 
     def over_files(self, paths: list[str], shared: bool) -> Iterator[list[Receipt]]:
         cutter = Cutter(paths, self._checkpoint, self._crew.put, shared)
-        total = self._checkpoint.settings.passes * sum(Path(path).stat().st_size for path in paths)
         with closing(cutter.cuts()) as cuts:
             dealt = self._deal(cutter, cuts)
             while any(share.pieces for share in dealt[0]):
-                (shares, positions, records), fraction = dealt, cutter.bytes_read / total
+                (shares, positions, records), fraction = dealt, cutter.files.fraction()
                 wait = self._crew.begin(self._changes, self._start, shares)
                 dealt = self._deal(cutter, cuts)  # while the workers learn
                 receipts = self._merge(wait(), positions)
@@ -74,7 +73,7 @@ class Rounds:
                 theirs = report.positions[key]["partitions"]
                 partitions |= {number: place for number, place in theirs.items() if share.includes(int(number))}
             receipts = self._merge(reports, {key: entry | {"partitions": partitions}})
-            self.health = {url: _pooled_health([report.health[url] for report in reports])}
+            self.health = {url: pooled_health([report.health[url] for report in reports])}
             yield receipts
             if all(report.ended for report in reports):
                 return
@@ -111,7 +110,7 @@ class Rounds:
         checkpoint = self._checkpoint
         receipts = sorted((receipt for report in reports for receipt in report.receipts), key=lambda r: r.turn)
         self._check_rejects(receipts)
-        settled = _agreed(checkpoint, reports)
+        settled = agreed(checkpoint, reports)
         began = time.process_time()
         self._changes = self.merger.merge([report.changes for report in reports])
         costs = {
@@ -123,7 +122,7 @@ class Rounds:
         }
         log.debug("Merged a round: %s", costs, extra={"round": costs})
         if settled != (checkpoint.kinds, checkpoint.first_negative):
-            _report_new_fields(checkpoint.kinds, settled[0])
+            report_new_fields(checkpoint.kinds, settled[0])
             checkpoint.kinds, checkpoint.first_negative = settled
             self.schema = Decoder(checkpoint).schema
             self._changes = None  # so that every worker is told
@@ -145,41 +144,9 @@ class Rounds:
         for receipt in receipts:
             rejected = receipt.records["cause"] != 0
             if self._debt or rejected.any():
-                walk = self._debt + np.cumsum(np.where(rejected, 1, -1))
-                debts = walk - np.minimum(np.minimum.accumulate(walk), 0)
+                debts = debts_after(rejected, self._debt)
                 self._debt = int(debts[-1])
                 if debts.max() >= FLOOD:
                     raise Refusal("Many records in a row are rejected.")
         if self._debt >= TRICKLE:
             raise Refusal("Many records in a row are rejected.")
-
-
-def _agreed(checkpoint: Checkpoint, reports: list[Report]) -> tuple[dict[str, str], str | None]:
-    """The kind of each field, and the negative label. The first value decides each, which workers can't know."""
-    kinds, negative = dict(checkpoint.kinds), checkpoint.first_negative
-    for report in reports:
-        for name, kind in report.kinds.items():
-            kinds[name] = kinds.get(name) or kind
-            if kind and kind != kinds[name]:
-                raise Refusal(f"Workers disagree on the kind of the new field {name[:60]!r}.")
-        negative = report.first_negative if negative is None else negative
-        if report.first_negative not in (None, negative):
-            raise Refusal("Workers disagree on the negative label.")
-    return kinds, negative
-
-
-def _report_new_fields(before: dict[str, str], after: dict[str, str]) -> None:
-    new = [name for name, kind in after.items() if name and kind and not before.get(name)]
-    for name in new[:5]:
-        log.warning("New field %r (%s). If it gives the label away, --ignore it.", name[:60], after[name])
-
-
-def _pooled_health(parts: list[dict[str, Any]]) -> dict[str, Any]:
-    def known(name: str) -> list[Any]:
-        return [part[name] for part in parts if part.get(name) is not None]
-
-    return {
-        "lag": sum(known("lag")) if known("lag") else None,
-        "answered_at": min(known("answered_at"), default=None),
-        "note": next(iter(known("note")), None),
-    }

@@ -2,81 +2,28 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes
+from stream_logreg.cluster.messages import FileShare, Report, Start, TopicShare
 from stream_logreg.cluster.pieces import NotShared, Piece
 from stream_logreg.cluster.receipts import Receipt
 from stream_logreg.errors import Refusal
-from stream_logreg.features.schema import Kinds
 from stream_logreg.formats.format import Format
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import INTERCEPT, Model
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.chunk import Positions, new_buffer
-from stream_logreg.settings import Settings
+from stream_logreg.records.chunk import new_buffer
 from stream_logreg.streams.background import in_background
 from stream_logreg.streams.decoder import Decoder
 from stream_logreg.streams.opening import open_format
-from stream_logreg.streams.reach import Reach
 
 LONGEST_ROUND = 2.0  # seconds, on a topic
 _NO_EVICTION = 2**31 - 2  # the driver evicts, since slot numbers must stay the same everywhere
-
-
-class Stopped(Exception):
-    """The user asked to stop in the middle of a round, which is then dropped."""
-
-
-@dataclass
-class Start:
-    """All that a worker needs to join at any round."""
-
-    settings: Settings
-    kinds: Kinds
-    first_negative: str | None
-    positions: Positions
-    model: Changes
-    guarded: bool  # the guard must know each record's fields
-
-    @classmethod
-    def of(cls, checkpoint: Checkpoint, guarded: bool) -> "Start":
-        settled = checkpoint.settings, checkpoint.kinds, checkpoint.first_negative
-        return cls(*settled, checkpoint.positions, Changes.whole(checkpoint.model), guarded)
-
-
-@dataclass
-class FileShare:
-    pieces: list[tuple[int, Any]] = field(default_factory=list)  # each one's turn, and it or a reference to it
-
-
-@dataclass
-class TopicShare:
-    url: str
-    reach: Reach
-    worker: int
-    workers: int
-    records: int  # at most
-
-    def includes(self, partition: int) -> bool:
-        return partition % self.workers == self.worker
-
-
-@dataclass
-class Report:
-    changes: Changes
-    receipts: list[Receipt]
-    field_names: list[str]  # by the worker's own numbers
-    kinds: Kinds
-    first_negative: str | None
-    seconds: float  # of CPU time
-    positions: Positions  # the rest are for topics
-    health: dict[str, Any]
-    ended: bool
 
 
 class Worker:
@@ -153,8 +100,7 @@ class Worker:
         else:
             chunk.data[: chunk.size] = piece.rows.data
         for batch in self._decoder.decode(chunk, self._format.scan):
-            last = batch.records[-1] if len(batch) else None
-            if last is not None and last["cause"] and last["text_start"] + last["text_length"] == chunk.size:
+            if batch.open_reject_length(chunk.size):
                 raise Refusal(f"The last line of {chunk.origin} may be half written.")
             yield batch
 

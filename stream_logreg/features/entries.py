@@ -4,7 +4,9 @@ import numpy as np
 
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import item, leading_zeros, put
-from stream_logreg.records.chunk import Integers, Table
+from stream_logreg.native.spans import hash_bytes
+from stream_logreg.records.batch import INDICATOR, VALUE
+from stream_logreg.records.chunk import Bytes, Integers, Table
 from stream_logreg.records.limits import MAX_RECORD_FEATURES
 
 # The set of one record's keys: its slots, the mask in use, the number given to entry 0, and the record's first entry.
@@ -27,6 +29,12 @@ def put_entry(
     entry.key, entry.value, entry.kind, entry.form = key, value, kind, form
     entry.field, entry.start, entry.length = field, start, length
     return at + 1
+
+
+@inline
+def put_category(data: Bytes, start: int, length: int, field_key: int, field: int, entries: Table, at: int) -> int:
+    key = hash_bytes(data, start, length, field_key + VALUE)
+    return put_entry(entries, at, key, 1.0, INDICATOR, VALUE, field, start, length)
 
 
 @inline

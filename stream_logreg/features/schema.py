@@ -28,19 +28,10 @@ class Schema:
         self._numbers: dict[str, int] = {}
         self.has_text = bool(settings.text) or KINDS[TEXT] in kinds.values()
         rows = self.fields.rows
-        rows["use"][: table.FIRST_NAMED] = (
-            IGNORED
-            if settings.only
-            else NAMESPACE
-            if kinds.get("")
-            else UNDECIDED
-            if learning
-            else table.UNKNOWN_FIELD,
-            LABEL if labelled else IGNORED,
-            WEIGHT,
-            IGNORED,
-            IGNORED,
-        )
+        unlearned = UNDECIDED if learning else table.UNKNOWN_FIELD
+        rows["use"][: table.FIRST_NAMED] = IGNORED
+        rows["use"][table.ROOT] = IGNORED if settings.only else NAMESPACE if kinds.get("") else unlearned
+        rows["use"][[table.OWN_LABEL, table.OWN_WEIGHT]] = LABEL if labelled else IGNORED, WEIGHT
         rows["carries"][table.OWN_TAG] = table.CARRIES_ID
         for name in ["", *kinds]:
             self.fields.add(name)

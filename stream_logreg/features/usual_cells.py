@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from stream_logreg.features.entries import KeySet, put_entry
+from stream_logreg.features.entries import KeySet, put_category, put_entry
 from stream_logreg.features.named import put_named
 from stream_logreg.features.values import is_spelled_plainly
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import item
-from stream_logreg.native.spans import hash_bytes
-from stream_logreg.records.batch import DENSE, FIELD, INDICATOR, VALUE
+from stream_logreg.records.batch import DENSE, FIELD
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.cells import NAMED, NUMERAL
 from stream_logreg.records.chunk import Bytes, Table
@@ -62,6 +61,5 @@ def _put_categories(
             break
         if not is_spelled_plainly(data, start, length):
             break
-        key = hash_bytes(data, start, length, row.key + VALUE)
-        at, used = at + 1, put_entry(entries, used, key, 1.0, INDICATOR, VALUE, cell.field, start, length)
+        at, used = at + 1, put_category(data, start, length, row.key, cell.field, entries, used)
     return at, used

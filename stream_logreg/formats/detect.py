@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.table_layout import not_utf8
+from stream_logreg.formats.tables.layout import not_utf8
 
 PARQUET_MAGIC = b"PAR1"
 

@@ -27,9 +27,6 @@ def vowpal_wabbit() -> Format:
     return Format(Lines(), partial(_scan, True))
 
 
-SPARSE_FORMATS = {"libsvm": libsvm, "vw": vowpal_wabbit}
-
-
 def _scan(is_vw: bool, data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays) -> int:
     return _scan_lines(is_vw, data, new_breaks(top), top, records, cells, fields)
 

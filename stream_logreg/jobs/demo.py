@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.formats.json_lines import json_lines
+from stream_logreg.formats.json.scanner import json_lines
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.records.chunk import Chunk

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from stream_logreg.model.state import FEATURES, INTERCEPT, RECORDS_PER_TICK, SCALES, UNSCALED, Model
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
-from stream_logreg.records.chunk import Bytes, Integers, Table
+from stream_logreg.records.chunk import Bytes, Integers, Table, as_words
 
 KEPT_SHARE = 0.75  # dropping many at once spreads the cost of rebuilding the index
 _LEAST_WEIGHT = 0.01
@@ -53,7 +53,7 @@ def _best(usefulness: NDArray[np.float64], count: int) -> Integers:
 
 
 def _close_up(array: Table, kept: Integers, size: int) -> None:
-    words = array.view(np.int64).reshape(len(array), array.itemsize // 8)
+    words = as_words(array)
     for first in range(0, len(kept), _ROWS_AT_ONCE):  # in steps, so as not to hold a second copy
         rows = kept[first : first + _ROWS_AT_ONCE]
         words[first : first + len(rows)] = words.take(rows, axis=0)

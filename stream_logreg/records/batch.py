@@ -103,6 +103,12 @@ class Batch:
     def rejected(self) -> Integers:
         return np.flatnonzero(self.records["cause"])
 
+    def open_reject_length(self, size: int) -> int:
+        """The length of a last record that is rejected and runs to the end of `size` bytes, so may be half written."""
+        if not len(self) or not (last := self.records[-1])["cause"]:
+            return 0
+        return int(last["text_length"]) if last["text_start"] + last["text_length"] == size else 0
+
     def text(self, start: int, length: int) -> str:
         return self.data[start : start + length].tobytes().decode(errors="replace")
 

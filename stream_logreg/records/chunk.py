@@ -44,6 +44,11 @@ def buffer_of(text: bytes) -> Bytes:
     return data
 
 
+def as_words(table: Table) -> Integers:
+    """NumPy copies rows of words far faster than it copies structures."""
+    return table.view(np.int64).reshape(len(table), table.itemsize // 8)
+
+
 def no_position(count: int) -> Positions:
     """For input that can't be resumed."""
     return {}

@@ -7,8 +7,8 @@ import numpy as np
 import orjson
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.formats.json_lines import json_lines
-from stream_logreg.formats.sparse_text import SPARSE_FORMATS
+from stream_logreg.formats.by_name import LINE_FORMATS
+from stream_logreg.jobs.spelling import spell_predictions
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.records.batch import Batch
@@ -18,7 +18,6 @@ from stream_logreg.serve.replies import Declined
 from stream_logreg.streams.decoder import Decoder
 
 MAX_RECORDS = 100_000
-LINE_FORMATS = {"jsonl": json_lines, **SPARSE_FORMATS}
 
 _ORIGIN = "the request"
 _MOST_STRANGE_FIELDS = 5000
@@ -97,13 +96,10 @@ def _too_many() -> Declined:
 
 
 def _rows(chances: Floats, threshold: float) -> bytes:
-    """A line for each record, ending in a comma. orjson writes the floats, and its separators mark the predictions."""
-    text = np.frombuffer(orjson.dumps(chances, option=orjson.OPT_SERIALIZE_NUMPY), np.uint8)[1:].copy()
-    text[-1] = ord(",")
-    text[text == ord(",")] = chances >= threshold
+    """A line for each record, ending in a comma."""
     opening = b'{"probability":'
-    rows = text.tobytes().replace(b"\x00", b',"prediction":0},\n' + opening)
-    return opening + rows.replace(b"\x01", b',"prediction":1},\n' + opening).removesuffix(opening)
+    endings = b',"prediction":0},\n' + opening, b',"prediction":1},\n' + opening
+    return opening + spell_predictions(chances, threshold, endings).removesuffix(opening)
 
 
 def _annotated(rows: bytes, batch: Batch) -> bytes:

@@ -1,6 +1,5 @@
 """Listening, until the process is told to stop."""
 
-import ctypes
 import ipaddress
 import logging
 import socket
@@ -18,8 +17,6 @@ from stream_logreg.serve.models import Models
 
 log = logging.getLogger("stream_logreg")
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-
 UVICORN_OPTIONS: dict[str, Any] = {
     "lifespan": "off",
     "ws": "none",
@@ -35,7 +32,6 @@ UVICORN_OPTIONS: dict[str, Any] = {
 def serve(path: Path, host: str, port: int, token: str | None) -> None:
     if token and not (token.isascii() and token.isprintable()):
         raise Refusal(f"{TOKEN_VARIABLE} must be printable ASCII, since it is sent in a header.")
-    _keep_freed_memory()
     with _bind(host, port, token) as listener:
         models, stop = Models(path), threading.Event()
         config = uvicorn.Config(create_app(models, host, token), **UVICORN_OPTIONS)
@@ -48,14 +44,6 @@ def serve(path: Path, host: str, port: int, token: str | None) -> None:
             uvicorn.Server(config).run([listener])
         stop.set()
         follower.join()
-
-
-def _keep_freed_memory() -> None:
-    """glibc would give a large request's buffers back to the system, and the next would fault them in page by page."""
-    with suppress(AttributeError, OSError):  # other C libraries have no such setting
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _bind(host: str, port: int, token: str | None) -> socket.socket:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.columns import columns_scanner
+from stream_logreg.formats.arrow.scanner import columns_scanner
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Chunk, Positions, no_position
 from stream_logreg.records.fields import CATEGORY, IGNORED, NUMBER, UNDECIDED, UNDECIDED_ID, UNKNOWN_FIELD

@@ -1,6 +1,6 @@
 """Files as a stream: each in turn, from where the checkpoint left it, for as many passes as were asked."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -32,17 +32,20 @@ class FileStream(Stream):
             raise Refusal("--passes and --full-batch read their input again, which a pipe does not allow. Name a file.")
 
     def batches(self) -> Iterator[Batch]:
-        for pass_number in range(self._passes):
-            for path in self._paths:
-                with closing(Content(path, self._decoder.settings.encoding)) as content:
-                    is_last = pass_number == self._passes - 1
-                    cursor = (
-                        self._ledger.open(content, pass_number, is_last) if self._ledger else Cursor.untracked(content)
-                    )
-                    if cursor:
-                        self._reader = FileReader(content, cursor, self._decoder)
-                        yield from self._reader.batches(whole=True)
-                    self._done, self._reader = self._done + content.size, None
+        with closing(self.readers()) as readers:
+            for reader in readers:
+                yield from reader.batches(whole=True)
+
+    def readers(self) -> Generator["FileReader", None, None]:
+        """Each is closed when the next is asked for."""
+        for pass_number, path in ((number, path) for number in range(self._passes) for path in self._paths):
+            with closing(Content(path, self._decoder.settings.encoding)) as content:
+                is_last = pass_number == self._passes - 1
+                cursor = self._ledger.open(content, pass_number, is_last) if self._ledger else Cursor.untracked(content)
+                if cursor:
+                    self._reader = FileReader(content, cursor, self._decoder)
+                    yield self._reader
+                self._done, self._reader = self._done + content.size, None
 
     def fraction(self) -> float | None:
         reader = self._reader
@@ -91,11 +94,10 @@ class FileReader:
 
     def _allowing_retry(self, batch: Batch, chunk: Chunk) -> Batch:
         """A rejected last line with no line end may be half written. If it grows, it is read again."""
-        last = batch.records[-1] if len(batch) else None
-        if last is None or not last["cause"] or last["text_start"] + last["text_length"] != chunk.size:
+        if not (length := batch.open_reject_length(chunk.size)):
             return batch
         place = self.cursor.place
-        end = self.cursor.position(replace(place, retry_from=place.offset - int(last["text_length"])))
+        end = self.cursor.position(replace(place, retry_from=place.offset - length))
         return replace(batch, position=lambda count: end if count == len(batch) else batch.position(count))
 
     def _parquet_batches(self) -> Iterator[Batch]:

@@ -13,6 +13,7 @@ from stream_logreg.features.report import listed, no_such_field
 from stream_logreg.features.schema import Schema
 from stream_logreg.records import causes
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.chunk import Integers, Table
 
 FLOOD = 1000
 FLOOD_AT_END = 100  # when the input ends, or nothing more has arrived
@@ -31,8 +32,7 @@ def gated(batches: Iterator[Batch], schema: Schema, has_learned: bool) -> Iterat
         if not debt and not rejected.any():
             yield batch
             continue
-        walk = debt + np.cumsum(np.where(rejected, 1, -1))
-        debts = walk - np.minimum(np.minimum.accumulate(walk), 0)
+        debts = debts_after(rejected, debt)
         stop = int(np.argmax(debts >= FLOOD)) + 1 if (debts >= FLOOD).any() else len(batch)
         debt = int(debts[stop - 1]) if stop else debt
         if len(clear := np.flatnonzero(debts[:stop] == 0)):
@@ -52,6 +52,12 @@ def gated(batches: Iterator[Batch], schema: Schema, has_learned: bool) -> Iterat
     if held and debt >= (FLOOD_AT_END if accepts else TRICKLE if has_learned else 1):
         raise _flood(held, schema)
     yield from held
+
+
+def debts_after(rejected: Table, debt: int) -> Integers:
+    """The debt after each record, given what it was before them."""
+    walk = debt + np.cumsum(np.where(rejected, 1, -1))
+    return walk - np.minimum(np.minimum.accumulate(walk), 0)
 
 
 def describe_flood(batches: list[Batch], schema: Schema) -> str:

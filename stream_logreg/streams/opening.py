@@ -3,22 +3,19 @@
 import numpy as np
 
 from stream_logreg.errors import Refusal
+from stream_logreg.formats.by_name import LINE_FORMATS
 from stream_logreg.formats.format import Format
-from stream_logreg.formats.json_lines import json_lines
-from stream_logreg.formats.sparse_text import SPARSE_FORMATS
-from stream_logreg.formats.table_layout import find_layout
-from stream_logreg.formats.table_sample import SAMPLE_ROWS, Sample
-from stream_logreg.formats.table_scanner import scan_table
+from stream_logreg.formats.tables.layout import find_layout
+from stream_logreg.formats.tables.sample import SAMPLE_ROWS, Sample
+from stream_logreg.formats.tables.scanner import scan_table
 from stream_logreg.records.fields import UNDECIDED_ID
 from stream_logreg.sources.content import Content
 from stream_logreg.streams.decoder import Decoder
 
-_BY_NAME = {"jsonl": json_lines, **SPARSE_FORMATS}
-
 
 def open_format(name: str, content: Content, decoder: Decoder, whole: bool) -> Format | None:
     """None for a table that has no rows yet."""
-    return _BY_NAME[name]() if name in _BY_NAME else _open_table(content, decoder, whole)
+    return LINE_FORMATS[name]() if name in LINE_FORMATS else _open_table(content, decoder, whole)
 
 
 def _open_table(content: Content, decoder: Decoder, whole: bool) -> Format | None:

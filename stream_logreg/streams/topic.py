@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from stream_logreg.errors import Refusal
+from stream_logreg.formats.by_name import LINE_FORMATS
 from stream_logreg.formats.format import Scanner
-from stream_logreg.formats.json_lines import json_lines
-from stream_logreg.formats.sparse_text import SPARSE_FORMATS
+from stream_logreg.formats.json.scanner import json_lines
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.chunk import Positions
 from stream_logreg.sources.kafka.position import lag, tombstones
@@ -23,7 +24,7 @@ log = logging.getLogger("stream_logreg")
 
 def message_scanner(format_name: str | None) -> Scanner:
     """Messages are JSON, unless a sparse format was asked for. A table's format can only have meant earlier files."""
-    return SPARSE_FORMATS.get(format_name or "", json_lines)().scan
+    return LINE_FORMATS.get(format_name or "", json_lines)().scan
 
 
 class TopicStream(Stream):
@@ -36,7 +37,8 @@ class TopicStream(Stream):
             "group": reach.group,
             "config": reach.kafka_config,
         }
-        self.topic = Topic(url, positions, **options, **scope)  # type: ignore[arg-type]
+        open_topic = partial(Topic, url, positions, **options, **scope)  # type: ignore[arg-type]
+        self.topic = open_topic()
         self._url, self._decoder, self.live = url, decoder, not reach.until_end
         self._is_new = self.topic.key not in positions
         if self._is_new and not reach.start and (after_files or any(key.startswith(PREFIX) for key in positions)):
@@ -48,7 +50,7 @@ class TopicStream(Stream):
             # Fix the start now, or "latest" would pass over all that arrives while the files are learned.
             with closing(self.topic.chunks()) as chunks:
                 positions.update(next(chunks).position(0))
-            self.topic = Topic(url, positions, **options, **scope)  # type: ignore[arg-type]
+            self.topic = open_topic()
         elif reach.start and not self._is_new:
             log.info("Resuming %s from the checkpoint: --from is for a new topic, and `seek` moves this one.", url)
         if self._is_new and not after_files and (decoder.settings.passes > 1 or decoder.settings.shuffle):

@@ -7,7 +7,8 @@ from pathlib import Path
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.store import Store
-from stream_logreg.cluster.driver import Driver, Plan
+from stream_logreg.cluster.driver import Driver
+from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.worker import Worker
 from stream_logreg.jobs.learn import parse_interval
 from stream_logreg.monitors.standard import standard_monitors

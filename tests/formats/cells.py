@@ -4,7 +4,7 @@ import math
 import re
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.formats.json_lines import json_lines
+from stream_logreg.formats.json.scanner import json_lines
 from stream_logreg.records.cells import NUMERAL, VOID
 from stream_logreg.records.chunk import Chunk
 from stream_logreg.streams.decoder import Decoder

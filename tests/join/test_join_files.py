@@ -13,7 +13,7 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint, write_checkpoint
 from stream_logreg.checkpoint.store import Store
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.json_lines import json_lines
+from stream_logreg.formats.json.scanner import json_lines
 from stream_logreg.jobs.learn import learn as learn_job
 from stream_logreg.records.chunk import Chunk
 from stream_logreg.sources import text_file

@@ -10,11 +10,11 @@ from crc32c import crc32c
 from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
 from stream_logreg.sources.kafka.address import parse_address
-from stream_logreg.sources.kafka.batches import CONTROL, DAMAGED, OLD_FORMAT, TRANSACTIONAL
 from stream_logreg.sources.kafka.merge import take_chunk
 from stream_logreg.sources.kafka.partition import Partition
 from stream_logreg.sources.kafka.position import Cursor, new_entry
 from stream_logreg.sources.kafka.runs import Oversized
+from stream_logreg.sources.kafka.wire.batches import CONTROL, DAMAGED, OLD_FORMAT, TRANSACTIONAL
 from tests.kafka.clients import Record, records_of
 
 FUZZ_RECORDS = int(os.environ.get("FUZZ_RECORDS", 20_000))

@@ -10,8 +10,8 @@ from kafka.protocol.producer import ProduceRequest
 
 from stream_logreg.errors import Refusal
 from stream_logreg.records.chunk import Chunk
-from stream_logreg.sources.kafka.connection import Connection, Unavailable
 from stream_logreg.sources.kafka.publish import publish as publish_chunks
+from stream_logreg.sources.kafka.wire.connection import Connection, Unavailable
 from tests.kafka.clients import numbered, publish, stock_records, values_of
 
 

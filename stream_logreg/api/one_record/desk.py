@@ -21,7 +21,7 @@ from stream_logreg.api.one_record.pins import Pins
 from stream_logreg.features.extract import new_progress
 from stream_logreg.features.naming import bin_names_if
 from stream_logreg.formats.breaks import new_breaks
-from stream_logreg.formats.json_lines import new_stack
+from stream_logreg.formats.json.scanner import new_stack
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.terms import new_terms
 from stream_logreg.records.batch import ENTRY, RECORD

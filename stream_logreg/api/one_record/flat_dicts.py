@@ -55,35 +55,37 @@ def scan_flat(
         if field < 0:
             return NOT_FLAT, 0
 
-        kind, use = type_of(value), fields[0][field].use
+        use = fields[0][field].use
         needs_text = use != NUMBER and use != IGNORED and use != UNKNOWN_FIELD
-        cell_type, number, end = NUMERAL, 1.0, top
-        if kind == known[FLOAT] or kind == known[NUMPY_FLOAT]:
-            number = float_of(value)
-            if np.isnan(number):
-                continue
-            if needs_text or np.isinf(number):
-                return NOT_FLAT, 0
-        elif kind == known[INT]:
-            spare[0] = 0
-            whole = integer_of(value, spare)
-            if spare[0] or (needs_text and whole < 0):
-                return NOT_FLAT, 0
-            number, end = float(whole), write_integer(data, top, whole) if needs_text else top
-        elif kind == known[STR]:
-            text = text_of(value, spare)
-            if not text or top + spare[0] > most_bytes:
-                return NOT_FLAT, 0
-            cell_type, end = STRING, copy_text(text, spare[0], data, top)
-        elif value == known[TRUE] or value == known[FALSE]:
-            cell_type, end = STRING, _spell(value == known[TRUE], data, top)
-        elif value == known[NONE]:
-            continue
-        else:
+        cell_type, number, end = _read_value(value, needs_text, known, spare, data, top, most_bytes)
+        if cell_type == NOT_FLAT:
             return NOT_FLAT, 0
         if cell_type == NUMERAL or end > top:
             used, top = put_cell(cells, used, field, cell_type, top, end, number), end
     return (used, top) if top <= most_bytes else (NOT_FLAT, 0)
+
+
+@inline
+def _read_value(
+    value: int, needs_text: bool, known: Integers, spare: Integers, data: Bytes, top: int, most_bytes: int
+) -> tuple[int, float, int]:
+    """Its type of cell or NOT_FLAT, its number, and the end of its text. An empty string stands for no value."""
+    kind = type_of(value)
+    if kind == known[FLOAT] or kind == known[NUMPY_FLOAT]:
+        number = float_of(value)
+        return STRING if np.isnan(number) else NOT_FLAT if needs_text or np.isinf(number) else NUMERAL, number, top
+    if kind == known[INT]:
+        spare[0] = 0
+        whole = integer_of(value, spare)
+        if not spare[0] and not (needs_text and whole < 0):
+            return NUMERAL, float(whole), write_integer(data, top, whole) if needs_text else top
+    elif kind == known[STR]:
+        text = text_of(value, spare)
+        if text and top + spare[0] <= most_bytes:
+            return STRING, 1.0, copy_text(text, spare[0], data, top)
+    elif value == known[TRUE] or value == known[FALSE]:
+        return STRING, 1.0, _spell(value == known[TRUE], data, top)
+    return STRING if value == known[NONE] else NOT_FLAT, 1.0, top
 
 
 @inline

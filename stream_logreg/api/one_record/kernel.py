@@ -14,7 +14,7 @@ from stream_logreg.api.one_record.pins import Layout, Pinned, unpinner
 from stream_logreg.features.derive import derive
 from stream_logreg.features.extract import DONE as EXTRACTED
 from stream_logreg.features.extract import ROW, TOP, USED, extract
-from stream_logreg.formats.json_lines import scan_json
+from stream_logreg.formats.json.scanner import scan_json
 from stream_logreg.model.rule import RULE, learn
 from stream_logreg.model.scoring import score
 from stream_logreg.model.sigmoid import sigmoid

@@ -11,9 +11,9 @@ from kafka.protocol.metadata import MetadataRequest
 
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Address, Server
-from stream_logreg.sources.kafka.connection import Connection, Unavailable
 from stream_logreg.sources.kafka.position import Entry
 from stream_logreg.sources.kafka.security import Security
+from stream_logreg.sources.kafka.wire.connection import Connection, Unavailable
 
 Result = TypeVar("Result")
 

@@ -10,8 +10,8 @@ from kafka.protocol.consumer import FetchRequest
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka import stops
 from stream_logreg.sources.kafka.cluster import EARLIEST, LATEST, READ_COMMITTED, Cluster, Layout
-from stream_logreg.sources.kafka.connection import Unavailable
 from stream_logreg.sources.kafka.partition import Partition
+from stream_logreg.sources.kafka.wire.connection import Unavailable
 
 _MAX_ANSWER_BYTES = 8 << 20
 # Brokers take batches of up to about 1 MB by default, and a fetch that is smaller may bring no whole one.

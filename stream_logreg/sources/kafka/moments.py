@@ -1,7 +1,6 @@
 """The moments that `--from` and `seek --to` name."""
 
-from datetime import UTC, datetime
-
+from stream_logreg.durations import parse_time
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.cluster import EARLIEST, LATEST
 
@@ -11,10 +10,9 @@ def parse_moment(text: str) -> int:
     if text in ("earliest", "latest"):
         return EARLIEST if text == "earliest" else LATEST
     try:
-        moment = datetime.fromisoformat(text)
+        return max(0, round(parse_time(text) * 1000))
     except ValueError:
         raise Refusal(
             f"Can't read {text!r} as a place in a topic. Give earliest, latest or a time such as 2026-03-01T12:00Z; "
             "seek also takes offsets by partition, such as 0=1500,1=latest."
         ) from None
-    return max(0, round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000))

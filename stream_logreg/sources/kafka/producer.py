@@ -11,7 +11,7 @@ from kafka.protocol.producer import InitProducerIdRequest, ProduceRequest
 from stream_logreg.errors import Refusal
 from stream_logreg.records.chunk import Bytes, Integers
 from stream_logreg.sources.kafka.cluster import Cluster, Layout, patiently
-from stream_logreg.sources.kafka.encoding import MOST_RECORD_OVERHEAD, record_batch
+from stream_logreg.sources.kafka.wire.encoding import MOST_RECORD_OVERHEAD, record_batch
 
 _ALL_REPLICAS = -1
 _REPLICATION_MS = 4000  # less than a connection waits

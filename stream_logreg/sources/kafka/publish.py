@@ -12,9 +12,9 @@ from stream_logreg.errors import Refusal
 from stream_logreg.records.chunk import Bytes, Chunk, Integers
 from stream_logreg.sources.kafka.address import Address, parse_address, spell
 from stream_logreg.sources.kafka.cluster import Cluster, MissingTopic, patiently
-from stream_logreg.sources.kafka.connection import CLIENT_ID
 from stream_logreg.sources.kafka.producer import Producer
 from stream_logreg.sources.kafka.security import Security, read_security
+from stream_logreg.sources.kafka.wire.connection import CLIENT_ID
 
 log = logging.getLogger("stream_logreg")
 

@@ -16,12 +16,12 @@ from stream_logreg.sources.kafka.cluster import (
     MissingTopic,
     patiently,
 )
-from stream_logreg.sources.kafka.connection import Unavailable
 from stream_logreg.sources.kafka.fetch import Round
 from stream_logreg.sources.kafka.health import Health
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES, take_chunk
 from stream_logreg.sources.kafka.partition import Partition
 from stream_logreg.sources.kafka.position import Cursor, Entry, cursors, moved, new_entry
+from stream_logreg.sources.kafka.wire.connection import Unavailable
 
 log = logging.getLogger("stream_logreg")
 

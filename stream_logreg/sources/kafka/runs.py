@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_logreg.records.chunk import Bytes, Table
-from stream_logreg.sources.kafka.batches import CODEC, WHOLE, read_batches
-from stream_logreg.sources.kafka.compression import TooLarge, unpack
 from stream_logreg.sources.kafka.position import NO_EPOCH, Cursor
-from stream_logreg.sources.kafka.records import MIN_RECORD_BYTES, RECORD, read_records
+from stream_logreg.sources.kafka.wire.batches import CODEC, WHOLE, read_batches
+from stream_logreg.sources.kafka.wire.compression import TooLarge, unpack
+from stream_logreg.sources.kafka.wire.records import MIN_RECORD_BYTES, RECORD, read_records
 
 _RUN_BYTES = 2 << 20
 

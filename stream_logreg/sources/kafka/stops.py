@@ -2,9 +2,9 @@
 
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Address
-from stream_logreg.sources.kafka.batches import OLD_FORMAT
-from stream_logreg.sources.kafka.compression import MAX_BATCH_BYTES, MAX_BATCH_RECORDS
 from stream_logreg.sources.kafka.runs import Oversized, Unreadable
+from stream_logreg.sources.kafka.wire.batches import OLD_FORMAT
+from stream_logreg.sources.kafka.wire.compression import MAX_BATCH_BYTES, MAX_BATCH_RECORDS
 
 _RANGES_SHOWN = 4
 

@@ -11,7 +11,6 @@ from typing import Any
 from stream_logreg.records.chunk import Chunk, Positions
 from stream_logreg.sources.kafka.address import parse_address
 from stream_logreg.sources.kafka.cluster import Cluster
-from stream_logreg.sources.kafka.connection import Unavailable
 from stream_logreg.sources.kafka.group import Group
 from stream_logreg.sources.kafka.health import Health
 from stream_logreg.sources.kafka.merge import empty_chunk
@@ -19,6 +18,7 @@ from stream_logreg.sources.kafka.moments import parse_moment
 from stream_logreg.sources.kafka.position import cursors
 from stream_logreg.sources.kafka.reader import Reader, Scope
 from stream_logreg.sources.kafka.security import read_security
+from stream_logreg.sources.kafka.wire.connection import Unavailable
 
 _TICK_SECONDS = 0.5
 _VERIFY_SECONDS = 0.5

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from stream_logreg.formats.column_leaves import FieldOf, leaves_of
+from stream_logreg.formats.arrow.leaves import FieldOf, leaves_of
 from stream_logreg.formats.format import Scanner
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import item, prefetch, put

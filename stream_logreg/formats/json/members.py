@@ -1,8 +1,8 @@
 """The JSON scanner's short cut: a run of members whose keys are known and whose values are plain."""
 
 from stream_logreg.formats.breaks import next_break
-from stream_logreg.formats.json_paths import first_guess, has_lead, hinted_field
-from stream_logreg.formats.json_strings import plain_end
+from stream_logreg.formats.json.paths import first_guess, has_lead, hinted_field
+from stream_logreg.formats.json.strings import plain_end
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import as_word, byte_at, item
 from stream_logreg.native.numbers import COMMA, POINT, number_in

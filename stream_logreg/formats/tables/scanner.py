@@ -2,7 +2,7 @@
 
 from stream_logreg.formats.breaks import mark_breaks, new_breaks, next_break
 from stream_logreg.formats.framing import closing_quote, skip_padding
-from stream_logreg.formats.written_numbers import parse_written
+from stream_logreg.formats.tables.written_numbers import parse_written
 from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import byte_at, item
 from stream_logreg.native.numbers import number_in, parse_number

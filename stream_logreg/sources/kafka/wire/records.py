@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.records.chunk import Bytes, Table
-from stream_logreg.sources.kafka.batches import APPEND_TIME, DAMAGED, WHOLE
+from stream_logreg.sources.kafka.wire.batches import APPEND_TIME, DAMAGED, WHOLE
 
 # `tombstones` counts those that came before the record in its partition.
 _FIELDS = "offset epoch tombstones time key_start key_size value_start value_size"

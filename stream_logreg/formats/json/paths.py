@@ -8,7 +8,7 @@ then the nearest ancestor that has a row.
 
 import numpy as np
 
-from stream_logreg.formats.json_strings import read_string
+from stream_logreg.formats.json.strings import read_string
 from stream_logreg.native.blocks import BLOCK, shared_start
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import as_word, item, low_bytes, low_product, shift_right, word_at

@@ -6,8 +6,8 @@ import numpy as np
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.framing import NONE
-from stream_logreg.formats.table_layout import Layout, not_utf8
-from stream_logreg.formats.table_scanner import Marks, scan_table
+from stream_logreg.formats.tables.layout import Layout, not_utf8
+from stream_logreg.formats.tables.scanner import Marks, scan_table
 from stream_logreg.native.numbers import COMMA, POINT
 from stream_logreg.records.batch import new_records
 from stream_logreg.records.causes import NOT_UTF8

@@ -1,0 +1,1 @@
+"""Arrow columns, from Parquet files and data frames."""

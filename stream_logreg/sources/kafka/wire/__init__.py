@@ -1,0 +1,1 @@
+"""The bytes that pass to and from a broker: the connection, and the layout of record batches."""
