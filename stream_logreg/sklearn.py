@@ -13,7 +13,7 @@ from stream_logreg.api.matrices import Columns
 from stream_logreg.api.matrix_rows import is_sparse
 from stream_logreg.api.resident import FilePath, Resident
 from stream_logreg.errors import Refusal
-from stream_logreg.model.sigmoid import probabilities
+from stream_logreg.model.sigmoid import both_probabilities
 from stream_logreg.records.chunk import Floats, Table
 
 _OPTIONS = ("alpha", "init", "scale", "l1", "l2", "positive_weight", "negative_rate")
@@ -93,8 +93,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         return self._resident.score_matrix(self._columns, self._validated(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        log_odds = self.decision_function(X)
-        return probabilities(np.column_stack([-log_odds, log_odds]))
+        return both_probabilities(self.decision_function(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         log_odds = self.decision_function(X)

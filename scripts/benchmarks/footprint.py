@@ -48,8 +48,10 @@ def _large_model(folder: Path, features: int) -> Iterator[Row]:
     checkpoint = read_checkpoint(path)
     pause = min(seconds(lambda: write_checkpoint(path, checkpoint)) for _ in range(2))
     top = median_seconds((path, lambda: [*OURS, "weights", path, "--top", 20]))
+    resumed = median_seconds((path, lambda: [*OURS, "learn", source, "-c", path]))
     size = path.stat().st_size / 1e6
-    note = f"{memory} MB; a save of {size:.0f} MB pauses {pause:.2f} s; `weights --top 20` {top:.2f} s"
+    note = f"{memory} MB; a save of {size:.0f} MB pauses {pause:.2f} s; "
+    note += f"resuming {resumed:.2f} s; `weights --top 20` {top:.2f} s"
     yield Row(f"{features:,} features", features, features / took, note=note)
 
 

@@ -1,5 +1,6 @@
 """What every benchmark shares. A benchmark is a module with `measure(folder, records) -> Iterator[Row]`."""
 
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -13,7 +14,7 @@ from typing import Any
 OURS = [sys.executable, "-m", "stream_logreg"]
 VW = [sys.executable, "-m", "vowpalwabbit", "--loss_function", "logistic", "-b", "22", "--quiet"]
 
-# A file, and the command that reads it.
+# A file or a broker's folder of logs, and the command that reads it.
 Contender = tuple[Path, Callable[[], list[Any]]]
 
 
@@ -45,11 +46,12 @@ def process_seconds(*command: Any) -> float:
 
 
 def warm(path: Path) -> Path:
-    """Read a file through, so that each contender finds it in the page cache."""
+    """Read files through, so that each contender finds them in the page cache."""
     block = bytearray(1 << 22)
-    with path.open("rb", buffering=0) as file:
-        while file.readinto(block):
-            pass
+    for each in sorted(path.glob("*.log")) if path.is_dir() else [path]:
+        with each.open("rb", buffering=0) as file:
+            while file.readinto(block):
+                pass
     return path
 
 
@@ -78,10 +80,13 @@ def vowpal_wabbit(source: Path, *options: Any) -> Contender:
     return source, lambda: [*VW, "-d", source, *options]
 
 
-def versus(case: str, records: int, ours: Contender, theirs: Contender) -> Row:
-    """Against Vowpal Wabbit. A run of ten million records is long enough to even out its own noise."""
-    times = race({"ours": ours, "theirs": theirs}, 1 if records >= 10_000_000 else 3)
-    return Row(case, records, records / times["ours"], "VW", records / times["theirs"])
+def piped(*commands: list[Any]) -> list[str]:
+    return ["bash", "-o", "pipefail", "-c", " | ".join(shlex.join(map(str, command)) for command in commands)]
+
+
+def versus(case: str, records: int, ours: Contender, theirs: Contender, peer: str = "VW") -> Row:
+    times = race({"ours": ours, "theirs": theirs})
+    return Row(case, records, records / times["ours"], peer, records / times["theirs"])
 
 
 def median_seconds(contender: Contender) -> float:

@@ -18,7 +18,9 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
         files = {
             suffix: data_file(folder, shape, records, suffix) for suffix in ("jsonl", "vw", "csv", "parquet", last)
         }
-        times = race({"peer": vowpal_wabbit(files["vw"])} | {suffix: learning(path) for suffix, path in files.items()})
+        times = race(
+            {"peer": vowpal_wabbit(files["vw"])} | {suffix: learning(path) for suffix, path in files.items()}, rounds=5
+        )
         rates = {name: records / taken for name, taken in times.items()}
         for suffix in files:
             peer = ("the clean file", rates["jsonl"]) if suffix == "bad.jsonl" else ("VW", rates["peer"])

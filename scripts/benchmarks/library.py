@@ -1,5 +1,6 @@
 """The Python library beside River and scikit-learn, on data that is already in memory."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle, islice
@@ -36,7 +37,12 @@ def compare(
     case: str, count: int, ours: Callable[[], Any], peer: str, theirs: Callable[[], Any], note: str = ""
 ) -> Row:
     """Turn about, and the best of three, since the first run compiles."""
-    our_times, their_times = zip(*((seconds(ours), seconds(theirs)) for _ in range(3)), strict=True)
+
+    def timed(job: Callable[[], Any]) -> float:
+        time.sleep(0.3 * (count >= 100_000))  # BLAS threads spin for a while after a large product
+        return seconds(job)
+
+    our_times, their_times = zip(*((timed(ours), timed(theirs)) for _ in range(3)), strict=True)
     return Row(case, count, count / min(our_times), peer, count / min(their_times), note)
 
 
@@ -59,7 +65,7 @@ def one_at_a_time(dicts: list[dict[str, float]], labels: list[bool], records: in
     for job in (learn_one, predict_proba_one):
         job(ours, len(dicts))  # to load the kernels
         rates = [count / seconds(partial(job, m, count)) for m, count in ((ours, records), (theirs, len(dicts)))]
-        yield Row(f"River adapter: {job.__name__}", records, rates[0], RIVER, rates[1])
+        yield Row(f"River adapter: `{job.__name__}`", records, rates[0], RIVER, rates[1])
 
 
 def sparse_rows(count: int, width: int = 100_000, each: int = 30) -> sparse.csr_array:
@@ -83,9 +89,9 @@ def adapter(kind: str, X: Any, y: np.ndarray) -> Iterator[Row]:
         batches = [(X[at : at + size], y[at : at + size]) for at in firsts[:MOST_CALLS]] if firsts[1:] else [(X, y)]
         batches *= len(firsts) // len(batches)
         jobs = [partial(feed, model.partial_fit(*batches[0], classes=[0, 1]), batches) for model in models]
-        yield compare(f"scikit-learn adapter: partial_fit, {kind}, {calls}", len(y), jobs[0], SGD, jobs[1])
+        yield compare(f"scikit-learn adapter: `partial_fit`, {kind}, {calls}", len(y), jobs[0], SGD, jobs[1])
     jobs = [partial(model.predict_proba, X) for model in models]
-    yield compare(f"scikit-learn adapter: predict_proba, {kind}", len(y), jobs[0], SGD, jobs[1])
+    yield compare(f"scikit-learn adapter: `predict_proba`, {kind}", len(y), jobs[0], SGD, jobs[1])
 
 
 def whole_frame(frame: pl.DataFrame, X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
@@ -95,11 +101,11 @@ def whole_frame(frame: pl.DataFrame, X: np.ndarray, y: np.ndarray) -> Iterator[R
         sgd().partial_fit(StandardScaler().fit_transform(features), y, classes=[0, 1])
 
     ours = partial(stream_logreg.learn, frame)
-    yield compare("library: learn, Polars frame", len(y), ours, f"StandardScaler, {SGD}", scale_and_fit)
+    yield compare("Library: `learn`, Polars frame", len(y), ours, f"StandardScaler, {SGD}", scale_and_fit)
     model = stream_logreg.learn(frame.head(MOST_DICTS))
     for kind, data in {"NumPy array": X, "Polars frame": features, "pandas frame": features.to_pandas()}.items():
         ours, theirs = model.predict_proba, sgd().partial_fit(data[:1000], y[:1000], classes=[0, 1]).predict_proba
-        yield compare(f"library: predict_proba, {kind}", len(y), partial(ours, data), SGD, partial(theirs, data))
+        yield compare(f"Library: `predict_proba`, {kind}", len(y), partial(ours, data), SGD, partial(theirs, data))
 
 
 def sgd(**options: Any) -> SGDClassifier:

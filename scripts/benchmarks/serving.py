@@ -22,34 +22,34 @@ from scripts.benchmarks.harness import OURS, Row, fresh_checkpoint, process_seco
 from scripts.benchmarks.shapes import data_file
 
 MOST_LEARNED, BATCH = 30_000, 1000
-MOST_SINGLES, MOST_BATCHES, TURNS = 10_000, 100, 10
+MOST_REQUESTS, MOST_FOR_RIVER, TURNS = 1_000_000, 100_000, 10
 HOST = "127.0.0.1"
 
 
 def measure(folder: Path, records: int) -> Iterator[Row]:
-    for shape in ("clicks", "narrow"):
-        data, checkpoint = data_file(folder, shape, min(records, MOST_LEARNED), "jsonl"), fresh_checkpoint(folder)
-        process_seconds(*OURS, "learn", data, "-c", checkpoint)
-        lines = data.read_bytes().splitlines()
-        size = min(BATCH, len(lines))
-        lists = [b"[" + b",".join(lines[at : at + size]) + b"]" for at in range(0, len(lines) - size + 1, size)]
-        batches = list(itertools.islice(itertools.cycle(lists), min(max(records // size, TURNS), MOST_BATCHES)))
-        with _connected(*OURS, "serve", checkpoint, "--port", 0) as ours:
-            for peer in PEERS:
-                with _connected(sys.executable, "-m", "scripts.benchmarks.serving", peer, data) as river:
-                    yield _compare(f"serve {shape}, one record a request", peer, lines[:MOST_SINGLES], 1, ours, river)
-                    yield _compare(f"serve {shape}, {size:,} records a request", peer, batches, size, ours, river)
+    data, checkpoint = data_file(folder, "clicks", MOST_LEARNED, "jsonl"), fresh_checkpoint(folder)
+    process_seconds(*OURS, "learn", data, "-c", checkpoint)
+    lines = data.read_bytes().splitlines()
+    lists = [b"[" + b",".join(lines[at : at + BATCH]) + b"]" for at in range(0, len(lines), BATCH)]
+    with (
+        _connected(*OURS, "serve", checkpoint, "--port", 0) as ours,
+        _connected(sys.executable, "-m", "scripts.benchmarks.serving", data) as river,
+    ):
+        yield _compare(f"HTTP: {BATCH:,} clicks a request", lists, BATCH, records, ours, river)
+        if records <= MOST_REQUESTS:
+            yield _compare("HTTP: one click a request", lines, 1, records, ours, river)
 
 
-def _compare(case: str, peer: str, bodies: list[bytes], size: int, *servers: BinaryIO) -> Row:
-    times: list[list[float]] = [[] for _ in servers]
+def _compare(case: str, bodies: list[bytes], size: int, records: int, ours: BinaryIO, river: BinaryIO) -> Row:
+    """River's rate is steady, and it would take minutes, so it is sent no more than MOST_FOR_RIVER."""
+    times: dict[BinaryIO, list[float]] = {ours: [], river: []}
     for turn in range(TURNS):
-        for server, taken in zip(servers, times, strict=True):
+        for server, count in {ours: records, river: min(records, MOST_FOR_RIVER)}.items():
             _ask(server, bodies[0], size)  # to warm it
-            taken += [_ask(server, body, size) for body in bodies[turn::TURNS]]
-    count = len(bodies) * size
-    ours, river = ("p50 {:.3f} ms, p99 {:.3f} ms".format(*np.percentile(taken, [50, 99]) * 1000) for taken in times)
-    return Row(case, count, count / sum(times[0]), peer, count / sum(times[1]), f"{ours}; River {river}")
+            times[server] += [_ask(server, bodies[n % len(bodies)], size) for n in range(turn, count // size, TURNS)]
+    rates = [size / np.mean(taken) for taken in times.values()]
+    waits = ("p50 {:.2f} ms, p99 {:.2f} ms".format(*np.percentile(taken, [50, 99]) * 1000) for taken in times.values())
+    return Row(case, records, rates[0], "River", rates[1], "; River ".join(waits) * (records == MOST_REQUESTS))
 
 
 def _ask(server: BinaryIO, body: bytes, size: int) -> float:
@@ -86,18 +86,8 @@ def _connected(*command: Any) -> Iterator[BinaryIO]:
             process.terminate()
 
 
-def _pipeline() -> tuple[Callable, Callable]:
-    """River's own way to take numbers and categories. Returns its `learn_one` and `predict_proba_one`."""
-    from river import compose, linear_model, preprocessing
-
-    numbers = compose.SelectType(int, float) | preprocessing.StandardScaler()
-    categories = compose.SelectType(str) | preprocessing.OneHotEncoder(drop_zeros=True)
-    model = (numbers + categories) | linear_model.LogisticRegression()
-    return model.learn_one, model.predict_proba_one
-
-
 def _hand_tuned() -> tuple[Callable, Callable]:
-    """The same model without the pipeline's overhead."""
+    """River's `learn_one` and `predict_proba_one`, without the overhead of its pipelines."""
     from river import linear_model, preprocessing
 
     scaler, model = preprocessing.StandardScaler(), linear_model.LogisticRegression()
@@ -111,17 +101,14 @@ def _hand_tuned() -> tuple[Callable, Callable]:
     return lambda x, y: model.learn_one(features(x, learning=True), y), lambda x: model.predict_proba_one(features(x))
 
 
-PEERS = {"River pipeline": _pipeline, "River, hand-tuned": _hand_tuned}
-
-
-def _serve_river(peer: str, data: Path) -> None:
+def _serve_river(data: Path) -> None:
     """As lean as a FastAPI route can be: no validation, no thread, and orjson both ways."""
     import uvicorn
     from fastapi import FastAPI, Request, Response
 
     from stream_logreg.serve.server import UVICORN_OPTIONS
 
-    (learn_one, predict_one), app = PEERS[peer](), FastAPI()
+    (learn_one, predict_one), app = _hand_tuned(), FastAPI()
 
     def answer(record: dict[str, Any]) -> dict[str, Any]:
         del record["label"]
@@ -143,4 +130,4 @@ def _serve_river(peer: str, data: Path) -> None:
 
 
 if __name__ == "__main__":
-    _serve_river(sys.argv[1], Path(sys.argv[2]))
+    _serve_river(Path(sys.argv[1]))

@@ -1,80 +1,79 @@
 """A backlog of clicks in a real broker on this machine. Each contender is timed as a whole process."""
 
-import shlex
+import json
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import psutil
-from confluent_kafka import Producer
 
-from scripts.benchmarks.harness import OURS, VW, Row, fresh_checkpoint, process_seconds
+from scripts.benchmarks.harness import OURS, VW, Contender, Row, fresh_checkpoint, piped, process_seconds, versus
 from scripts.benchmarks.shapes import data_file
 from stream_logreg.checkpoint.file import read_checkpoint
 from tests.kafka.broker import Broker
 
 PEERS = [sys.executable, str(Path(__file__).with_name("topic_peers.py"))]
 PIPED = "confluent-kafka into VW"
-RIVER_RECORDS = 200_000
+RIVER_RECORDS, MOST_SMALL_BATCHES = 200_000, 1_000_000  # the broker takes a minute to accept that many
 IDLE_SECONDS = 10
 
 
 def measure(folder: Path, records: int) -> Iterator[Row]:
-    lines, vw_lines = (data_file(folder, "clicks", records, suffix) for suffix in ("jsonl", "vw"))
+    files = [data_file(folder, "clicks", records, suffix) for suffix in ("jsonl", "vw")]
     with tempfile.TemporaryDirectory(dir=folder) as data, Broker(Path(data)) as broker:
-        backlog, vw_backlog = _load(broker, lines, records), _load(broker, vw_lines, records)
-        url, few = broker.url(backlog), min(records, RIVER_RECORDS)
-        # Once untimed, so that the kernels are compiled and the broker's JIT has run for everyone.
-        peak = _peak_megabytes(*OURS, "learn", url, "-c", fresh_checkpoint(folder), "--until-end")
-        rate = _learn_rate(url, folder, records)
-        model, vw_model = folder / "benchmark.ckpt", Path(data, "model.vw")
-        piped = _piped_rate(broker, vw_backlog, records, "-f", vw_model)
-        yield Row("learn a topic", records, rate, PIPED, piped, f"peak memory {peak:.0f} MB")
-        river = few / process_seconds(*PEERS, "river", broker.address, backlog, few)
-        note = f"River on {few:,} records; idle, we use {_idle_share(url, model):.1%} of a core"
-        yield Row("learn a topic", records, rate, "kafka-python + River", river, note)
-
-        predict = [*OURS, "predict", model, url, "--until-end"]
-        process_seconds(*predict)
-        piped = _piped_rate(broker, vw_backlog, records, "-t", "-i", vw_model, "-p", "/dev/null")
-        yield Row("predict a topic", records, records / process_seconds(*predict), PIPED, piped)
-
-        count, alone = max(records // 4, 1), {"batch.num.messages": 1}
-        rate = _learn_rate(broker.url(_load(broker, lines, count, alone)), folder, count)
-        piped = _piped_rate(broker, _load(broker, vw_lines, count, alone), count, "-f", vw_model)
-        yield Row("learn a topic of one-record batches", count, rate, PIPED, piped)
+        ours, theirs = (_load(broker, path, records) for path in files)
+        url, model, vw_model = broker.url(ours), folder / "benchmark.ckpt", Path(data, "model.vw")
+        row = _learning("Kafka: `learn` clicks", broker, ours, theirs, records, model, vw_model)
+        if records == MOST_SMALL_BATCHES:
+            river = RIVER_RECORDS / process_seconds(*PEERS, "river", broker.address, ours, RIVER_RECORDS)
+            peak = _peak_megabytes(*OURS, "learn", url, "-c", fresh_checkpoint(folder), "--until-end")
+            row.note = f"{row.rate / river:.0f}× kafka-python with River, in {peak:.0f} MB; "
+            row.note += f"idle, {_idle_share(url, model):.1%} of a core"
+        yield row
+        predicting = _logs(broker, ours), lambda: [*OURS, "predict", model, url, "--until-end"]
+        peer = _into_vw(broker, theirs, records, "-t", "-i", vw_model, "-p", "/dev/null")
+        yield versus("Kafka: `predict` clicks", records, predicting, peer, PIPED)
+        if records <= MOST_SMALL_BATCHES:
+            ours, theirs = (_load(broker, path, records, {"batch.num.messages": 1}) for path in files)
+            yield _learning("Kafka: `learn` one-record batches", broker, ours, theirs, records, model, vw_model)
+        for suffix in ("jsonl", "csv"):
+            yield _publishing(broker, data_file(folder, "narrow", records, suffix), records)
 
 
 def _load(broker: Broker, path: Path, count: int, settings: dict[str, int] | None = None) -> str:
     topic = broker.create_topic()
-    producer = Producer({"bootstrap.servers": broker.address, "linger.ms": 20} | (settings or {}))
-    with path.open("rb") as file:
-        for number, line in enumerate(islice(file, count), 1):
-            producer.produce(topic, line.rstrip())
-            if number % 50_000 == 0:
-                producer.flush()
-    producer.flush()
+    process_seconds(*PEERS, "publish", broker.address, topic, path, json.dumps(settings or {}))
     if broker.ends(topic) != {0: count}:
         raise RuntimeError(f"The broker did not take all of {path}.")
     return topic
 
 
-def _learn_rate(url: str, folder: Path, count: int) -> float:
-    path = fresh_checkpoint(folder)
-    taken = process_seconds(*OURS, "learn", url, "-c", path, "--until-end")
-    if read_checkpoint(path).model.learned != count:
-        raise RuntimeError(f"Not all of {url} was learned.")
-    return count / taken
+def _logs(broker: Broker, topic: str) -> Path:
+    return broker.folder / "data" / f"{topic}-0"
 
 
-def _piped_rate(broker: Broker, topic: str, count: int, *options: object) -> float:
-    commands = [*PEERS, "pipe", broker.address, topic, count], [*VW, "-d", "/dev/stdin", *options]
-    pipeline = " | ".join(shlex.join(map(str, command)) for command in commands)
-    return count / process_seconds("bash", "-o", "pipefail", "-c", pipeline)
+def _learning(case: str, broker: Broker, ours: str, theirs: str, count: int, model: Path, vw_model: Path) -> Row:
+    def command() -> list[object]:
+        return [*OURS, "learn", broker.url(ours), "-c", fresh_checkpoint(model.parent), "--until-end"]
+
+    row = versus(case, count, (_logs(broker, ours), command), _into_vw(broker, theirs, count, "-f", vw_model), PIPED)
+    if read_checkpoint(model).model.learned != count:
+        raise RuntimeError(f"Not all of {ours} was learned.")
+    return row
+
+
+def _into_vw(broker: Broker, topic: str, count: int, *options: object) -> Contender:
+    command = piped([*PEERS, "pipe", broker.address, topic, count], [*VW, "-d", "/dev/stdin", *options])
+    return _logs(broker, topic), lambda: command
+
+
+def _publishing(broker: Broker, path: Path, count: int) -> Row:
+    ours = path, lambda: [*OURS, "publish", path, broker.url(broker.create_topic())]
+    theirs = path, lambda: [*PEERS, "publish", broker.address, broker.create_topic(), path, "{}"]
+    return versus(f"Kafka: `publish` 5 fields, {path.suffix[1:]}", count, ours, theirs, "confluent-kafka")
 
 
 def _peak_megabytes(*command: object) -> float:

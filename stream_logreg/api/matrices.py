@@ -10,6 +10,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.model.columns import ColumnScorer
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.terms import new_terms
+from stream_logreg.native.cores import in_shares
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import hash_bytes
 from stream_logreg.records.batch import BARE, ENTRY, RECORD, Batch
@@ -100,7 +101,8 @@ class Columns:
 
 
 def _check_finite(matrix: Any) -> None:
-    if _has_infinity((matrix.data if is_sparse(matrix) else matrix).ravel("K")):
+    values = (matrix.data if is_sparse(matrix) else matrix).ravel("K")
+    if any(in_shares(len(values), len(values), lambda first, stop: _has_infinity(values[first:stop]))):
         raise Refusal("The data contains infinity. Replace it with a number, or with NaN for a missing value.")
 
 

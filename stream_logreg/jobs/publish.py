@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,10 @@ import orjson
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.errors import Refusal
 from stream_logreg.features.schema import Schema
+from stream_logreg.formats.json.writer import AS_NUMBER, AS_TEXT, LEFT_OUT, json_objects
 from stream_logreg.records.causes import NAMES
 from stream_logreg.records.cells import MISSING_MARKERS, NUMERAL
-from stream_logreg.records.chunk import Chunk, Table
+from stream_logreg.records.chunk import Bytes, Chunk, Table
 from stream_logreg.records.fields import CATEGORY, NUMBER, OWN_IGNORED
 from stream_logreg.sources.content import Content
 from stream_logreg.sources.kafka.publish import publish as send
@@ -47,40 +47,28 @@ def _messages(path: str, decoder: Decoder) -> Iterator[Chunk]:
         for chunk in reader.chunks(whole=True):
             assert reader.format
             is_table = name == "csv" and len(chunk)
-            yield (
-                Chunk.of(_rows(decoder.scan(chunk, reader.format.scan), decoder.schema, path), path)
-                if is_table
-                else chunk
-            )
+            yield _rows(decoder.scan(chunk, reader.format.scan), decoder.schema, path) if is_table else chunk
 
 
-def _rows(scanned: Scanned, schema: Schema, origin: str) -> list[bytes]:
-    records = scanned.records
-    for cause, line in records[records["cause"] != 0][["cause", "place"]].tolist():
+def _rows(scanned: Scanned, schema: Schema, origin: str) -> Chunk:
+    data, records, cells, _ = scanned
+    for cause, line in records[["cause", "place"]][records["cause"] != 0].tolist():
         logging.getLogger("stream_logreg").warning("Not sent: %s line %d: %s", origin, line, NAMES[cause])
-    cells = scanned.cells[: records["stop"][-1]]
-    values = _values(cells, schema.fields.rows["use"][cells["field"]], scanned.data[: scanned.top].tobytes())
-    kept = np.flatnonzero((values != None) & (cells["field"] != OWN_IGNORED))  # noqa: E711
-    members = zip(np.array(schema.names, object)[cells["field"][kept]].tolist(), values[kept].tolist(), strict=True)
-    counts = np.diff(kept.searchsorted(records["stop"][records["cause"] == 0]), prepend=0)
-    return [orjson.dumps(dict(islice(members, count))) for count in counts.tolist()]
+    cells = cells[: records["stop"][-1]]
+    ways = _ways(data, cells, schema.fields.rows["use"][cells["field"]])
+    return json_objects(data, records.take(np.flatnonzero(records["cause"] == 0)), cells, ways, schema.names, origin)
 
 
-def _values(cells: Table, uses: Table, text: bytes) -> Table:
-    """Each cell's JSON value, or None. A category goes as text, since in JSON the first value decides the kind."""
-    numbers, values = cells["number"], np.empty(len(cells), object)
-    is_number = (
-        (cells["type"] == NUMERAL) & (uses != CATEGORY) & (abs(numbers) < np.where(uses == NUMBER, 1e308, 2**53))
-    )
-    is_whole = is_number & (numbers == np.floor(numbers)) & (abs(numbers) < 2**53)
-    values[is_whole], values[is_number & ~is_whole] = numbers[is_whole].astype(np.int64), numbers[is_number & ~is_whole]
-    starts = cells["start"][~is_number]
-    spans = zip(starts.tolist(), (starts + cells["length"][~is_number]).tolist(), strict=True)
-    values[~is_number] = np.fromiter((text[start:end].decode() for start, end in spans), object, len(starts))
-    for at in np.flatnonzero(~is_number & (uses == NUMBER)).tolist():
-        if values[at].encode().lower() in MISSING_MARKERS:
-            values[at] = None
-    return values
+def _ways(data: Bytes, cells: Table, uses: Table) -> Table:
+    """A category goes as text, since in JSON a field's first value decides its kind."""
+    is_exact = abs(cells["number"]) < np.where(uses == NUMBER, 1e308, 2**53)
+    ways = np.where((cells["type"] == NUMERAL) & (uses != CATEGORY) & is_exact, AS_NUMBER, AS_TEXT)
+    doubts = np.flatnonzero((ways == AS_TEXT) & (uses == NUMBER))
+    for at, (start, length) in zip(doubts.tolist(), cells[["start", "length"]][doubts].tolist(), strict=True):
+        if data[start : start + length].tobytes().lower() in MISSING_MARKERS:
+            ways[at] = LEFT_OUT
+    ways[cells["field"] == OWN_IGNORED] = LEFT_OUT
+    return ways
 
 
 def _plain(value: Any) -> Any:

@@ -1,8 +1,6 @@
 """Scoring columns of numbers where they lie, with no Batch. Each column's weight and clip range are looked up once."""
 
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from stream_logreg.model.scoring import blended
 from stream_logreg.model.slots import slot_of
 from stream_logreg.model.state import INTERCEPT, UNSCALED
 from stream_logreg.model.terms import ABSENT
+from stream_logreg.native.cores import in_shares
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.lanes import load_wide, total
 from stream_logreg.native.machine import as_word, item, prefetch
@@ -19,7 +18,7 @@ from stream_logreg.records.chunk import Floats, Integers, Table
 
 # A value adds `weight * (clip(value, low, high) - centre)`.
 _COLUMN = np.dtype([(name, "f8") for name in ("weight", "low", "high", "centre")])
-_LOOK_AHEAD, _VALUES_PER_THREAD = 256, 1 << 20
+_LOOK_AHEAD = 256  # values
 
 
 class ColumnScorer:
@@ -33,7 +32,7 @@ class ColumnScorer:
         if not matrix.flags.c_contiguous:
             return self.of_columns(engine, matrix.T, len(matrix))
         log_odds = self._start(engine, len(matrix))
-        _share(len(matrix), matrix.size, lambda a, b: _add_rows(matrix[a:b], self._columns, log_odds[a:b]))
+        in_shares(len(matrix), matrix.size, lambda a, b: _add_rows(matrix[a:b], self._columns, log_odds[a:b]))
         return log_odds
 
     def of_columns(self, engine: Engine, columns: Iterable[Table], rows: int) -> Floats:
@@ -48,7 +47,7 @@ class ColumnScorer:
         def add(first: int, stop: int) -> None:
             _add_sparse_rows(starts[first:], places, values, self._columns, log_odds[first:stop])
 
-        _share(len(log_odds), len(values), add)
+        in_shares(len(log_odds), len(values), add)
         return log_odds
 
     def _start(self, engine: Engine, rows: int, only: Table | None = None) -> Floats:
@@ -62,17 +61,6 @@ class ColumnScorer:
         )
         self._as_of = m.learned if only is None else self._as_of
         return np.full(rows, intercept + engine.offset)
-
-
-def _share(rows: int, values: int, work: Callable[[int, int], None]) -> None:
-    """Share a large matrix's rows among the cores."""
-    threads = min(values // _VALUES_PER_THREAD, os.cpu_count() or 1)
-    if threads < 2:
-        return work(0, rows)
-    edges = [rows * thread // threads for thread in range(threads + 1)]
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, edges, edges[1:]))
-    return None
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.lanes import Lanes, clip, each, exp, lane, load_wide, store_wide
+from stream_logreg.native.lanes import Lanes, clip, each, exp, lane, lanes, load_wide, store_wide
 from stream_logreg.records.chunk import Floats
 
 
@@ -23,6 +23,20 @@ def probabilities(log_odds: Floats) -> Floats:
     result = np.empty(np.shape(log_odds))
     _fill(np.asarray(log_odds, np.float64).ravel(), result.reshape(-1))
     return result
+
+
+def both_probabilities(log_odds: Floats) -> Floats:
+    """Rows of each class's probability. One less the other would lose the digits of a small one."""
+    result = np.empty((len(log_odds) + 1, 2))  # a spare row, since they are filled two at a time
+    _fill_both(log_odds, result.reshape(-1))
+    return result[:-1]
+
+
+@kernel
+def _fill_both(numbers: Floats, result: Floats) -> None:
+    for at in range(0, len(numbers), 2):
+        a, b = numbers[at], numbers[min(at + 1, len(numbers) - 1)]
+        store_wide(result, 2 * at, sigmoids(lanes(-a, a, -b, b)))
 
 
 @kernel

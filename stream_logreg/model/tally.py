@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stream_logreg.model.sigmoid import sigmoid
-from stream_logreg.model.state import BLOCK_RECORDS, SCORE_BINS, SCORE_REACH
+from stream_logreg.model.state import BLOCK_RECORDS, RECENT_BLOCKS, SCORE_BINS, SCORE_REACH
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.records.chunk import Floats, Table
 
@@ -17,7 +17,7 @@ def tally(records: Table, log_odds: Floats, lifetime: Table, recent: Table, hist
         if record.cause:
             continue
         seen = np.int64(lifetime[0].records)
-        block = recent[seen // BLOCK_RECORDS % len(recent)]
+        block = recent[seen // BLOCK_RECORDS % RECENT_BLOCKS]
         if seen % BLOCK_RECORDS == 0:
             block.records = block.weight = block.positives = block.predicted = block.loss = block.correct = 0.0
         likelier, correct = sigmoid(abs(z)), (z >= 0) == (record.label == 1)

@@ -17,7 +17,8 @@ SIGNAL = np.dtype(
         ("longest_at", "i8"),
         ("reported", "i8"),  # whether the present silence has been found too long
         ("missed_after", "i8"),  # where that silence began, until the guard has dealt with it
-    ]
+    ],
+    align=True,  # as a checkpoint gives it back, or else resuming would compile `watch` again
 )
 
 LEAST_SILENCE, TIMES_LONGEST = 3000, 6

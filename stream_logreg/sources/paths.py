@@ -8,6 +8,7 @@ from stream_logreg.sources.content import STDIN
 
 # In a folder: hidden files, markers such as _SUCCESS, notes, files still being written, and checkpoints.
 _NOT_DATA = re.compile(r"^[._]|^(readme|licen[cs]e)\b|\.(md|crc|tmp|part|lock)$|\.ckpt(\.|$)", re.IGNORECASE)
+_TOPIC_WITHOUT_SCHEME = re.compile(r"[\w.-]+:\d+/[\w.-]+")
 
 
 def data_files(sources: list[str], checkpoint: Path | None, allow_none: bool = False) -> list[str]:
@@ -21,7 +22,8 @@ def list_files(source: str, checkpoint: Path | None) -> list[str]:
     """A file itself, or a folder's data files at any depth, in the order that a person would sort their names."""
     path = Path(source)
     if source != STDIN and not path.exists():
-        raise Refusal(f"There is no file or folder {source}.")
+        topic = f" For a topic, write kafka://{source}." if _TOPIC_WITHOUT_SCHEME.fullmatch(source) else ""
+        raise Refusal(f"There is no file or folder {source}.{topic}")
     if not path.is_dir() or source == STDIN:
         return [source]
     files = [file for file in path.rglob("*") if _is_data(file, file.relative_to(path).parts, checkpoint)]

@@ -39,14 +39,14 @@ def _scan_table(
     table: pa.RecordBatch, decoder: Decoder, origin: str, first: int, position: Callable[[int], Positions]
 ) -> tuple[Chunk, Scanned]:
     schema = decoder.schema
-    rows = schema.fields.rows
+    uses, carried, parents = (schema.fields.rows[name] for name in ("use", "carries", "parent"))
 
     def field_of(name: str, within: str | None) -> tuple[int | None, bool]:
         parent, field = schema.add([within, None if _SAVED_INDEX.fullmatch(name) else name])
         if within not in (None, name):
-            rows["parent"][field] = parent
-        use, carries = rows["use"][field], rows["carries"][field]
-        if carries or (rows["use"][parent] in (CATEGORY, UNDECIDED_ID) and use != IGNORED):
+            parents[field] = parent
+        use, carries = uses.item(field), carried.item(field)
+        if carries or (uses.item(parent) in (CATEGORY, UNDECIDED_ID) and use != IGNORED):
             return field, True
         return None if use in (IGNORED, UNKNOWN_FIELD) else field, use not in (NUMBER, UNDECIDED)
 

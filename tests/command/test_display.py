@@ -107,6 +107,7 @@ def test_every_help_has_an_example(name):
     ("arguments", "message"),
     [
         (["learn", "absent.csv"], "no file or folder absent.csv"),
+        (["learn", "localhost:9092/clicks"], "write kafka://localhost:9092/clicks"),
         (["learn", "a.csv", "--alpha", "0"], "--alpha must be"),
         (["learn", "a.csv", "--checkpoint-every", "soon"], "--checkpoint-every takes"),
         (["learn", "a.csv", "-c", "a.csv"], "not a stream-logreg checkpoint"),

@@ -35,7 +35,9 @@ def test_a_wheel_and_a_git_url_install_and_run_without_writing_to_the_package(tm
         }
         assert str(target) in call(sys.executable, "-c", "import stream_logreg; print(stream_logreg)", **where).stdout
         for command in ([target / "bin" / "stream-logreg"], [sys.executable, "-m", "stream_logreg"]):
-            said.append(call(*command, "learn", POINTS, "-c", f"{len(said)}.ckpt", **where).stderr)
+            # The second run resumes the first, and must need no more compiling for that.
+            passes = ["--passes", len(said) % 2 + 1]
+            said.append(call(*command, "learn", POINTS, "-c", f"{number}.ckpt", *passes, **where).stderr)
         assert set(target.rglob("*")) == installed
         call("chmod", "-R", "u+w", target)
 

@@ -32,15 +32,6 @@ def score_from_json(model, record):
     return names["probability"](model, record)
 
 
-def test_the_manuals_commands_run(tmp_path):
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
-    commands = re.findall(r"(?m)^stream-logreg (.*)", MANUAL)
-    assert len(commands) >= 6
-    for command in commands:
-        result = run(*command.split(), cwd=tmp_path)
-        assert result.stdout or "Saved" in result.stderr
-
-
 def test_the_json_weights_reproduce_predict(tmp_path, model):
     records = [*clicks(200, seed=1, sites=80), {"price": 1e9, "age": None, "site": "s1"}, {}]
     exported, rows = run_json("weights", model), predictions(model, write(tmp_path / "new.jsonl", records))

@@ -14,14 +14,16 @@ from stream_logreg.records.limits import MAX_DEPTH
 # the column out, and whether its numbers are wanted as text too.
 FieldOf = Callable[[str, str | None], tuple[int | None, bool]]
 
-_IS_LIST = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
-_IS_NUMBER = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-_IS_STRING = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view)
-_IS_TEXT: tuple[Callable[[pa.DataType], bool], ...]
-_IS_TEXT = (*_IS_STRING, pa.types.is_boolean)
-_IS_TEXT += (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_binary_view, pa.types.is_date)
-_IS_TEXT += (pa.types.is_timestamp, pa.types.is_time)
-_NUMPY_TYPES = {pa.from_numpy_dtype(np.dtype(code)): np.dtype(code) for code in "bhilBHILfd"}
+
+def _ids(*types: pa.DataType) -> frozenset[int]:
+    return frozenset(kind.id for kind in types)
+
+
+_NUMPY_TYPES = {pa.from_numpy_dtype(np.dtype(code)).id: np.dtype(code) for code in "bhilBHILfd"}
+_LISTS = _ids(pa.list_(pa.null()), pa.large_list(pa.null()), pa.list_(pa.null(), 1))
+_STRINGS = _ids(pa.string(), pa.large_string(), pa.string_view())
+_TEXTS = _STRINGS | _ids(pa.bool_(), pa.binary(), pa.large_binary(), pa.binary_view(), pa.date32(), pa.date64())
+_TEXTS |= _ids(pa.timestamp("s"), pa.time32("s"), pa.time64("us"))
 _NO_ROWS, _NO_NUMBERS, _NO_OFFSETS = np.zeros(0, np.int64), np.frombuffer(b""), np.frombuffer(b"", np.int32)
 
 
@@ -52,7 +54,7 @@ def _leaves(
     elif pa.types.is_struct(kind) and depth < MAX_DEPTH:
         for child, values in zip(kind, column.flatten(), strict=True):
             yield from _leaves(f"{name}.{child.name}", None, values, rows, field_of, depth + 1)
-    elif _is(kind, _IS_LIST) and not pa.types.is_map(kind) and depth < MAX_DEPTH:
+    elif kind.id in _LISTS and depth < MAX_DEPTH:
         yield from _items(name, column, rows if len(rows) else np.arange(len(column)), field_of, depth + 1)
     else:
         field, as_text = field_of(name, within)
@@ -62,14 +64,14 @@ def _leaves(
 
 def _is_short_text_dictionary(column: pa.Array) -> bool:
     """Then it is quicker to copy the dictionary's texts than each value's."""
-    return _is(column.type.value_type, _IS_STRING) and 0 < len(column.dictionary) <= 4 * len(column)
+    return column.type.value_type.id in _STRINGS and 0 < len(column.dictionary) <= 4 * len(column)
 
 
 def _items(name: str, column: pa.Array, rows: Integers, field_of: FieldOf, depth: int) -> Iterator[Leaf]:
     """As in JSON, a list's strings belong to its own field, and other items to a field for each place."""
     lengths = _values(column.value_lengths(), np.int64, 0)
     items, starts = column.flatten(), lengths.cumsum() - lengths
-    if _is(items.type.value_type if pa.types.is_dictionary(items.type) else items.type, _IS_TEXT):
+    if (items.type.value_type if pa.types.is_dictionary(items.type) else items.type).id in _TEXTS:
         yield from _leaves(name, name, items, np.repeat(rows, lengths), field_of, depth)
         return
     long_enough = np.arange(len(column))
@@ -83,14 +85,15 @@ def _leaf(name: str, field: int, listed: bool, column: pa.Array, rows: Integers,
     numbers, offsets, codes, text = _NO_NUMBERS, _NO_OFFSETS, _NO_OFFSETS, np.zeros(0, np.uint8)
     if pa.types.is_dictionary(column.type):
         column, codes = column.dictionary, _values(column.indices, np.int32, -1)
-    is_number = _is(column.type, _IS_NUMBER)
-    if not is_number and not _is(column.type, _IS_TEXT):
+    kind = column.type
+    is_number = kind.id in _NUMPY_TYPES or pa.types.is_decimal(kind) or pa.types.is_float16(kind)
+    if not is_number and kind.id not in _TEXTS:
         raise _unreadable(name, column)
     if is_number:
-        numbers = _values(column.cast(pa.string()) if pa.types.is_decimal(column.type) else column, np.float64, np.nan)
+        numbers = _values(column.cast(pa.string()) if pa.types.is_decimal(kind) else column, np.float64, np.nan)
     if as_text or not is_number:
         try:
-            strings = column if column.type == pa.string() else column.cast(pa.string())
+            strings = column if pa.types.is_string(kind) else column.cast(pa.string())
         except pa.ArrowInvalid as error:  # bytes that are not UTF-8
             raise _unreadable(name, column) from error
         strings = strings.fill_null("") if strings.null_count else strings
@@ -101,8 +104,8 @@ def _leaf(name: str, field: int, listed: bool, column: pa.Array, rows: Integers,
 
 def _values(column: pa.Array, dtype: type, missing: float) -> Table:
     """Arrow's own `to_numpy` imports pandas, which takes longer than reading a million records."""
-    column = column if column.type in _NUMPY_TYPES else column.cast(pa.from_numpy_dtype(dtype), safe=False)
-    own = _NUMPY_TYPES[column.type]
+    column = column if column.type.id in _NUMPY_TYPES else column.cast(pa.from_numpy_dtype(dtype), safe=False)
+    own = _NUMPY_TYPES[column.type.id]
     values: Table = np.frombuffer(column.buffers()[1], own, len(column), column.offset * own.itemsize)
     values = values.astype(dtype, copy=False)
     if column.null_count:
@@ -119,7 +122,3 @@ def _read_only(array: Table) -> Table:
 
 def _unreadable(name: str, column: pa.Array) -> Refusal:
     return Refusal(f"Column {name!r} has the type {column.type}, which is not read. Leave it out with --ignore.")
-
-
-def _is(kind: pa.DataType, tests: tuple[Callable[[pa.DataType], bool], ...]) -> bool:
-    return any(test(kind) for test in tests)
