@@ -104,7 +104,7 @@ def test_a_stop_inside_a_compacted_gap_is_reached():
 
 def test_small_sound_batches_are_checked_in_one_call(monkeypatch):
     calls = []
-    monkeypatch.setattr("stream_logreg.sources.kafka.batches.crc32c", lambda *a: calls.append(a) or crc32c(*a))
+    monkeypatch.setattr("stream_logreg.sources.kafka.wire.batches.crc32c", lambda *a: calls.append(a) or crc32c(*a))
     rng = random.Random(6)
     batches = [build(rng, offset, 1) for offset in range(100)]
     assert unpack(b"".join(batches))[0] == expected(batches)
@@ -126,7 +126,7 @@ def test_unpacking_stops_at_the_limit_and_keeps_the_batches_before_it(codec, mon
     struct.pack_into(">q", large, 0, 10)
     small = build(random.Random(7), 0, 5, codec)
     assert len(unpack(large)[0][0].value) == 8 << 20
-    monkeypatch.setattr("stream_logreg.sources.kafka.compression.MAX_BATCH_BYTES", 2 << 20)
+    monkeypatch.setattr("stream_logreg.sources.kafka.wire.compression.MAX_BATCH_BYTES", 2 << 20)
     fetched = bytes(small + large)
     tracemalloc.start()
     records, partition = unpack(fetched)
