@@ -51,7 +51,7 @@ class Columns:
     def score(self, engine: Engine, matrix: Any) -> Floats:
         matrix = self._checked(matrix)
         if is_sparse(matrix) and not self.sparse:
-            step = VALUES_AT_ONCE // len(self.names) + 1
+            step = VALUES_AT_ONCE // max(len(self.names), 1) + 1
             parts = (matrix[first : first + step].toarray() for first in range(0, max(matrix.shape[0], 1), step))
             return np.concatenate([self.score(engine, part) for part in parts])
         if is_sparse(matrix):

@@ -1,6 +1,6 @@
 """Scoring columns of numbers where they lie, with no Batch. Each column's weight and clip range are looked up once."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from stream_logreg.records.chunk import Floats, Integers, Table
 # A value adds `weight * (clip(value, low, high) - centre)`.
 _COLUMN = np.dtype([(name, "f8") for name in ("weight", "low", "high", "centre")])
 _LOOK_AHEAD = 256  # values
+_ROWS_AT_ONCE = 1 << 14
 
 
 class ColumnScorer:
@@ -35,10 +36,13 @@ class ColumnScorer:
         in_shares(len(matrix), matrix.size, lambda a, b: _add_rows(matrix[a:b], self._columns, log_odds[a:b]))
         return log_odds
 
-    def of_columns(self, engine: Engine, columns: Iterable[Table], rows: int) -> Floats:
+    def of_columns(self, engine: Engine, columns: Sequence[Table] | Table, rows: int) -> Floats:
+        """Some rows at a time, since the columns may be woven together in memory."""
         log_odds = self._start(engine, rows)
-        for place, values in enumerate(columns):
-            _add_column(values, self._columns, place, log_odds)
+        for first in range(0, rows, _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            for place, values in enumerate(columns):
+                _add_column(values[part], self._columns, place, log_odds[part])
         return log_odds
 
     def of_sparse_rows(self, engine: Engine, starts: Table, places: Table, values: Table) -> Floats:

@@ -65,6 +65,9 @@ def test_columns_of_numbers_score_as_the_same_dicts_do(options):
         assert model.log_odds(data) == expected
     for matrix in (X, np.asfortranarray(X), X.repeat(2, axis=1)[:, ::2], sparse.csr_array(X)):
         assert model.log_odds(matrix, list("abcd")) == expected
+    many = np.tile(X, (900, 1))  # enough for several blocks and threads
+    for matrix in (many, np.asfortranarray(many)):
+        assert (model.log_odds(matrix, list("abcd")).reshape(900, -1) == model.log_odds(frame)).all()
     assert model.log_odds(frame[["a"]]) == pytest.approx(model.log_odds(frame[["a"]].to_dict("records")))
     X[7, 0] = np.inf
     for data in (X, np.asfortranarray(X), pd.DataFrame(X, columns=list("abcd"))):

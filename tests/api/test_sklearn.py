@@ -68,6 +68,18 @@ def test_sparse_rows_give_the_same_bits_as_a_libsvm_file(tmp_path):
         assert loaded.log_odds(data) == pytest.approx(model.decision_function(X), abs=1e-12)
 
 
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_a_matrix_large_enough_for_threads_gives_the_same_bits_as_its_parts(kind):
+    X, y = thinned()
+    X, y = np.tile(X, (50, 1)), np.tile(y, 50)
+    X[:70_000, 30:] = 0
+    X, parts = kind(X), np.split(np.arange(len(y)), 50)
+    whole, piecewise = LogisticRegression().partial_fit(X, y), LogisticRegression()
+    for rows in parts:
+        piecewise.partial_fit(X[rows], y[rows])
+    assert np.array_equal(whole.predict_proba(X), np.vstack([piecewise.predict_proba(X[rows]) for rows in parts]))
+
+
 def test_predictions_follow_each_partial_fit_and_a_copy_goes_on_as_the_original_does():
     X, y = thinned()
     X[:1000, 20:] = 0  # so that some columns come late

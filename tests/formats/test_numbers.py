@@ -11,6 +11,7 @@ def texts(chance):
     yield repr(-chance.random() * 10 ** chance.randint(-8, 8))
     yield f"{chance.randrange(10 ** chance.randint(1, 25))}e{chance.randint(-345, 310)}"
     yield f"{chance.randrange(10 ** chance.randint(1, 12))}.{chance.randrange(10**12):0{chance.randint(1, 20)}}"
+    yield f"{chance.uniform(-1, 1) * 10 ** chance.randint(-6, 18):.{chance.randint(0, 20)}f}"
     # Exactly halfway between two floats, and a hair to either side.
     half = Decimal(chance.randrange(2**52, 2**53)) + Decimal("0.5")
     yield from (str(half), f"{half}{'0' * chance.randint(0, 900)}1", str(half - Decimal("0.001")))
