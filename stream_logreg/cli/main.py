@@ -1,5 +1,6 @@
 """The `stream-logreg` command. Each subcommand imports what it needs when it runs, so the light ones start fast."""
 
+import io
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ for module in (learn, weights, status, predict, evaluate, serve, accept, rollbac
 def main() -> None:
     # NumPy would start a pool of threads that nothing here uses, and that spin on the cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a supervisor may have closed it
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("stream_logreg")
     log.addHandler(MessageHandler())
     log.setLevel(logging.INFO)

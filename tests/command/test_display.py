@@ -132,3 +132,9 @@ def test_the_demo_finds_the_true_weights_before_and_after_the_drift():
     assert "█" in output
     for before, halfway, after, final in rows:
         assert (halfway, final) == pytest.approx((before, after), abs=0.25)
+
+
+def test_a_name_that_the_terminal_cannot_show_is_written_out(tmp_path):
+    learn(write(tmp_path / "a.csv", "name,label\n" + "Zoë,1\nAl,0\n" * 5), checkpoint=tmp_path / "m")
+    for options in ([], ["--csv"]):
+        assert "name=Zo\\xeb" in run("weights", tmp_path / "m", *options, env={"PYTHONIOENCODING": "ascii"}).stdout
