@@ -3,6 +3,7 @@
 import base64
 import fcntl
 import os
+import random
 import re
 import shutil
 import signal
@@ -12,6 +13,7 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 VERSION = "4.1.1"
@@ -39,13 +41,11 @@ def missing_tools() -> list[str]:
 
 
 def free_port(wanted: int = 0) -> int:
-    try:
-        with socket.create_server(("127.0.0.1", wanted)) as server:
-            return server.getsockname()[1]
-    except OSError:
-        if not wanted:
-            raise
-        return free_port()
+    """Below the ports that the system hands out, or another program could be given it before the broker is up."""
+    for port in [wanted] * bool(wanted) + random.SystemRandom().sample(range(15_000, 32_000), 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise BrokerError("No port is free on 127.0.0.1.")
 
 
 def _run(*command: str | Path) -> None:
