@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from river import base, utils
 
-from stream_logreg.api.frames import frame_batches
-from stream_logreg.api.one_record.kernel import PROBABILITY
-from stream_logreg.api.resident import FilePath, Resident
+from stream_logreg.api.online import FilePath, OnlineModel, save
 from stream_logreg.errors import Refusal
 from stream_logreg.model.sigmoid import probabilities
+from stream_logreg.pipeline.one_record import PROBABILITY
+from stream_logreg.sources.memory.frames import frame_chunks
 
 _CLASSES: dict[Any, int] = {1: 1, 0: 0, -1: 0}  # True and False are equal to 1 and 0
 
@@ -53,21 +53,21 @@ class LogisticRegression(base.Classifier):
         self.bins, self.cross, self.only, self.ignore = bins, cross, only, ignore
         self.category, self.number, self.text = category, number, text
         self.positive_weight, self.negative_rate, self.max_features = positive_weight, negative_rate, max_features
-        self._resident = Resident.new(self._get_params())
+        self._online = OnlineModel.new(self._get_params())
 
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
         try:
             label = _CLASSES[y]
         except (KeyError, TypeError):
             raise _unknown_label(y) from None
-        self._resident.learn_one(x, label, float(w))
+        self._online.learn_one(x, label, float(w))
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        p = self._resident.score_one(x, 0, PROBABILITY)
+        p = self._online.predictor.of_dict(x, PROBABILITY)
         return {False: 1.0 - p, True: p}
 
     def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> bool:
-        return self._resident.score_one(x) >= 0
+        return self._online.predictor.of_dict(x) >= 0
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """The same as `learn_one` on each row of a frame in turn. If a row is bad, none is learned."""
@@ -77,29 +77,29 @@ class LogisticRegression(base.Classifier):
         if len(values) != len(X):
             raise Refusal(f"There are {len(X):,} rows but {len(values):,} labels.")
         labels, weights = np.array([_CLASSES[value] for value in values]), np.broadcast_to(np.asarray(w, float), len(X))
-        self._resident.learn(frame_batches(X, self._resident.decoder), labels, weights)
+        self._online.learn(frame_chunks(X), labels, weights)
 
     def predict_proba_many(self, X: Any) -> Any:
-        p = probabilities(self._resident.score_frame(X))
+        p = probabilities(self._online.predictor.of_frame(X))
         return utils.dataframe.to_native_frame({False: 1.0 - p, True: p}, like=utils.dataframe.into_frame(X))
 
     def predict_many(self, X: Any) -> Any:
         return utils.dataframe.to_native_series(
-            self._resident.score_frame(X) >= 0, name=None, like=utils.dataframe.into_frame(X)
+            self._online.predictor.of_frame(X) >= 0, name=None, like=utils.dataframe.into_frame(X)
         )
 
     @property
     def weights(self) -> dict[str, float]:
         """By name, in the data's own units, the most influential first."""
-        return self._resident.snapshot().weights().as_dict()["weights"]
+        return self._online.snapshot().weights().as_dict()["weights"]
 
     @property
     def intercept(self) -> float:
-        return self._resident.snapshot().weights().intercept
+        return self._online.snapshot().weights().intercept
 
     def save(self, path: FilePath, label: str | None = None) -> None:
         """Write a checkpoint that the command can open. `label` names the label field in the command's sources."""
-        self._resident.save(path, label)
+        save(self._online.snapshot(), path, label)
 
 
 def _unknown_label(y: Any) -> Refusal:

@@ -1,8 +1,11 @@
-"""The options that a checkpoint remembers, and which of them may change when it is resumed."""
+"""The options: those that a checkpoint remembers, and those that are for one run."""
 
 import codecs
 import math
+import re
 from dataclasses import dataclass, field, fields, replace
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from stream_logreg.errors import Refusal
@@ -10,9 +13,12 @@ from stream_logreg.errors import Refusal
 FORMATS = ("csv", "tsv", "jsonl", "parquet", "libsvm", "vw")
 SCALES = ("zscore", "minmax", "none")
 MAX_CROSSES = 31
+URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")  # a Path has made its two slashes one
 
-# These decide what the weights mean.
-_FIXED = ("alpha", "init", "scale", "full_batch", "l1", "l2", "bins", "cross", "positive_weight", "negative_rate")
+
+def _fixed(**default: Any) -> Any:
+    """An option that decides what the weights mean, and so can't change on resuming."""
+    return field(metadata={"fixed": True}, **default)
 
 
 @dataclass(frozen=True)
@@ -40,16 +46,16 @@ class Settings:
     time: str | None = None
     wait: float | None = None  # seconds
 
-    alpha: float | None = None
-    init: float = 0.0
-    scale: str | None = None
-    full_batch: bool = False
-    l1: float = 0.0
-    l2: float = 0.0
-    bins: bool = False
-    cross: list[str] = field(default_factory=list)
-    positive_weight: float = 1.0
-    negative_rate: float = 1.0
+    alpha: float | None = _fixed(default=None)
+    init: float = _fixed(default=0.0)
+    scale: str | None = _fixed(default=None)
+    full_batch: bool = _fixed(default=False)
+    l1: float = _fixed(default=0.0)
+    l2: float = _fixed(default=0.0)
+    bins: bool = _fixed(default=False)
+    cross: list[str] = _fixed(default_factory=list)
+    positive_weight: float = _fixed(default=1.0)
+    negative_rate: float = _fixed(default=1.0)
 
     def __post_init__(self) -> None:
         for name, holds, need in self._conditions():
@@ -64,6 +70,11 @@ class Settings:
     def crosses(self) -> list[list[str]]:
         return [[side.strip() for side in pair.split(",")] for pair in self.cross]
 
+    def named_fields(self) -> list[str]:
+        single = [self.label, self.weight, self.join_on, self.time]
+        names = [*single, *self.only, *self.ignore, *self.category, *self.number, *self.text, *chain(*self.crosses)]
+        return list(dict.fromkeys(filter(None, names)))
+
     def updated(self, options: dict[str, Any], resumed: bool = True) -> "Settings":
         """These settings with the options that were given. None stands for one that was left out."""
         if unknown := options.keys() - {each.name for each in fields(self)}:
@@ -71,7 +82,14 @@ class Settings:
         given = {name: self._as_stored(name, value) for name, value in options.items() if value is not None}
         if given.get("positive", self.positive) != self.positive:
             given.setdefault("negative", [])  # the old negatives went with the old positives
-        for name in _FIXED if resumed else ():
+        if resumed:
+            # A field that was left out may have given the label away, so only naming it again brings it back.
+            wanted = {
+                name.casefold() for each in ("only", "category", "number", "text") for name in given.get(each, ())
+            }
+            still_ignored = [name for name in self.ignore if name.casefold() not in wanted]
+            given["ignore"] = list(dict.fromkeys(still_ignored + given.get("ignore", [])))
+        for name in (each.name for each in fields(self) if resumed and each.metadata.get("fixed")):
             kept = self.scaling if name == "scale" else getattr(self, name)
             if given.get(name, kept) != kept:
                 raise Refusal(
@@ -109,6 +127,19 @@ class Settings:
             ("weight", self.weight != self.label, "and --label must name different fields"),
             ("wait", self.wait is None or 0 < self.wait < math.inf, "must be longer than 0"),
         ]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How to reach the sources in one run. None of it is remembered."""
+
+    checkpoint: Path | None = None
+    follow: bool = False
+    start: str | None = None
+    until_end: bool = False
+    group: str | None = None
+    kafka_config: Path | None = None
+    labels: str | None = None  # the source of late labels
 
 
 def option(name: str) -> str:

@@ -9,12 +9,12 @@ from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from stream_logreg.api.matrices import Columns
+from stream_logreg.api.matrices import MatrixColumns
 from stream_logreg.api.matrix_rows import is_sparse
-from stream_logreg.api.resident import FilePath, Resident
+from stream_logreg.api.online import FilePath, OnlineModel, save
 from stream_logreg.errors import Refusal
 from stream_logreg.model.sigmoid import both_probabilities
-from stream_logreg.records.chunk import Floats, Table
+from stream_logreg.native.arrays import Floats, Table
 
 _OPTIONS = ("alpha", "init", "scale", "l1", "l2", "positive_weight", "negative_rate")
 _INPUT = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
@@ -61,16 +61,17 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         """Start afresh, and learn every row `passes` times."""
         if not isinstance(self.passes, Integral) or self.passes < 1:
             raise Refusal("passes must be a whole number, 1 or more.")
-        vars(self).pop("_resident", None)
+        vars(self).pop("_online", None)
         X, y = validate_data(self, X, y, **_INPUT)
         weights, random = _weights(sample_weight, len(y)), check_random_state(self.random_state)
         if weights is not None and not weights.any():
             raise Refusal("Every sample weight is zero, so there is nothing to learn.")
         self._start(X, y)
         labels = self._labels(y, len(y))
+        learned = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         for _ in range(self.passes):
-            rows = random.permutation(len(y)) if self.shuffle else np.arange(len(y))
-            self._resident.learn_matrix(self._columns, X, rows, labels, weights)
+            rows = random.permutation(learned) if self.shuffle else learned
+            self._online.learn_matrix(self._columns, X, rows, labels, weights)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -84,13 +85,14 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
             raise Refusal("A parameter has changed since learning began. Call fit, or clone the estimator.")
         X = self._validated(X)
         labels, weights = self._labels(y, X.shape[0]), _weights(sample_weight, X.shape[0])
-        self._resident.learn_matrix(self._columns, X, np.arange(len(labels)), labels, weights)
+        self._online.learn_matrix(self._columns, X, np.arange(len(labels)), labels, weights)
         return self
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of `classes_[1]`."""
         check_is_fitted(self)
-        return self._resident.score_matrix(self._columns, self._validated(X))
+        with self._online.lock:
+            return self._columns.score(self._online.engine, self._validated(X))
 
     def predict_proba(self, X: Any) -> Floats:
         return both_probabilities(self.decision_function(X))
@@ -107,7 +109,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     def coef_(self) -> Floats:
         """In the data's own units. Unless scaling is off, a value is first clipped to five spreads from its middle."""
         check_is_fitted(self)
-        checkpoint = self._resident.checkpoint
+        checkpoint = self._online.checkpoint
         keys = checkpoint.model.keys[1 : checkpoint.model.size]
         _, columns, slots = np.intersect1d(self._columns.keys, keys, assume_unique=True, return_indices=True)
         coef = np.zeros((1, self.n_features_in_))
@@ -117,15 +119,15 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     @property
     def intercept_(self) -> Floats:
         check_is_fitted(self)
-        return np.array([self._resident.checkpoint.weights().intercept])
+        return np.array([self._online.checkpoint.weights().intercept])
 
     def save(self, path: FilePath, label: str | None = None) -> None:
         """Write a checkpoint that the command can open. `label` names the label field in the command's sources."""
         check_is_fitted(self)
-        self._resident.save(path, label)
+        save(self._online.snapshot(), path, label)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_resident" in vars(self)
+        return "_online" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -146,14 +148,14 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         width, self._started_with = X.shape[1], self._options()
         unnamed = range(1, width + 1) if is_sparse(X) else [f"x{column}" for column in range(width)]
         names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else unnamed
-        self._columns = Columns(names, is_sparse(X))
+        self._columns = MatrixColumns(names, is_sparse(X))
         # Every column keeps its weight, and the command reads these classes as labels.
         spelled = [] if self.classes_[1] == 1 else [str(value) for value in self.classes_]
         labels = {"negative": spelled[:1], "positive": spelled[1:]} if len({*map(str.lower, spelled)}) == 2 else {}
-        resident = Resident.new(self._started_with | labels)
-        resident.checkpoint.take_options({"max_features": max(width, resident.checkpoint.settings.max_features)})
-        resident.checkpoint.kinds = {"": "sparse"} if is_sparse(X) else dict.fromkeys(map(str, names), "number")
-        self._resident = resident
+        online = OnlineModel.new(self._started_with | labels)
+        online.checkpoint.take_options({"max_features": max(width, online.checkpoint.settings.max_features)})
+        online.checkpoint.description = self._columns.description()
+        self._online = online
 
     def _validated(self, X: Any) -> Any:
         """scikit-learn's checks cost more than learning a hundred rows, so a plain matrix of floats skips them."""

@@ -1,27 +1,29 @@
 """A model fed straight from memory, for tests that look at every record or batch."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.formats.json.scanner import json_lines
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.features.reader import LEARNING
+from stream_logreg.formats.format import Chunk
+from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.weights import names_of
-from stream_logreg.records.chunk import Chunk
-from stream_logreg.streams.decoder import Decoder
 
 
 class InMemory:
-    def __init__(self, scan=None, **options):
+    def __init__(self, format=None, **options):
         self.checkpoint = Checkpoint.new(options)
-        self.decoder = Decoder(self.checkpoint)
+        self.decoder = Decoder(self.checkpoint.settings, self.checkpoint.description, replace(LEARNING, copied="tag"))
         self.engine = Engine(self.checkpoint.model, self.checkpoint.settings)
-        self.scan = scan or json_lines().scan
+        self.format = format or JsonLines()
 
     def decode(self, records):
         lines = [record if isinstance(record, bytes) else json.dumps(record).encode() for record in records]
-        return list(self.decoder.decode(Chunk.of(lines, "test"), self.scan))
+        return list(self.decoder.decode(Chunk.of(lines, "test", self.format)))
 
     def learn(self, records, at_once=5000):
         parts = (records[first : first + at_once] for first in range(0, len(records), at_once))

@@ -12,7 +12,7 @@ import pytest
 
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.jobs.learn import learn as learn_job
-from stream_logreg.streams.reach import Reach
+from stream_logreg.settings import RunOptions
 
 ROOT = Path(__file__).parents[1]
 POINTS = ROOT / "docs" / "points100.csv"
@@ -56,7 +56,7 @@ def wait_for(condition, seconds=120):
 
 def learn(*sources, checkpoint=None, every="30s", **options):
     """Learn in this process, which is quicker. Returns the Checkpoint."""
-    return learn_job([str(source) for source in sources], options, Reach(checkpoint), every)
+    return learn_job([str(source) for source in sources], options, RunOptions(checkpoint), every)
 
 
 def learned(path):

@@ -14,9 +14,9 @@ import psutil
 from scripts.benchmarks.harness import Row, fresh_checkpoint, warm
 from scripts.benchmarks.shapes import data_file
 from stream_logreg.cluster.job import learn_on_cluster
-from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.jobs.learn import learn
-from stream_logreg.streams.reach import Reach
+from stream_logreg.jobs.score import evaluate
+from stream_logreg.settings import RunOptions
 
 WORKERS, PROJECTED = (2, 4, 8), (8, 64)
 LINK_BYTES = 10e9 / 8  # a second, each way, at the driver
@@ -66,7 +66,7 @@ def _on_cluster(data: Path, checkpoint: Path, workers: int) -> RoundCosts:
     log.addHandler(costs)
     log.setLevel(logging.DEBUG)
     try:
-        learn_on_cluster([str(warm(data))], {}, Reach(checkpoint), NEVER, workers=workers)
+        learn_on_cluster([str(warm(data))], {}, RunOptions(checkpoint), NEVER, workers=workers)
     finally:
         log.removeHandler(costs)
         log.setLevel(level)
@@ -96,11 +96,11 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
     data, holdout = _split(folder, records)
 
     def loss(checkpoint: Path) -> Any:
-        return evaluate(checkpoint, str(holdout), {}, Reach())["log_loss"]
+        return evaluate(checkpoint, str(holdout), {}, RunOptions())["log_loss"]
 
-    learn([str(holdout)], {}, Reach(fresh_checkpoint(folder)))  # to load the kernels
+    learn([str(holdout)], {}, RunOptions(fresh_checkpoint(folder)))  # to load the kernels
     checkpoint, source, began = fresh_checkpoint(folder), str(warm(data)), time.process_time()
-    learn([source], {}, Reach(checkpoint), NEVER)
+    learn([source], {}, RunOptions(checkpoint), NEVER)
     single_rate, single_loss = records / (time.process_time() - began), loss(checkpoint)
     for workers in WORKERS:
         costs = _on_cluster(data, fresh_checkpoint(folder), workers)

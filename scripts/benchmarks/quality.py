@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.features.reader import LEARNING
 from stream_logreg.jobs.learn import learn
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.sigmoid import probabilities
-from stream_logreg.streams.columns import table_batches
-from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.reach import Reach
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.memory.frames import frame_chunks
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 
@@ -32,7 +33,9 @@ SETS: dict[str, tuple[dict[str, Any], float, float]] = {
 
 
 def public_losses(**options: Any) -> dict[str, float]:
-    return {name: learn([str(DATA / name)], SETS[name][0] | options, Reach()).summary()["log_loss"] for name in SETS}
+    return {
+        name: learn([str(DATA / name)], SETS[name][0] | options, RunOptions()).summary()["log_loss"] for name in SETS
+    }
 
 
 def ratio_to_vw(losses: dict[str, float]) -> float:
@@ -41,8 +44,11 @@ def ratio_to_vw(losses: dict[str, float]) -> float:
 
 def _learn_tables(tables: Any) -> tuple[Checkpoint, np.ndarray]:
     checkpoint = Checkpoint.new({})
-    decoder, engine = Decoder(checkpoint), Engine(checkpoint.model, checkpoint.settings)
-    batches = (b for table in tables for part in table.to_batches(20_000) for b in table_batches(part, decoder, ""))
+    decoder, engine = (
+        Decoder(checkpoint.settings, checkpoint.description, LEARNING),
+        Engine(checkpoint.model, checkpoint.settings),
+    )
+    batches = (batch for table in tables for chunk in frame_chunks(table) for batch in decoder.decode(chunk))
     return checkpoint, np.concatenate([engine.learn(batch) for batch in batches])
 
 

@@ -1,5 +1,6 @@
 """NumPy arrays and SciPy sparse matrices of numbers, which are scored and learned without becoming Batches."""
 
+from collections import Counter
 from functools import cache
 from typing import Any
 
@@ -7,23 +8,23 @@ import numpy as np
 
 from stream_logreg.api.matrix_rows import VALUES_AT_ONCE, is_sparse, row_groups
 from stream_logreg.errors import Refusal
-from stream_logreg.model.columns import ColumnScorer
+from stream_logreg.features.description import Description, Field, numbers_have_only_slopes
+from stream_logreg.features.fields import MAX_FIELD_BYTES, MAX_FIELDS, FieldTable
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.terms import new_terms
-from stream_logreg.native.cores import in_shares
+from stream_logreg.native.arrays import Bytes, Floats, Integers, Table, encoded
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import hash_bytes
-from stream_logreg.records.batch import BARE, ENTRY, RECORD, Batch
-from stream_logreg.records.chunk import Bytes, Floats, Integers, Table, buffer_of
-from stream_logreg.records.fields import FieldTable
-from stream_logreg.records.limits import MAX_NAME_BYTES
-from stream_logreg.streams.background import in_background
+from stream_logreg.native.threads import in_background, in_shares
+from stream_logreg.records.batch import BARE, ENTRY, RECORD, SLOPE, Batch
+from stream_logreg.records.causes import MAX_NAME_BYTES
+from stream_logreg.scoring.columns import ColumnScorer
 
 _no_fields = cache(FieldTable)
 
 
-class Columns:
-    """The features that a matrix's columns stand for, in one model.
+class MatrixColumns:
+    """The features that a matrix's columns are learned as, in one model.
 
     They are a table's number fields or, if `sparse`, LIBSVM's features, for which zero is the same as absent.
     A range stands for columns that are named by their numbers.
@@ -31,40 +32,43 @@ class Columns:
 
     def __init__(self, names: list[str] | range, sparse: bool) -> None:
         self.names, self.sparse = names, sparse
-        texts = [str(name).encode(errors="replace") for name in names]
-        self._text, self._entries = buffer_of(b"".join(texts)), np.zeros(len(texts), ENTRY)
-        self._entries["length"] = lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        self._entries["start"], self._entries["form"] = lengths.cumsum() - lengths, BARE
-        if lengths.max(initial=0) > MAX_NAME_BYTES:
+        texts = encoded(list(map(str, names)))
+        self._text, self._entries = texts.data, np.zeros(len(names), ENTRY)
+        self._entries["start"], self._entries["length"], self._entries["reading"] = (
+            texts.starts,
+            texts.ends - texts.starts,
+            BARE,
+        )
+        if self._entries["length"].max(initial=0) > MAX_NAME_BYTES:
             raise Refusal(f"A column's name is longer than {MAX_NAME_BYTES} bytes. Rename it.")
+        # As in a file, the columns for which there is no field are sparse features of the nameless one.
+        self._own_fields = 0 if sparse else min(MAX_FIELDS, int(texts.starts.searchsorted(MAX_FIELD_BYTES)))
+        self._entries["field"] = np.minimum(np.arange(len(names)), self._own_fields) + 1
         _fill_keys(self._text, self._entries)
-        self.scorer = ColumnScorer(self.keys)
-        self._slots = np.zeros(len(texts), np.int32)  # of the columns that have been learned
+        self._scorer = ColumnScorer(self.keys)
+        self._slots = np.zeros(len(names), np.int32)  # of the columns that have been learned
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Columns, (self.names, self.sparse)
+        return MatrixColumns, (self.names, self.sparse)
 
     @property
     def keys(self) -> Integers:
         return self._entries["key"]
 
+    def description(self) -> Description:
+        own = [Field(str(name), "number") for name in self.names[: self._own_fields]]
+        spellings = Counter(field.name.casefold() for field in own)
+        own = [Field(f.name, f.kind, is_cased=spellings[f.name.casefold()] > 1) for f in own]
+        return Description((*own, *[Field("", "sparse")] * (len(own) < len(self.names))))
+
     def score(self, engine: Engine, matrix: Any) -> Floats:
-        matrix = self._checked(matrix)
-        if is_sparse(matrix) and not self.sparse:
-            step = VALUES_AT_ONCE // max(len(self.names), 1) + 1
-            parts = (matrix[first : first + step].toarray() for first in range(0, max(matrix.shape[0], 1), step))
-            return np.concatenate([self.score(engine, part) for part in parts])
-        if is_sparse(matrix):
-            log_odds = self.scorer.of_sparse_rows(engine, matrix.indptr, matrix.indices, matrix.data)
-        else:
-            log_odds = self.scorer.of_rows(engine, matrix)
-        if np.isnan(log_odds).any():
-            _check_finite(matrix)
-        return log_odds
+        return score_matrix(self._scorer, engine, checked_matrix(matrix, len(self.names)), self.sparse)
 
     def learn(self, engine: Engine, matrix: Any, rows: Integers, labels: Table, weights: Floats | None) -> None:
         """These rows in this order, or none if the matrix is bad. The model must have room for every column."""
-        matrix = self._checked(matrix)
+        if not numbers_have_only_slopes(engine.settings):
+            raise Refusal("A matrix can't be learned with these options. Pass a frame to stream_logreg.learn.")
+        matrix = checked_matrix(matrix, len(self.names))
         _check_finite(matrix)
         groups = row_groups(matrix, rows, self.sparse, self._slots)
         for group in in_background(groups) if matrix.size > 8 * VALUES_AT_ONCE else groups:
@@ -78,26 +82,43 @@ class Columns:
         """Give these columns their slots."""
         records, terms = np.zeros(len(places), RECORD), new_terms(len(places))
         records["first"], records["stop"] = np.arange(len(places)), np.arange(1, len(places) + 1)
-        if engine.assign(Batch(records, self._entries.take(places), self._text, _no_fields()), 0, terms) < len(places):
+        if engine.assign(Batch(records, self._entries.take(places), self._text, _no_fields().names), 0, terms) < len(
+            places
+        ):
             raise Refusal("The columns' names take too much room. Shorten them.")
         self._slots[places] = slots = terms["slot"][: len(places)]
+        engine.model.origins["reading"][slots[places < self._own_fields]] = SLOPE  # though named by their text
         return slots
 
-    def _checked(self, matrix: Any) -> Any:
-        """The matrix in a form that the kernels take."""
-        width = len(self.names)
-        if matrix.ndim != 2 or matrix.shape[1] != width:
-            raise Refusal(f"The model takes rows of {width:,} columns, but the data's shape is {matrix.shape}.")
-        matrix = matrix.tocsr() if is_sparse(matrix) else np.asarray(matrix)
-        if matrix.dtype not in (np.float32, np.float64):
-            matrix = matrix.astype(np.float64)
-        if is_sparse(matrix):
-            if not matrix.has_canonical_format:
-                matrix = matrix.copy()
-                matrix.sum_duplicates()
-            if matrix.nnz and matrix.indices.view(f"u{matrix.indices.itemsize}").max() >= width:
-                raise Refusal("The sparse matrix has a column index outside its shape.")
-        return matrix
+
+def score_matrix(scorer: ColumnScorer, engine: Engine, matrix: Any, has_sparse_features: bool) -> Floats:
+    if is_sparse(matrix) and not has_sparse_features:  # its zeros are values
+        step = VALUES_AT_ONCE // max(matrix.shape[1], 1) + 1
+        parts = (matrix[first : first + step].toarray() for first in range(0, max(matrix.shape[0], 1), step))
+        return np.concatenate([score_matrix(scorer, engine, part, False) for part in parts])
+    if is_sparse(matrix):
+        log_odds = scorer.of_sparse_rows(engine, matrix.indptr, matrix.indices, matrix.data)
+    else:
+        log_odds = scorer.of_rows(engine, matrix)
+    if np.isnan(log_odds).any():
+        _check_finite(matrix)
+    return log_odds
+
+
+def checked_matrix(matrix: Any, width: int) -> Any:
+    """In a form that the kernels take."""
+    if matrix.ndim != 2 or matrix.shape[1] != width:
+        raise Refusal(f"The model takes rows of {width:,} columns, but the data's shape is {matrix.shape}.")
+    matrix = matrix.tocsr() if is_sparse(matrix) else np.asarray(matrix)
+    if matrix.dtype not in (np.float32, np.float64):
+        matrix = matrix.astype(np.float64)
+    if is_sparse(matrix):
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        if matrix.nnz and matrix.indices.view(f"u{matrix.indices.itemsize}").max() >= width:
+            raise Refusal("The sparse matrix has a column index outside its shape.")
+    return matrix
 
 
 def _check_finite(matrix: Any) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 
 from stream_logreg.errors import Refusal
 from stream_logreg.model.terms import new_terms, put_term
+from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import as_word, item
 from stream_logreg.records.batch import RECORD
-from stream_logreg.records.chunk import Integers, Table
-from stream_logreg.records.limits import MAX_RECORD_FEATURES
+from stream_logreg.records.causes import MAX_RECORD_FEATURES
 
 VALUES_AT_ONCE = 1 << 17
 
@@ -31,7 +31,7 @@ def row_groups(matrix: Any, rows: Integers, sparse: bool, slots: Table) -> Itera
     """`slots` has each column's, or 0. If `sparse`, a zero is no term."""
     usual = widest = matrix.shape[1]
     if compressed := is_sparse(matrix) and sparse:
-        usual, widest = matrix.nnz // len(rows), int((matrix.indptr[1:] - matrix.indptr[:-1]).max())
+        usual, widest = matrix.nnz // matrix.shape[0], int((matrix.indptr[1:] - matrix.indptr[:-1]).max())
     if widest > MAX_RECORD_FEATURES:
         raise Refusal(f"A row may have {MAX_RECORD_FEATURES:,} features at most, and one has {widest:,}.")
     while len(part := rows[: VALUES_AT_ONCE // (usual + 1) + 1]):

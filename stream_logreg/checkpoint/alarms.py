@@ -4,20 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from stream_logreg.checkpoint.atomic import replacing
-from stream_logreg.checkpoint.beside import beside
 from stream_logreg.checkpoint.contents import Checkpoint
-
-KEY = "alarms"
-
-
-@dataclass(frozen=True)
-class Alarm:
-    subject: str  # what went missing, such as "the positive class"
-    message: str
-    since: float  # when it was raised, in seconds since 1970
-    last_seen: int  # in records learned
-    pinned: float | None  # when the last healthy checkpoint was saved, if there is one
+from stream_logreg.checkpoint.notes import Alarm
+from stream_logreg.checkpoint.paths import HISTORY, beside, replacing
 
 
 @dataclass(frozen=True)
@@ -41,21 +30,13 @@ class Accepted:
 
 
 def accepted_file(path: Path) -> Path:
-    return beside(path, "history") / "accepted.json"
-
-
-def alarms_saved_in(checkpoint: Checkpoint) -> list[Alarm]:
-    return [Alarm(**alarm) for alarm in checkpoint.notes.get(KEY, [])]
+    return beside(path, HISTORY) / "accepted.json"
 
 
 def alarms_in_force(checkpoint: Checkpoint, path: Path) -> list[Alarm]:
-    alarms = alarms_saved_in(checkpoint)
+    alarms = checkpoint.alarms
     accepted = Accepted.read(path).alarms if alarms else []
     return [alarm for alarm in alarms if alarm.since not in accepted]
-
-
-def set_alarms(checkpoint: Checkpoint, alarms: list[Alarm]) -> None:
-    checkpoint.notes[KEY] = [asdict(alarm) for alarm in alarms]
 
 
 def pin_of(alarms: list[Alarm]) -> float | None:

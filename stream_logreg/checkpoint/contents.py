@@ -2,38 +2,49 @@
 
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 
+import msgspec
+
+from stream_logreg.checkpoint.notes import Alarm, DriftNote, Gaps, LabelCounts, RollbackNote, SeekNote
+from stream_logreg.checkpoint.positions import JOIN
+from stream_logreg.features.description import Description
 from stream_logreg.model.metrics import progressive
-from stream_logreg.model.state import Model
+from stream_logreg.model.state import ModelState
 from stream_logreg.model.weights import Weights
-from stream_logreg.records.chunk import Positions
+from stream_logreg.records.positions import Positions
 from stream_logreg.settings import Settings
-
-JOIN = "join"  # among the positions, the key of all that a join holds
 
 
 @dataclass
 class Checkpoint:
     settings: Settings
-    model: Model
-    kinds: dict[str, str] = field(default_factory=dict)  # of each field, in the order met
-    first_negative: str | None = None  # the label value that was taken as the negative one
+    model: ModelState
+    model_id: str  # the same in all the checkpoints of one model
+    description: Description = field(default_factory=Description)
     positions: Positions = field(default_factory=dict)
     rejects: dict[str, int] = field(default_factory=dict)  # by cause
     repeats: int = 0  # records in which a key or word came twice
-    notes: dict[str, Any] = field(default_factory=dict)  # each monitor's own state, as JSON values or arrays
+    zero_weight: int = 0  # records that were passed over for that
     saved_at: float | None = None  # seconds since 1970
+
+    alarms: list[Alarm] = field(default_factory=list)
+    drift: list[DriftNote] = field(default_factory=list)
+    seeks: list[SeekNote] = field(default_factory=list)
+    rollbacks: list[RollbackNote] = field(default_factory=list)
+    label_counts: LabelCounts | None = None
+    gaps: Gaps | None = None
 
     @classmethod
     def new(cls, options: dict[str, Any]) -> "Checkpoint":
         settings = Settings().updated(options, resumed=False)
-        return cls(settings, Model.new(settings.alpha is None, settings.init, settings.l1 > 0))
+        return cls(settings, ModelState.new(settings.alpha is None, settings.init, settings.l1 > 0), uuid4().hex)
 
     def take_options(self, options: dict[str, Any]) -> None:
         """Go on with these options in place of the remembered ones."""
         old, self.settings = self.settings, self.settings.updated(options)
         if (old.positive, old.negative) != (self.settings.positive, self.settings.negative):
-            self.first_negative = None
+            self.description = msgspec.structs.replace(self.description, negative=None)
 
     @property
     def rejected(self) -> int:
@@ -44,7 +55,7 @@ class Checkpoint:
 
     def summary(self) -> dict[str, Any]:
         counts = {"learned": self.model.learned, "rejected": self.rejected, "features": self.model.size - 1}
-        details: dict[str, Any] = {"rejects": dict(self.rejects), "repeats": self.repeats, "saved_at": self.saved_at}
-        if join := self.positions.get(JOIN):
-            details["join"] = dict(join["counts"] if isinstance(join, dict) else join.counts)
-        return counts | progressive(self.model) | details
+        details = {"rejects": dict(self.rejects), "repeats": self.repeats, "zero_weight": self.zero_weight}
+        joined = getattr(self.positions.get(JOIN), "counts", None)  # stored, or at work
+        join = {"join": msgspec.structs.asdict(joined)} if joined else {}
+        return counts | progressive(self.model) | details | join | {"saved_at": self.saved_at}

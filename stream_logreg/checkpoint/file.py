@@ -1,29 +1,33 @@
 """The checkpoint's file format: safetensors, with a version and a checksum. See docs/checkpoint.md."""
 
 import json
-from dataclasses import asdict
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import xxhash
 from safetensors import SafetensorError, safe_open
 
-from stream_logreg.checkpoint.atomic import replacing
 from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.migration import migrated
+from stream_logreg.checkpoint.paths import check_is_local, replacing
+from stream_logreg.checkpoint.positions import StoredPosition
 from stream_logreg.errors import Refusal
-from stream_logreg.model.state import Model
-from stream_logreg.records.chunk import Bytes
+from stream_logreg.native.arrays import Bytes
 from stream_logreg.settings import Settings
 
-FORMAT, VERSION = "stream-logreg", 1
+FORMAT, VERSION = "stream-logreg", 2
 _STATE = "state"
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     tensors: dict[str, Bytes] = {}
-    state = vars(checkpoint) | {"settings": asdict(checkpoint.settings), "model": vars(checkpoint.model.trimmed())}
-    text = json.dumps(state, default=lambda array: _set_aside(array, tensors))
+    positions = {key: position.stored() for key, position in checkpoint.positions.items()}
+    stored = replace(checkpoint, model=checkpoint.model.trimmed(), positions=positions)
+    # Not msgspec's own JSON, which refuses the file names that are not UTF-8.
+    text = json.dumps(msgspec.to_builtins(stored, enc_hook=lambda array: _set_aside(array, tensors)))
     tensors[_STATE] = np.frombuffer(text.encode(), np.uint8)
     try:
         with replacing(path) as temporary, temporary.open("wb") as file:
@@ -37,15 +41,31 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    tensors = _read_tensors(path)
+    version, tensors = _read_tensors(path)
     state = json.loads(tensors[_STATE].tobytes(), object_hook=lambda value: _put_back(value, tensors))
-    return Checkpoint(**state | {"settings": Settings(**state["settings"]), "model": Model(**state["model"])})
+    if version < VERSION:
+        state = migrated(state, version)
+    try:
+        for known, given in ((Checkpoint, state), (Settings, state["settings"])):
+            if unknown := given.keys() - {each.name for each in fields(known)}:
+                raise msgspec.ValidationError(f"there is no {min(unknown)!r} here")
+        checkpoint = _converted(state | {"positions": {}}, Checkpoint)
+        checkpoint.positions = _converted(state["positions"], dict[str, StoredPosition])
+    except msgspec.ValidationError as error:
+        raise Refusal(
+            f"{path} has something that this release does not know: {error}. Upgrade stream-logreg."
+        ) from error
+    return checkpoint
+
+
+def _converted(value: Any, kind: Any) -> Any:
+    return msgspec.convert(value, kind, str_keys=True, dec_hook=lambda _, array: array)
 
 
 def _header(tensors: dict[str, Bytes]) -> bytes:
     """The library's writer would leave a temporary file with a random name behind at each crash."""
     header: dict[str, Any] = {
-        "__metadata__": {"format": FORMAT, "version": str(VERSION), "checksum": _checksum(tensors)}
+        "__metadata__": {"format": FORMAT, "version": str(VERSION), "checksum": _checksum(tensors, VERSION)}
     }
     offset = 0
     for name, tensor in tensors.items():
@@ -55,7 +75,9 @@ def _header(tensors: dict[str, Bytes]) -> bytes:
     return len(text).to_bytes(8, "little") + text
 
 
-def _read_tensors(path: Path) -> dict[str, Bytes]:
+def _read_tensors(path: Path) -> tuple[int, dict[str, Bytes]]:
+    """And the format's version."""
+    check_is_local(path)
     if not path.is_file():
         raise Refusal(f"There is no checkpoint at {path}. `stream-logreg learn SOURCE -c {path}` makes one.")
     with path.open("rb") as raw:
@@ -76,13 +98,14 @@ def _read_tensors(path: Path) -> dict[str, Bytes]:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
         raise (damaged if is_ours else foreign) from error
-    if version != str(VERSION) or metadata.get("checksum") != _checksum(tensors):
+    if version not in map(str, range(1, VERSION + 1)) or metadata.get("checksum") != _checksum(tensors, int(version)):
         raise damaged
-    return tensors
+    return int(version), tensors
 
 
-def _checksum(tensors: dict[str, Bytes]) -> str:
-    digest = xxhash.xxh3_128()
+def _checksum(tensors: dict[str, Bytes], version: int) -> str:
+    """The version is its seed, so that a damaged version number is noticed too."""
+    digest = xxhash.xxh3_128(seed=version - 1)
     for name in sorted(tensors):
         digest.update(f"{name} {tensors[name].dtype} {tensors[name].nbytes}\n".encode())
         digest.update(tensors[name].data)
@@ -90,9 +113,8 @@ def _checksum(tensors: dict[str, Bytes]) -> str:
 
 
 def _set_aside(array: Any, tensors: dict[str, Bytes]) -> Any:
-    """JSON for an array, or for a position that is costly to spell out and so waits until it is saved."""
-    if not isinstance(array, np.ndarray):
-        return array.stored()
+    if isinstance(array, np.generic):
+        return array.item()
     name = str(len(tensors))
     tensors[name] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     return {"__tensor__": [name, np.lib.format.dtype_to_descr(array.dtype), array.shape]}

@@ -7,10 +7,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from stream_logreg.checkpoint.alarms import alarms_saved_in, pin_of
-from stream_logreg.checkpoint.atomic import replacing
-from stream_logreg.checkpoint.beside import beside
+from stream_logreg.checkpoint.alarms import pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.paths import HISTORY, beside, replacing
 from stream_logreg.model.metrics import summarise
 
 MOST_KEPT = 16
@@ -19,7 +18,7 @@ _SAVES_OF_ROOM = 2
 
 
 @dataclass(frozen=True)
-class Entry:
+class HistoryItem:
     saved_at: float
     learned: int
     log_loss: float | None
@@ -27,34 +26,39 @@ class Entry:
     recent_base_log_loss: float | None
     under_alarm: bool
     pinned: float | None  # the checkpoint that stood in for it
+    model_id: str = ""
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint) -> "Entry":
-        model, alarms = checkpoint.model, alarms_saved_in(checkpoint)
+    def of(cls, checkpoint: Checkpoint) -> "HistoryItem":
+        model, alarms = checkpoint.model, checkpoint.alarms
         overall, recent = summarise(model.lifetime), summarise(model.recent)
         losses = overall["log_loss"], recent["log_loss"], recent["base_log_loss"]
-        return cls(checkpoint.saved_at or 0.0, model.learned, *losses, bool(alarms), pin_of(alarms))
+        return cls(
+            checkpoint.saved_at or 0.0, model.learned, *losses, bool(alarms), pin_of(alarms), checkpoint.model_id
+        )
 
 
 class History:
     """Anyone may read it. Changing it needs the checkpoint's lock."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._folder = path.resolve(), beside(path, "history")
+        self._path, self._folder = path.resolve(), beside(path, HISTORY)
 
     def file(self, saved_at: float) -> Path:
         return self._folder / f"{saved_at:.6f}.ckpt"
 
-    def entries(self, current: Entry | None = None) -> list[Entry]:
-        """Oldest first, and then the current checkpoint if it is given."""
+    def items(self, current: HistoryItem | None = None) -> list[HistoryItem]:
+        """Oldest first. If the current checkpoint is given, only its own model's, and then itself."""
         found = []
         for file in self._folder.glob("*.ckpt"):
             with suppress(OSError, ValueError, TypeError):  # just thinned out, or cut short by a crash
-                found.append(Entry(**json.loads(file.with_suffix(".json").read_bytes())))
-        found.sort(key=lambda entry: entry.saved_at)
-        return [*(entry for entry in found if entry.saved_at != current.saved_at), current] if current else found
+                found.append(HistoryItem(**json.loads(file.with_suffix(".json").read_bytes())))
+        found.sort(key=lambda item: item.saved_at)
+        if not current:
+            return found
+        return [*(each for each in found if each.model_id == current.model_id and each != current), current]
 
-    def keep(self, current: Entry) -> None:
+    def keep(self, current: HistoryItem) -> None:
         """Give the current checkpoint a second name, on disk before a save takes its first."""
         self._folder.mkdir(exist_ok=True)
         file = self.file(current.saved_at)
@@ -69,7 +73,7 @@ class History:
 
     def thin(self, pinned: Collection[float | None]) -> None:
         """Down to the bound, and further if the disk would otherwise have no room for the next save."""
-        times = [entry.saved_at for entry in self.entries()]
+        times = [item.saved_at for item in self.items()]
         kept = {self.file(time).stem for time in (*times, *pinned) if time}
         for stray in self._folder.glob("[0-9]*"):
             if ".".join(stray.name.split(".")[:2]) not in kept or stray.suffix == ".tmp":
@@ -79,10 +83,10 @@ class History:
             self.file(time).unlink()
             self.file(time).with_suffix(".json").unlink()
 
-    def set_aside(self) -> None:
-        """A new model must not inherit the history of a deleted one, which may yet be wanted."""
-        if self._folder.exists():
-            aside = beside(self._path, "history.old")
+    def claim(self, model_id: str) -> None:
+        """A model must not inherit the history of one that was deleted or replaced, which may yet be wanted."""
+        if any(item.model_id != model_id for item in self.items()):
+            aside = beside(self._path, HISTORY + ".old")
             shutil.rmtree(aside, ignore_errors=True)
             self._folder.rename(aside)
 
@@ -102,6 +106,6 @@ def least_missed(times: list[float], pinned: Collection[float | None]) -> float 
     return times[min(places, key=hole)] if places else None
 
 
-def is_undone(entry: Entry, checkpoint: Checkpoint) -> bool:
+def is_undone(item: HistoryItem, checkpoint: Checkpoint) -> bool:
     """Whether a rollback went back past it."""
-    return any(each["to"] < entry.saved_at < each["at"] for each in checkpoint.notes.get("rollbacks", []))
+    return any(each.to < item.saved_at < each.at for each in checkpoint.rollbacks)

@@ -4,22 +4,28 @@ import json
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from stream_logreg.checkpoint.beside import beside
+import msgspec
 
-_SUFFIX = "live.json"
+from stream_logreg.checkpoint.paths import LIVE, beside
+from stream_logreg.sources.source import Health
 
 
-def write_live(path: Path, state: dict[str, Any]) -> None:
-    temporary = beside(path, _SUFFIX + ".tmp")
+class LiveReport(msgspec.Struct, frozen=True):
+    sources: dict[str, Health] = {}
+    learned: int | None = None
+    written_at: float | None = None
+
+
+def write_live(path: Path, sources: dict[str, Health], learned: int) -> None:
+    temporary = beside(path, LIVE + ".tmp")
     with suppress(OSError):  # a full disk is for the next save to report
-        temporary.write_text(json.dumps(state | {"written_at": time.time()}))
-        temporary.replace(beside(path, _SUFFIX))
+        temporary.write_text(json.dumps(msgspec.to_builtins(LiveReport(sources, learned, time.time()))))
+        temporary.replace(beside(path, LIVE))
 
 
-def read_live(path: Path) -> dict[str, Any]:
+def read_live(path: Path) -> LiveReport:
     try:
-        return json.loads(beside(path, _SUFFIX).read_text())
+        return msgspec.convert(json.loads(beside(path, LIVE).read_text()), LiveReport)
     except (OSError, ValueError):
-        return {}
+        return LiveReport()

@@ -9,7 +9,7 @@ from stream_logreg.checkpoint.alarms import accepted_file, alarms_in_force, pin_
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.history import History
-from stream_logreg.checkpoint.moments import show_moment
+from stream_logreg.checkpoint.times import show_time
 from stream_logreg.errors import Refusal
 
 log = logging.getLogger("stream_logreg")
@@ -26,7 +26,7 @@ def read_to_score(path: Path) -> Checkpoint:
             f"{path} was saved under an alarm, and its history has no checkpoint from before. {alarms[0].message}\n"
             f"To use it all the same, run `stream-logreg accept {path}`."
         )
-    _warn_once(f"{path} is under an alarm, so its checkpoint of {show_moment(pinned)} is used. {alarms[0].message}")
+    _warn_once(f"{path} is under an alarm, so its checkpoint of {show_time(pinned)} is used. {alarms[0].message}")
     return read_checkpoint(file)
 
 

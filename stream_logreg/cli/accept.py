@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from stream_logreg.cli import options as o
-from stream_logreg.cli.terminal import printable
+from stream_logreg.sinks.text import printable
 
 EXAMPLE = "accept clicks.ckpt"
 
@@ -13,7 +13,7 @@ def command(
     for_good: Annotated[bool, Option("--for-good", help="Raise no more alarms about that class or field.")] = False,
 ) -> None:
     """Lift the guard's alarms, and keep what was learned under them. The learner may be running."""
-    from stream_logreg.jobs.accept import accept
+    from stream_logreg.jobs.recover import accept
 
     alarms = accept(file, for_good)
     for alarm in alarms:

@@ -4,21 +4,21 @@ from stream_logreg.cli import figures
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.terminal import figure, print_json, table_lines
-from stream_logreg.streams.reach import Reach
+from stream_logreg.settings import RunOptions
 
 EXAMPLE = "evaluate churn.ckpt holdout.csv --threshold 0.3"
 
 
 def command(
     file: o.CheckpointFile,
-    source: o.Source,
+    source: o.SourceName,
     threshold: o.Threshold = 0.5,
     as_json: o.AsJson = False,
     label: o.Label = None,
     positive: o.Positive = None,
     negative: o.Negative = None,
     ignore: o.Ignore = None,
-    format: o.Format = None,
+    format: o.FormatName = None,
     no_header: o.NoHeader = None,
     encoding: o.Encoding = None,
     decimal: o.Decimal = None,
@@ -28,9 +28,9 @@ def command(
     """Measure a checkpoint on labelled records, without learning them."""
     options = o.settings_among(locals())
     start_compiler()
-    from stream_logreg.jobs.evaluate import evaluate
+    from stream_logreg.jobs.score import evaluate
 
-    results = evaluate(file, source, options, Reach(file, start=start, kafka_config=kafka_config), threshold)
+    results = evaluate(file, source, options, RunOptions(file, start=start, kafka_config=kafka_config), threshold)
     (print_json if as_json else _print_report)(results)
 
 

@@ -3,8 +3,9 @@
 import time
 from typing import Any
 
-from stream_logreg.cli.terminal import figure, printable
+from stream_logreg.cli.terminal import figure
 from stream_logreg.durations import show_duration
+from stream_logreg.sinks.text import printable
 
 
 def overall(summary: dict[str, Any]) -> str:
@@ -35,8 +36,7 @@ def ago(moment: float | None) -> str:
 def source_lines(summary: dict[str, Any]) -> list[str]:
     lines = []
     for name, health in summary["sources"].items():
-        facts = [f"lag {figure(health['lag'], ',')}"] if "lag" in health else []
-        facts += [f"broker answered {ago(health['answered_at'])}"] if "answered_at" in health else []
+        facts = [f"lag {figure(health['lag'], ',')}", f"broker answered {ago(health['answered_at'])}"]
         facts += [f"{health['tombstones']:,} tombstones"] if health.get("tombstones") else []
         lines.append(printable(f"{name}: {', '.join(filter(None, [*facts, health.get('note')]))}"))
     return lines

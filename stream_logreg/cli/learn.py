@@ -12,7 +12,7 @@ from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.progress import ProgressDisplay
 from stream_logreg.cli.terminal import print_json
 from stream_logreg.durations import parse_duration
-from stream_logreg.streams.reach import Reach
+from stream_logreg.settings import RunOptions
 
 EXAMPLE = "learn customers.csv --label Churn --ignore customerID -c churn.ckpt"
 
@@ -33,7 +33,7 @@ def command(
     category: Annotated[list[str] | None, o.many("FIELD", "Read a field as a category.")] = None,
     number: Annotated[list[str] | None, o.many("FIELD", "Read a field as a number.")] = None,
     text: Annotated[list[str] | None, o.many("FIELD", "Read a field as words.")] = None,
-    format: o.Format = None,
+    format: o.FormatName = None,
     no_header: o.NoHeader = None,
     encoding: o.Encoding = None,
     decimal: o.Decimal = None,
@@ -70,18 +70,18 @@ def command(
 ) -> None:
     """Learn records into a checkpoint. The same command resumes; options left out come from the checkpoint."""
     options = o.settings_among(locals()) | {"wait": wait and parse_duration(wait, "--wait")}
-    reach = Reach(checkpoint, follow, start, until_end, group, kafka_config, labels)
+    run = RunOptions(checkpoint, follow, start, until_end, group, kafka_config, labels)
     stop = _stop_on_signals()
     start_compiler()
     with ProgressDisplay() as display:
         if workers or ray:
             from stream_logreg.cluster.job import learn_on_cluster
 
-            result = learn_on_cluster(sources, options, reach, checkpoint_every, display, stop, workers, ray)
+            result = learn_on_cluster(sources, options, run, checkpoint_every, display, stop, workers, ray)
         else:
             from stream_logreg.jobs.learn import learn
 
-            result = learn(sources, options, reach, checkpoint_every, display, stop)
+            result = learn(sources, options, run, checkpoint_every, display, stop)
     summary = result.summary()
     _report(summary, summary["learned"] - (display.learned_before or 0), checkpoint, stop.is_set())
     if as_json:
@@ -106,6 +106,8 @@ def _report(summary: dict[str, Any], new: int, path: Path, stopped: bool) -> Non
     log.info(f"Learned {new:,} records{total}, with {summary['features']:,} features: {figures.overall(summary)}.")
     if summary["rejected"]:
         log.warning(f"Rejected {figures.rejects(summary)}. The latest are in {path}.rejects.jsonl.")
+    if summary["zero_weight"]:
+        log.info(f"{summary['zero_weight']:,} records had a weight of 0, and were passed over.")
     if summary["repeats"]:
         log.info(f"{summary['repeats']:,} records repeated a key or word. Each counted once, with its last value.")
     saved = f"Saved {path}." if summary["saved_at"] else "Nothing is saved yet."

@@ -8,8 +8,9 @@ import sys
 import typer
 
 from stream_logreg.cli import accept, demo, evaluate, learn, predict, publish, rollback, seek, serve, status, weights
-from stream_logreg.cli.terminal import MessageHandler, printable
+from stream_logreg.cli.terminal import MessageHandler
 from stream_logreg.errors import Refusal
+from stream_logreg.sinks.text import printable
 
 app = typer.Typer(
     help="Online logistic regression for Kafka topics and log files.",

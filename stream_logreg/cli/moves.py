@@ -3,9 +3,10 @@
 import sys
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.moments import show_moment
-from stream_logreg.cli.terminal import csv_cell, print_json, table_lines
+from stream_logreg.checkpoint.times import show_time
+from stream_logreg.cli.terminal import print_json, table_lines
 from stream_logreg.jobs.past import Move
+from stream_logreg.sinks.text import csv_cell
 
 
 def print_moves(before: Checkpoint, after: Checkpoint, moves: list[Move], as_json: bool, as_csv: bool) -> None:
@@ -22,7 +23,7 @@ def print_moves(before: Checkpoint, after: Checkpoint, moves: list[Move], as_jso
         print(*table_lines(["feature", "before", "after", "change"], rows), sep="\n")
         print(
             f"\nintercept {old:+.4g} to {new:+.4g}; {after.model.learned - before.model.learned:+,} records "
-            f"since {show_moment(before.saved_at or 0)}"
+            f"since {show_time(before.saved_at or 0)}"
         )
 
 

@@ -9,7 +9,9 @@ from typer import Argument, BadParameter, Option
 from stream_logreg.settings import FORMATS, Settings
 
 CheckpointFile = Annotated[Path, Argument(metavar="FILE", help="A checkpoint.")]
-Source = Annotated[str, Argument(metavar="SOURCE", help="A file, a folder, - for stdin, or kafka://host:9092/topic.")]
+SourceName = Annotated[
+    str, Argument(metavar="SOURCE", help="A file, a folder, - for stdin, or kafka://host:9092/topic.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
@@ -20,8 +22,8 @@ def many(metavar: str, text: str) -> Any:
 Label = Annotated[str | None, Option(metavar="FIELD", help="The field to predict. Default: label.")]
 Positive = Annotated[list[str] | None, many("VALUE", "A label that means 1. Default: 1, true, yes, y.")]
 Negative = Annotated[list[str] | None, many("VALUE", "A label that means 0. Default: the first other value.")]
-Ignore = Annotated[list[str] | None, many("FIELD", "Leave a field out.")]
-Format = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}. Default: detected.")]
+Ignore = Annotated[list[str] | None, many("FIELD", "Leave a field out, along with those left out before.")]
+FormatName = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}. Default: detected.")]
 NoHeader = Annotated[bool | None, Option("--no-header/--header", help="Without a header, columns are 1, 2, ...")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text's encoding. Default: utf-8.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="A table's decimal mark, where that is in doubt.")]

@@ -6,19 +6,19 @@ from typer import Option
 
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
-from stream_logreg.streams.reach import Reach, is_topic
+from stream_logreg.settings import RunOptions
 
 EXAMPLE = "predict churn.ckpt customers.csv --id customerID > scores.csv"
 
 
 def command(
     file: o.CheckpointFile,
-    source: o.Source,
+    source: o.SourceName,
     id_field: Annotated[str | None, Option("--id", metavar="FIELD", help="Copy this field into each row.")] = None,
     threshold: o.Threshold = 0.5,
     explain: Annotated[bool, Option("--explain", help="Add the log-odds and the features that add most.")] = False,
     ignore: o.Ignore = None,
-    format: o.Format = None,
+    format: o.FormatName = None,
     no_header: o.NoHeader = None,
     encoding: o.Encoding = None,
     decimal: o.Decimal = None,
@@ -29,14 +29,16 @@ def command(
     """Print CSV with one row for each record. A record that can't be read gets empty cells."""
     options = o.settings_among(locals())
     start_compiler()
-    from stream_logreg.cli.prediction_rows import PredictionRows
-    from stream_logreg.jobs.score import score_source
-    from stream_logreg.monitors.rejects import RejectReport
+    from stream_logreg.features.reader import Purpose
+    from stream_logreg.jobs.score import Scoring
+    from stream_logreg.pipeline.monitors.rejects import RejectReport
+    from stream_logreg.sinks.predictions import PredictionRows
 
-    reach = Reach(file, start=start, until_end=until_end, kafka_config=kafka_config)
-    rows, rejects = PredictionRows(id_field, is_topic(source), threshold, explain), RejectReport()
+    run = RunOptions(file, start=start, until_end=until_end, kafka_config=kafka_config)
+    scoring = Scoring(file, source, options, run, Purpose(copied=id_field))
+    rows, rejects = PredictionRows(id_field, scoring.source.has_envelopes, threshold, explain), RejectReport()
     header = rows.header()
-    for scored in score_source(file, source, options, reach, labelled=False, id_field=id_field):
+    for scored in scoring:
         rejects.note(scored.batch, scored.batch.rejected())
         sys.stdout.buffer.writelines([header, rows.of(scored)])
         sys.stdout.buffer.flush()

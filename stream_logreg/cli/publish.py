@@ -6,7 +6,7 @@ from typer import Argument, Option
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.errors import Refusal
-from stream_logreg.streams.reach import Reach
+from stream_logreg.settings import RunOptions
 
 EXAMPLE = "publish clicks.jsonl kafka://localhost:9092/clicks --rate 1000"
 
@@ -15,7 +15,7 @@ def command(
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, a folder, or - for stdin.")],
     topic: Annotated[str, Argument(metavar="TOPIC", help="kafka://host:9092/topic, made if it is missing.")],
     rate: Annotated[float | None, Option(metavar="N", help="Records a second. Default: no limit.")] = None,
-    format: o.Format = None,
+    format: o.FormatName = None,
     no_header: o.NoHeader = None,
     encoding: o.Encoding = None,
     decimal: o.Decimal = None,
@@ -28,5 +28,5 @@ def command(
     start_compiler()
     from stream_logreg.jobs.publish import publish
 
-    count = publish(source, topic, options, rate, Reach(kafka_config=kafka_config))
+    count = publish(source, topic, options, rate, RunOptions(kafka_config=kafka_config))
     logging.getLogger("stream_logreg").info(f"Published {count:,} records.")

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from stream_logreg.cli import options as o
-from stream_logreg.cli.terminal import printable
+from stream_logreg.sinks.text import printable
 
 EXAMPLE = "rollback clicks.ckpt --to 2h --reread"
 
@@ -19,6 +19,6 @@ def command(
     ] = None,
 ) -> None:
     """Restore a checkpoint from the history that `status` lists. Stop the learner first."""
-    from stream_logreg.jobs.rollback import rollback
+    from stream_logreg.jobs.recover import rollback
 
     print(printable(rollback(file, to, skip)))

@@ -4,15 +4,15 @@ from typer import Option
 
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
-from stream_logreg.cli.terminal import printable
-from stream_logreg.streams.reach import Reach
+from stream_logreg.settings import RunOptions
+from stream_logreg.sinks.text import printable
 
 EXAMPLE = "seek clicks.ckpt kafka://localhost:9092/clicks --to earliest"
 
 
 def command(
     file: o.CheckpointFile,
-    source: o.Source,
+    source: o.SourceName,
     to: Annotated[
         str,
         Option(metavar="WHERE", help="earliest or latest; a time or offsets (0=15,1=20) in a topic; a file's line."),
@@ -23,5 +23,5 @@ def command(
     start_compiler()
     from stream_logreg.jobs.seek import seek
 
-    for what in seek(file, source, to, Reach(file, kafka_config=kafka_config)):
+    for what in seek(file, source, to, RunOptions(file, kafka_config=kafka_config)):
         print(*map(printable, what.split("\n")), sep="\n")

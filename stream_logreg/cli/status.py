@@ -2,7 +2,8 @@ from typing import Any
 
 from stream_logreg.cli import figures
 from stream_logreg.cli import options as o
-from stream_logreg.cli.terminal import figure, print_json, printable, table_lines
+from stream_logreg.cli.terminal import figure, print_json, table_lines
+from stream_logreg.sinks.text import printable
 
 EXAMPLE = "status churn.ckpt"
 
@@ -14,24 +15,26 @@ def command(file: o.CheckpointFile, as_json: o.AsJson = False) -> None:
     from stream_logreg.checkpoint.file import read_checkpoint
     from stream_logreg.jobs.status import status_of
 
-    status = status_of(read_checkpoint(file), file)
+    checkpoint = read_checkpoint(file)
+    status = status_of(checkpoint, file)
     if as_json:
         return print_json(status)
-    for heading, text in _lines(status):
+    places = [position.describe(key) for key, position in checkpoint.positions.items()]
+    for heading, text in _lines(status, list(filter(None, places))):
         print(f"{heading:9}{printable(text)}")
     if len(status["history"]) > 1:
         print("", *_history_table(status), sep="\n")
     return None
 
 
-def _lines(status: dict[str, Any]) -> list[tuple[str, str]]:
-    places = [_place(key, entry) for key, entry in status["positions"].items()]
+def _lines(status: dict[str, Any], places: list[str]) -> list[tuple[str, str]]:
     earlier = [f"{len(places) - _MOST_SOURCES:,} earlier files"] if len(places) > _MOST_SOURCES else []
     return [
         *_alarm_lines(status),
         ("saved", figures.ago(status["saved_at"])),
         ("learned", f"{status['learned']:,} records, {status['features']:,} features"),
         ("rejected", figures.rejects(status)),
+        *([("passed", f"{status['zero_weight']:,} records of weight 0")] if status["zero_weight"] else []),
         *([("repeats", f"{status['repeats']:,} records repeated a key or word")] if status.get("repeats") else []),
         *([("join", _counts(status["join"]))] if status.get("join") else []),
         ("overall", figures.overall(status)),
@@ -53,29 +56,22 @@ def _alarm_lines(status: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _counts(counts: dict[str, Any]) -> str:
-    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if type(count) is int)
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
 
 
 def _history_table(status: dict[str, Any]) -> list[str]:
-    from stream_logreg.checkpoint.moments import show_moment
+    from stream_logreg.checkpoint.times import show_time
 
     rows = []
-    for entry in status["history"]:
+    for item in status["history"]:
         marks = {
-            "current": entry["saved_at"] == status["saved_at"],
-            "pinned": entry["saved_at"] == status["pinned"],
-            "under alarm": entry["under_alarm"],
-            "suspect": entry["saved_at"] > (status["pinned"] or 0) and status["alarms"] and not entry["under_alarm"],
-            "rolled back": entry["undone"],
+            "current": item["saved_at"] == status["saved_at"],
+            "pinned": item["saved_at"] == status["pinned"],
+            "under alarm": item["under_alarm"],
+            "suspect": item["saved_at"] > (status["pinned"] or 0) and status["alarms"] and not item["under_alarm"],
+            "rolled back": item["undone"],
         }
-        losses = (figure(entry[name]) for name in ("log_loss", "recent_log_loss", "recent_base_log_loss"))
-        when = show_moment(entry["saved_at"]), figures.ago(entry["saved_at"])
-        rows.append([*when, f"{entry['learned']:,}", *losses, ", ".join(filter(marks.get, marks))])
+        losses = (figure(item[name]) for name in ("log_loss", "recent_log_loss", "recent_base_log_loss"))
+        when = show_time(item["saved_at"]), figures.ago(item["saved_at"])
+        rows.append([*when, f"{item['learned']:,}", *losses, ", ".join(filter(marks.get, marks))])
     return table_lines(["history", "", "records", "log loss", "recent", "base rate", ""], rows, left=(0, 6))
-
-
-def _place(key: str, entry: dict[str, Any]) -> str:
-    if "partitions" in entry:
-        return f"{key} at offsets " + ",".join(f"{n}={place['offset']}" for n, place in entry["partitions"].items())
-    passes = f", pass {entry['pass_number'] + 1}" if entry["pass_number"] else ""
-    return f"{entry['name']} to {'line' if entry['line'] else 'row'} {entry['line'] or entry['offset']:,}{passes}"

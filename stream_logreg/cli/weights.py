@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from stream_logreg.cli import options as o
-from stream_logreg.cli.terminal import csv_cell, drawable, print_json, table_lines
+from stream_logreg.cli.terminal import drawable, print_json, table_lines
 from stream_logreg.errors import Refusal
+from stream_logreg.sinks.text import csv_cell
 
 if TYPE_CHECKING:
     from stream_logreg.checkpoint.contents import Checkpoint
@@ -30,7 +31,7 @@ def command(
 ) -> None:
     """Show the weights by name, in your own units, the most influential first."""
     from stream_logreg.checkpoint.file import read_checkpoint
-    from stream_logreg.checkpoint.moments import parse_moment
+    from stream_logreg.checkpoint.times import parse_past_time
     from stream_logreg.checkpoint.watch import Watcher
     from stream_logreg.cli.moves import print_moves
     from stream_logreg.jobs.past import checkpoint_at, moves
@@ -43,11 +44,13 @@ def command(
         top = _TABLE_ROWS
     show = _print_json if as_json else _print_csv if as_csv else _print_table
     watcher = Watcher(file, read_checkpoint)
-    before = checkpoint_at(file, watcher.checkpoint, parse_moment(since, "--since"), or_oldest=True) if since else None
+    before = (
+        checkpoint_at(file, watcher.checkpoint, parse_past_time(since, "--since"), or_oldest=True) if since else None
+    )
     while True:
         if watch and sys.stdout.isatty():
             print("\x1b[H\x1b[2J", end="")
-        shown = checkpoint_at(file, watcher.checkpoint, parse_moment(at, "--at")) if at else watcher.checkpoint
+        shown = checkpoint_at(file, watcher.checkpoint, parse_past_time(at, "--at")) if at else watcher.checkpoint
         if before:
             print_moves(before, shown, moves(before, shown, top, match), as_json, as_csv)
         else:

@@ -9,26 +9,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.store import Store
+from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.cluster.messages import Stopped
 from stream_logreg.cluster.pieces import NotShared
 from stream_logreg.cluster.plan import Plan
-from stream_logreg.cluster.receipts import Receipt
+from stream_logreg.cluster.results import BatchResult
 from stream_logreg.cluster.rounds import Rounds
 from stream_logreg.errors import Refusal
-from stream_logreg.learner import Learner
 from stream_logreg.model.state import LEARNED
 from stream_logreg.model.tally import tally
-from stream_logreg.monitors.monitor import Monitor
-from stream_logreg.records.batch import Batch
-from stream_logreg.records.chunk import Floats
-from stream_logreg.records.fields import FieldTable
-from stream_logreg.saver import Interval, Saver
-from stream_logreg.sources.paths import data_files
-from stream_logreg.streams.gate import FLOOD
+from stream_logreg.native.arrays import Floats
+from stream_logreg.pipeline.gate import FLOOD
+from stream_logreg.pipeline.learner import Learner
+from stream_logreg.pipeline.monitors.monitor import Monitor
+from stream_logreg.pipeline.saver import Interval, Saver
+from stream_logreg.records.batch import Batch, FieldNames
+from stream_logreg.sources.files.source import FileSource
 
 if TYPE_CHECKING:
-    from stream_logreg.cluster.crew import Crew
+    from stream_logreg.cluster.pool import WorkerPool
 
 log = logging.getLogger("stream_logreg")
 
@@ -39,20 +38,21 @@ class Driver:
     def __init__(
         self,
         checkpoint: Checkpoint,
-        store: Store | None,
+        writer: CheckpointWriter | None,
         plan: Plan,
         monitors: Sequence[Monitor],
         every: Interval,
         stop: threading.Event,
+        has_changed: bool = False,
     ) -> None:
         self._checkpoint, self._plan, self._stop = checkpoint, plan, stop
-        self._saver = Saver(checkpoint, store, plan, monitors, every)
+        self._saver = Saver(checkpoint, writer, plan, monitors, every, has_changed)
         self._files_are_shared = True
 
-    def run(self, hire: Callable[[], "Crew"]) -> None:
+    def run(self, start_pool: Callable[[], "WorkerPool"]) -> None:
         alone = max(FIRST_RECORDS - self._checkpoint.model.learned, 0)
         while not (alone and self._learn_alone(alone)) and not self._stop.is_set():
-            alone = self._learn_in_rounds(hire())
+            alone = self._learn_in_rounds(start_pool())
             if not alone:
                 return
 
@@ -63,20 +63,23 @@ class Driver:
         every = replace(self._saver.every, records=min(self._saver.every.records, records))
         saver = replace(self._saver, monitors=[*self._saver.monitors, quota], every=every)
         ended = Learner(saver, plan.decoder).run(quota.reached)
-        plan.decoder.remember(self._checkpoint)
+        self._checkpoint.description = plan.decoder.description()
+        plan.note_options_met(plan.decoder.reader.unmet_options())
         return ended
 
-    def _learn_in_rounds(self, crew: "Crew") -> int:
+    def _learn_in_rounds(self, pool: "WorkerPool") -> int:
         """Returns how many records must be learned alone before rounds can go on, or 0 if the run is over."""
-        plan, alone = self._plan, 0
+        plan, alone, learned = self._plan, 0, self._checkpoint.model.learned
         plan.reopen()
-        plan.rounds = rounds = Rounds(self._checkpoint, crew, self._saver.every.records, guarded=not plan.replayable)
+        plan.rounds = rounds = Rounds(self._checkpoint, pool, self._saver.every.records, guarded=not plan.replayable)
         steps = self._steps(rounds)
         while not self._stop.is_set():
             try:
-                receipts = next(steps)
+                results = next(steps)
             except StopIteration as end:
                 if not (alone := end.value):
+                    if self._checkpoint.model.learned > learned:
+                        plan.check_options_met()
                     self._saver.end(rounds.merger.check_finite)
                     return 0
                 break
@@ -91,34 +94,31 @@ class Driver:
                 log.warning("%s Learning this stretch without the workers.", str(doubt).partition("\n")[0])
                 alone = rounds.unmerged + 2 * FLOOD
                 break
-            self._account_for(receipts, rounds.schema.fields)
+            plan.note_options_met(rounds.unmet_options)
+            self._account_for(results, rounds.fields)
             self._saver.save_if_due(rounds.merger.check_finite)
         self._saver.save(rounds.merger.check_finite)
         return alone
 
-    def _steps(self, rounds: Rounds) -> Generator[list[Receipt], None, int]:
-        plan = self._plan
-        if plan.files:
-            yield from rounds.over_files(data_files(plan.files, plan.reach.checkpoint), self._files_are_shared)
-            plan.files = []
-        if plan.topic:
-            from stream_logreg.sources.kafka.address import parse_address
-
-            key = parse_address(plan.topic).key
-            if key not in self._checkpoint.positions:
+    def _steps(self, rounds: Rounds) -> Generator[list[BatchResult], None, int]:
+        for source in self._plan.sources:
+            if isinstance(source, FileSource):
+                yield from rounds.over_files(source, self._files_are_shared)
+            elif source.knows():
+                yield from rounds.over_topic(source.name, self._plan.run)
+            else:
                 return 1  # one reader turns --from into offsets for all
-            yield from rounds.over_topic(plan.topic, key, plan.reach)
         return 0
 
-    def _account_for(self, receipts: list[Receipt], fields: FieldTable) -> None:
+    def _account_for(self, results: list[BatchResult], fields: FieldNames) -> None:
         """Go through a merged round batch by batch, as if it were being learned here."""
         model = self._checkpoint.model
-        batches = [(receipt.batch(fields), receipt.log_odds) for receipt in receipts] or [(Batch.empty(), np.empty(0))]
-        accepted = [len(batch) - len(batch.rejected()) for batch, _ in batches]
+        batches = [(result.batch(fields), result.log_odds) for result in results] or [(Batch.empty(), np.empty(0))]
+        accepted = [len(batch.accepted()) for batch, _ in batches]
         model.counters[LEARNED] -= sum(accepted)
         for (batch, log_odds), count in zip(batches, accepted, strict=True):
             model.counters[LEARNED] += count
-            tally(batch.records, log_odds, model.lifetime, model.recent, model.histogram)
+            tally(batch.records, log_odds, model.tallies)
             self._saver.note(batch, log_odds)
 
 

@@ -7,24 +7,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.store import Store
+from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.cluster.driver import Driver
 from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.runtime import connected, require_ray
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.learn import OnProgress, Progress, parse_interval
-from stream_logreg.monitors.standard import standard_monitors
-from stream_logreg.sources.content import STDIN
-from stream_logreg.streams.reach import Reach, is_topic
+from stream_logreg.jobs.learn import OnProgress, parse_interval, resume, standard_monitors
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.choice import is_topic
+from stream_logreg.sources.files.content import STDIN
 
 if TYPE_CHECKING:
-    from stream_logreg.cluster.crew import Crew
+    from stream_logreg.cluster.pool import WorkerPool
 
 
 def learn_on_cluster(
     sources: list[str],
     options: dict[str, Any],
-    reach: Reach,
+    run: RunOptions,
     every: str | int = "30s",
     on_progress: OnProgress | None = None,
     stop: threading.Event | None = None,
@@ -34,33 +34,31 @@ def learn_on_cluster(
     """As `jobs.learn.learn`. Ray is started, or joined, only once there is a round for it."""
     interval, stop = parse_interval(str(every)), stop or threading.Event()
     require_ray(ray_address)
-    with Store(reach.checkpoint) if reach.checkpoint else nullcontext() as store, ExitStack() as stack:
-        checkpoint = store.open(options) if store else Checkpoint.new(options)
-        _refuse_what_needs_one_learner(sources, checkpoint, reach)
+    with CheckpointWriter(run.checkpoint) if run.checkpoint else nullcontext() as writer, ExitStack() as stack:
+        checkpoint, remembered, has_changed = resume(writer, options)
+        _refuse_what_needs_one_learner(sources, checkpoint, run)
 
         @cache
-        def hire() -> "Crew":
+        def start_pool() -> "WorkerPool":
             stack.enter_context(connected(ray_address))
-            from stream_logreg.cluster.crew import Crew  # Ray reads its settings when it is imported
+            from stream_logreg.cluster.pool import WorkerPool  # Ray reads its settings when it is imported
 
-            return Crew(workers, stop)
+            return WorkerPool(workers, stop)
 
-        plan = Plan(sources, checkpoint, reach)
-        monitors = standard_monitors(checkpoint, plan, reach.checkpoint)
-        if on_progress:
-            monitors.append(Progress(checkpoint, plan, on_progress))
-        Driver(checkpoint, store, plan, monitors, interval, stop).run(hire)
+        plan = Plan(sources, checkpoint, run, remembered)
+        monitors = standard_monitors(checkpoint, plan, run.checkpoint, on_progress)
+        Driver(checkpoint, writer, plan, monitors, interval, stop, has_changed).run(start_pool)
     return checkpoint
 
 
-def _refuse_what_needs_one_learner(sources: list[str], checkpoint: Checkpoint, reach: Reach) -> None:
+def _refuse_what_needs_one_learner(sources: list[str], checkpoint: Checkpoint, run: RunOptions) -> None:
     settings = checkpoint.settings
     paths = [Path(source) for source in sources if not is_topic(source)]
     pipes = STDIN in sources or any(path.is_fifo() or path.is_char_device() for path in paths)
     for name, applies, why in [
         ("Stdin or a pipe", pipes, "a round can't be read again from it"),
-        ("--follow", reach.follow, "one process tracks the files' rotation"),
-        ("--labels", reach.labels, "an event and its label must meet in one process"),
+        ("--follow", run.follow, "one process tracks the files' rotation"),
+        ("--labels", run.labels, "an event and its label must meet in one process"),
         ("--shuffle", settings.shuffle, "one process holds the shuffled order"),
         ("--full-batch", settings.full_batch, "its one step a pass leaves nothing to merge"),
         ("--l1", settings.l1, "a merge would not keep its exact zeros"),

@@ -9,6 +9,7 @@ once for each worker. The intercept takes back that excess: the mean log-odds mo
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,9 @@ from stream_logreg.model.engine import Engine
 from stream_logreg.model.eviction import evict
 from stream_logreg.model.rule import FIRST_GRADIENTS, FORGETTING, RATES
 from stream_logreg.model.state import BLEND, FEATURES, INTERCEPT, LEARNED, LEARNERS, RECORDS_PER_TICK, UNSCALED
+from stream_logreg.native.arrays import Bytes, Floats, Integers, Table
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
-from stream_logreg.records.chunk import Bytes, Floats, Integers, Table
 
 # Features that come together share one error, so each is nearer its answer than its own gradients say.
 CAUTION = 3.0
@@ -48,7 +49,7 @@ class Merger(Engine):
         for name in (BLEND.names or ()) if records.any() else ():
             model.blend[name] = np.average([share.blend[name] for share in shares], axis=0, weights=records)
 
-        most, most_bytes = self.bounds[:2]
+        most, most_bytes = self.most_slots, self.most_name_bytes
         if model.size > most or model.name_ends[model.size - 1] > most_bytes:
             evict(model, most, most_bytes, 0)
             return None
@@ -61,19 +62,23 @@ class Merger(Engine):
         met, first_new = np.zeros(1 << (2 * count).bit_length(), np.int32), model.size
         places = [share.numbers.copy() for share in shares]
         for share, numbers in zip(shares, places, strict=True):
-            new, store = (share.keys, share.name_ends, share.names), (model.keys, model.name_ends, model.names)
+            new, store = (_Named(each.keys, each.name_ends, each.names) for each in (share, model))
             found = numbers[len(numbers) - len(share.keys) :]
             model.counters[FEATURES] = _place(new, store, model.size, met, found)
+            model.origins[found] = share.origins
         fresh = model.slots[first_new : model.size]
         fresh["weights"], fresh["scale"] = self.settings.init, UNSCALED
         return places
 
 
-Named = tuple[Integers, Integers, Bytes]  # keys, name ends and names
+class _Named(NamedTuple):
+    keys: Integers
+    name_ends: Integers
+    names: Bytes
 
 
 @kernel
-def _place(new: Named, store: Named, size: int, met: Table, found: Table) -> int:
+def _place(new: _Named, store: _Named, size: int, met: Table, found: Table) -> int:
     """`met` is an open-addressed table of the slots that this round has added. Returns the model's new size."""
     new_keys, new_ends, new_names = new
     keys, name_ends, names = store

@@ -5,11 +5,11 @@ from typing import Any
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes
-from stream_logreg.cluster.receipts import Receipt
-from stream_logreg.features.schema import Kinds
-from stream_logreg.records.chunk import Positions
-from stream_logreg.settings import Settings
-from stream_logreg.streams.reach import Reach
+from stream_logreg.cluster.results import BatchResult
+from stream_logreg.features.description import Description
+from stream_logreg.records.positions import Positions
+from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.sources.source import Health
 
 
 class Stopped(Exception):
@@ -21,16 +21,16 @@ class Start:
     """All that a worker needs to join at any round."""
 
     settings: Settings
-    kinds: Kinds
-    first_negative: str | None
+    description: Description
     positions: Positions
     model: Changes
     guarded: bool  # the guard must know each record's fields
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, guarded: bool) -> "Start":
-        settled = checkpoint.settings, checkpoint.kinds, checkpoint.first_negative
-        return cls(*settled, checkpoint.positions, Changes.whole(checkpoint.model), guarded)
+        return cls(
+            checkpoint.settings, checkpoint.description, checkpoint.positions, Changes.whole(checkpoint.model), guarded
+        )
 
 
 @dataclass
@@ -41,7 +41,7 @@ class FileShare:
 @dataclass
 class TopicShare:
     url: str
-    reach: Reach
+    run: RunOptions
     worker: int
     workers: int
     records: int  # at most
@@ -53,11 +53,10 @@ class TopicShare:
 @dataclass
 class Report:
     changes: Changes
-    receipts: list[Receipt]
-    field_names: list[str]  # by the worker's own numbers
-    kinds: Kinds
-    first_negative: str | None
+    results: list[BatchResult]
+    description: Description  # its new fields have the worker's own numbers
+    unmet_options: list[str]
     seconds: float  # of CPU time
     positions: Positions  # the rest are for topics
-    health: dict[str, Any]
+    health: Health | None
     ended: bool

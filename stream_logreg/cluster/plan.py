@@ -1,52 +1,58 @@
 """A cluster run's sources, which the driver reads alone at times."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.rounds import Rounds
+from stream_logreg.errors import Refusal
+from stream_logreg.features.checks import no_such_field
+from stream_logreg.features.reader import LEARNING
+from stream_logreg.jobs.learn import checked_decoder
+from stream_logreg.pipeline.plan import stream_to_learn
+from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.chunk import Positions
-from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.plan import stream_to_learn
-from stream_logreg.streams.reach import Reach, is_topic
-from stream_logreg.streams.stream import Stream
+from stream_logreg.records.positions import Moves
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.source import Health
 
 
 class Plan(Stream):
     """The sources as monitors see them, whoever is reading."""
 
-    def __init__(self, sources: list[str], checkpoint: Checkpoint, reach: Reach) -> None:
-        self._sources, self._checkpoint, self.reach = sources, checkpoint, reach
+    def __init__(self, names: list[str], checkpoint: Checkpoint, run: RunOptions, remembered: list[str]) -> None:
+        self._names, self._checkpoint, self.run = names, checkpoint, run
+        self._remembered = remembered
         self.reopen()
-        self.live, self.replayable = self._stream.live, self._stream.replayable
-        self.files = [source for source in sources if not is_topic(source)]
-        self.topic = next(filter(is_topic, sources), None)
 
     def reopen(self, records: int = 0) -> None:
         """Go on from the checkpoint, to read about so many records in this process."""
-        self._records = records
-        self.decoder = Decoder(self._checkpoint)
-        self._stream = stream_to_learn(self._sources, self._checkpoint, self.decoder, self.reach)
+        self.decoder = checked_decoder(self._checkpoint, LEARNING, self._remembered)
+        stream = stream_to_learn(self._names, self._checkpoint, self.decoder, self.run)
+        super().__init__(stream.sources, _first(records, stream.batches))
         self.rounds: Rounds | None = None
 
-    def batches(self) -> Iterator[Batch]:
-        """Reading further ahead would settle the fields of files that have not been checked yet."""
-        left = self._records
-        for batch in self._stream.batches():
-            yield batch
-            left -= len(batch)
-            while left <= 0:  # until the learner has stopped
-                yield Batch.empty()
+    def note_options_met(self, unmet: Collection[str]) -> None:
+        """Given those that some reader has not met. The others need no more checks."""
+        self._remembered = [*self._remembered, *set(self._checkpoint.settings.named_fields()).difference(unmet)]
+
+    def check_options_met(self) -> None:
+        for name in set(self._checkpoint.settings.named_fields()) - {
+            *self._remembered,
+            self._checkpoint.settings.label,
+        }:
+            raise Refusal(no_such_field(name, self._checkpoint.description.kinds(), self.name, None))
 
     def fraction(self) -> float | None:
-        return self.rounds.fraction if self.rounds else self._stream.fraction()
+        return self.rounds.fraction if self.rounds else super().fraction()
 
-    def health(self, positions: Positions) -> dict[str, Any]:
-        return self.rounds.health if self.rounds else self._stream.health(positions)
+    def health(self, positions: Moves) -> dict[str, Health]:
+        return self.rounds.health if self.rounds else super().health(positions)
 
-    def verify(self) -> None:
-        self._stream.verify()
 
-    def saved(self, positions: Positions) -> None:
-        self._stream.saved(positions)
+def _first(records: int, batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Reading further ahead would settle the fields of files that have not been checked yet."""
+    for batch in batches:
+        yield batch
+        records -= len(batch)
+        while records <= 0:  # until the learner has stopped
+            yield Batch.empty()

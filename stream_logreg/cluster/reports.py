@@ -1,41 +1,53 @@
 """What the workers' reports on a round say together, besides their changes to the model."""
 
-import logging
-from typing import Any
+from collections import Counter
 
-from stream_logreg.checkpoint.contents import Checkpoint
+import numpy as np
+from msgspec.structs import replace
+
 from stream_logreg.cluster.messages import Report
 from stream_logreg.errors import Refusal
+from stream_logreg.features.description import Description
+from stream_logreg.features.fields import MAX_FIELD_BYTES, MAX_FIELDS
+from stream_logreg.features.report import report_late_field
+from stream_logreg.sources.source import Health
 
-log = logging.getLogger("stream_logreg")
 
+def agreed(description: Description, reports: list[Report]) -> Description:
+    """With the workers' new fields, to whose numbers their reports are changed.
 
-def agreed(checkpoint: Checkpoint, reports: list[Report]) -> tuple[dict[str, str], str | None]:
-    """The kind of each field, and the negative label. The first value decides each, which workers can't know."""
-    kinds, negative = dict(checkpoint.kinds), checkpoint.first_negative
-    for report in reports:
-        for name, kind in report.kinds.items():
-            kinds[name] = kinds.get(name) or kind
-            if kind and kind != kinds[name]:
-                raise Refusal(f"Workers disagree on the kind of the new field {name[:60]!r}.")
-        negative = report.first_negative if negative is None else negative
-        if report.first_negative not in (None, negative):
+    The order of the records decides a field's kind, its name's case and the negative label, which workers can't know.
+    """
+    before = description
+    for report in (report for report in reports if report.description != before):
+        description, numbers = description.merged(theirs := report.description)
+        for number in theirs.in_use().keys() & np.flatnonzero(numbers == 0).tolist():
+            raise Refusal(f"Workers disagree on the kind of the new field {theirs.fields[number - 1].name[:60]!r}.")
+        if None not in (description.negative, theirs.negative) and description.negative != theirs.negative:
             raise Refusal("Workers disagree on the negative label.")
-    return kinds, negative
+        description = replace(
+            description, negative=description.negative or theirs.negative, width=description.width or theirs.width
+        )
+        report.changes = report.changes.renumbered(numbers)
+        for result in report.results:
+            result.entry_fields = numbers.astype(np.int32)[result.entry_fields]
+    if len(description.fields) > len(before.fields):
+        _check_new_fields(description, len(before.fields))
+    return description
 
 
-def report_new_fields(before: dict[str, str], after: dict[str, str]) -> None:
-    new = [name for name, kind in after.items() if name and kind and not before.get(name)]
-    for name in new[:5]:
-        log.warning("New field %r (%s). If it gives the label away, --ignore it.", name[:60], after[name])
+def _check_new_fields(description: Description, known: int) -> None:
+    if len(description.fields) > MAX_FIELDS or sum(len(f.name.encode()) for f in description.fields) > MAX_FIELD_BYTES:
+        raise Refusal("Workers have met more fields than there is room for.")
+    names = Counter(f.name.casefold() for f in description.fields if f.kind not in (None, "sparse") and not f.is_cased)
+    if any(names[field.name.casefold()] > 1 for field in description.fields[known:]):
+        raise Refusal("Workers disagree on the letter case of a new field.")
+    for field in description.fields[known : known + 5]:
+        if field.name:
+            report_late_field(field.name, field.kind)
 
 
-def pooled_health(parts: list[dict[str, Any]]) -> dict[str, Any]:
-    def known(name: str) -> list[Any]:
-        return [part[name] for part in parts if part.get(name) is not None]
-
-    return {
-        "lag": sum(known("lag")) if known("lag") else None,
-        "answered_at": min(known("answered_at"), default=None),
-        "note": next(iter(known("note")), None),
-    }
+def pooled_health(parts: list[Health]) -> Health:
+    lags = [part.lag for part in parts if part.lag is not None]
+    answered_at = min((part.answered_at for part in parts if part.answered_at), default=None)
+    return Health(sum(lags) if lags else None, answered_at, next(filter(None, (part.note for part in parts)), None))

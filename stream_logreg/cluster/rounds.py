@@ -2,29 +2,31 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.merge import Merger
 from stream_logreg.cluster.messages import FileShare, Report, Start, TopicShare
 from stream_logreg.cluster.pieces import Cut, Cutter
-from stream_logreg.cluster.receipts import Receipt
-from stream_logreg.cluster.reports import agreed, pooled_health, report_new_fields
+from stream_logreg.cluster.reports import agreed, pooled_health
+from stream_logreg.cluster.results import BatchResult
 from stream_logreg.errors import Refusal
-from stream_logreg.records.chunk import Positions
-from stream_logreg.records.fields import FIRST_NAMED
-from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.gate import FLOOD, TRICKLE, debts_after
-from stream_logreg.streams.reach import Reach
+from stream_logreg.features.reader import LEARNING, FieldReader
+from stream_logreg.pipeline.gate import FLOOD, TRICKLE, debts_after
+from stream_logreg.records.batch import FieldNames
+from stream_logreg.records.causes import ACCEPTED
+from stream_logreg.records.positions import Positions, move, positions_of
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.files.source import FileSource
+from stream_logreg.sources.kafka.position import TopicPosition
+from stream_logreg.sources.source import Health
 
 if TYPE_CHECKING:
-    from stream_logreg.cluster.crew import Crew
+    from stream_logreg.cluster.pool import WorkerPool
 
 log = logging.getLogger("stream_logreg")
 
@@ -35,49 +37,49 @@ _SHORTEST_IDLE_ROUND = 0.5  # seconds
 
 
 class Rounds:
-    """Each generator yields a round's receipts once the checkpoint holds that round. A Refusal drops the round."""
+    """Each generator yields a round's results once the checkpoint holds that round. A Refusal drops the round."""
 
-    def __init__(self, checkpoint: Checkpoint, crew: "Crew", most_records: int, guarded: bool) -> None:
-        self._checkpoint, self._crew, self._most_records = checkpoint, crew, most_records
+    def __init__(self, checkpoint: Checkpoint, pool: "WorkerPool", most_records: int, guarded: bool) -> None:
+        self._checkpoint, self._pool, self._most_records = checkpoint, pool, most_records
         self.merger = Merger(checkpoint.model, checkpoint.settings)
         self._changes: Changes | None = None
         self._debt, self._guarded = 0, guarded
-        self.schema = Decoder(checkpoint).schema
+        self.fields = _field_names(checkpoint)
+        self.unmet_options: Collection[str] = checkpoint.settings.named_fields()
         self.unmerged = 0  # records that were dealt, at most
         self.fraction: float | None = None
-        self.health: dict[str, Any] = {}
+        self.health: dict[str, Health] = {}
 
-    def over_files(self, paths: list[str], shared: bool) -> Iterator[list[Receipt]]:
-        cutter = Cutter(paths, self._checkpoint, self._crew.put, shared)
+    def over_files(self, files: FileSource, shared: bool) -> Iterator[list[BatchResult]]:
+        cutter = Cutter(files, self._pool.put, shared)
         with closing(cutter.cuts()) as cuts:
             dealt = self._deal(cutter, cuts)
             while any(share.pieces for share in dealt[0]):
                 (shares, positions, records), fraction = dealt, cutter.files.fraction()
-                wait = self._crew.begin(self._changes, self._start, shares)
+                wait = self._pool.begin(self._changes, self._start, shares)
                 dealt = self._deal(cutter, cuts)  # while the workers learn
-                receipts = self._merge(wait(), positions)
+                results = self._merge(wait(), positions)
                 self.unmerged, self.fraction = self.unmerged - records, fraction
-                yield receipts
+                yield results
 
-    def over_topic(self, url: str, key: str, reach: Reach) -> Iterator[list[Receipt]]:
-        size, reach, self.fraction = self._crew.size, replace(reach, group=None), None
+    def over_topic(self, url: str, run: RunOptions) -> Iterator[list[BatchResult]]:
+        size, run, self.fraction = self._pool.size, replace(run, group=None), None
         self._changes = None  # so that workers get the positions
         while True:
             began, records = time.monotonic(), self._share_records()
-            shares = [TopicShare(url, reach, worker, size, records) for worker in range(size)]
+            shares = [TopicShare(url, run, worker, size, records) for worker in range(size)]
             self.unmerged = size * records
-            reports = self._crew.begin(self._changes, self._start, shares)()
-            entry = self._checkpoint.positions[key]
-            partitions = dict(entry["partitions"])
+            reports = self._pool.begin(self._changes, self._start, shares)()
+            ((key, position),) = positions_of(TopicPosition, reports[0].positions).items()
             for share, report in zip(shares, reports, strict=True):
-                theirs = report.positions[key]["partitions"]
-                partitions |= {number: place for number, place in theirs.items() if share.includes(int(number))}
-            receipts = self._merge(reports, {key: entry | {"partitions": partitions}})
-            self.health = {url: pooled_health([report.health[url] for report in reports])}
-            yield receipts
+                theirs = positions_of(TopicPosition, report.positions)[key].partitions
+                position = position.moved({number: each for number, each in theirs.items() if share.includes(number)})
+            results = self._merge(reports, {key: position})
+            self.health = {url: pooled_health([report.health for report in reports if report.health])}
+            yield results
             if all(report.ended for report in reports):
                 return
-            if not self.health[url]["lag"]:
+            if not self.health[url].lag:
                 time.sleep(max(began + _SHORTEST_IDLE_ROUND - time.monotonic(), 0))
 
     def _start(self) -> Start:
@@ -86,11 +88,11 @@ class Rounds:
     def _share_records(self, ahead: int = 0) -> int:
         """Workers drift apart while the model is young, so rounds are short at first."""
         records = min(int(GROWTH * (self._checkpoint.model.learned + ahead)), self._most_records)
-        return min(max(records // self._crew.size, 1), MOST_SHARE_RECORDS)
+        return min(max(records // self._pool.size, 1), MOST_SHARE_RECORDS)
 
     def _deal(self, cutter: Cutter, cuts: Iterator[Cut]) -> tuple[list[FileShare], Positions, int]:
         """The next stretch of the files, the position after it, and its records."""
-        shares = [FileShare() for _ in range(self._crew.size)]
+        shares = [FileShare() for _ in range(self._pool.size)]
         loads, size, turn = [0] * len(shares), 0, 0
         positions: Positions = {}
         cutter.most = self._share_records(self.unmerged)
@@ -98,51 +100,40 @@ class Rounds:
             if (cut := next(cuts, None)) is None:
                 break
             worker = loads.index(min(loads))
-            shares[worker].pieces.append((turn, cut.piece if cut.piece.extent else self._crew.put(cut.piece)))
-            loads[worker] += cut.records
-            self.unmerged += cut.records
+            shares[worker].pieces.append((turn, cut.piece if cut.piece.extent else self._pool.put(cut.piece)))
+            loads[worker] += len(cut.piece.chunk)
+            self.unmerged += len(cut.piece.chunk)
             size += cut.size // _UNSENT_DISCOUNT if cut.piece.extent else cut.size
             turn += 1
-            positions |= cut.end()
+            move(positions, cut.end())
         return shares, positions, sum(loads)
 
-    def _merge(self, reports: list[Report], positions: Positions) -> list[Receipt]:
+    def _merge(self, reports: list[Report], positions: Positions) -> list[BatchResult]:
         checkpoint = self._checkpoint
-        receipts = sorted((receipt for report in reports for receipt in report.receipts), key=lambda r: r.turn)
-        self._check_rejects(receipts)
-        settled = agreed(checkpoint, reports)
+        results = sorted((result for report in reports for result in report.results), key=lambda r: r.turn)
+        self._check_rejects(results)
+        description = agreed(checkpoint.description, reports)
         began = time.process_time()
         self._changes = self.merger.merge([report.changes for report in reports])
         costs = {
-            "records": sum(len(receipt.records) for receipt in receipts),
+            "records": sum(len(result.records) for result in results),
             "worker_seconds": sum(report.seconds for report in reports),
             "merge_seconds": time.process_time() - began,
             "bytes_up": sum(report.changes.nbytes for report in reports),
             "bytes_down": self._changes.nbytes if self._changes else 0,
         }
         log.debug("Merged a round: %s", costs, extra={"round": costs})
-        if settled != (checkpoint.kinds, checkpoint.first_negative):
-            report_new_fields(checkpoint.kinds, settled[0])
-            checkpoint.kinds, checkpoint.first_negative = settled
-            self.schema = Decoder(checkpoint).schema
-            self._changes = None  # so that every worker is told
-        for report in reports:
-            self._renumber_fields(report)
+        if description != checkpoint.description:
+            checkpoint.description, self._changes = description, None  # so that every worker is told
+            self.fields = _field_names(checkpoint)
+        self.unmet_options = set.intersection(*(set(report.unmet_options) for report in reports))
         checkpoint.positions.update(positions)
-        return receipts
+        return results
 
-    def _renumber_fields(self, report: Report) -> None:
-        """Workers number new fields in the order that each met them."""
-        if report.field_names != self.schema.names[: len(report.field_names)]:
-            named = [max(self.schema.fields.add(name), 0) for name in report.field_names[FIRST_NAMED:]]
-            numbers = np.array([*range(FIRST_NAMED), *named], np.int32)
-            for receipt in report.receipts:
-                receipt.renumber(numbers)
-
-    def _check_rejects(self, receipts: list[Receipt]) -> None:
+    def _check_rejects(self, results: list[BatchResult]) -> None:
         """Keep the gate's count, and leave any round to it that it might stop in."""
-        for receipt in receipts:
-            rejected = receipt.records["cause"] != 0
+        for result in results:
+            rejected = result.records["cause"] > ACCEPTED
             if self._debt or rejected.any():
                 debts = debts_after(rejected, self._debt)
                 self._debt = int(debts[-1])
@@ -150,3 +141,7 @@ class Rounds:
                     raise Refusal("Many records in a row are rejected.")
         if self._debt >= TRICKLE:
             raise Refusal("Many records in a row are rejected.")
+
+
+def _field_names(checkpoint: Checkpoint) -> FieldNames:
+    return FieldReader(checkpoint.settings, checkpoint.description, LEARNING).fields.names

@@ -4,12 +4,12 @@ import numpy as np
 
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.model.scaling import METHODS, observe, scaled
-from stream_logreg.model.state import SCALES, UNSCALED, Model
+from stream_logreg.model.state import SCALES, UNSCALED, ModelState
+from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.records.chunk import Integers, Table
 
 
-def pool_scales(model: Model, shares: list[Changes], places: list[Table], scaling: str) -> None:
+def pool_scales(model: ModelState, shares: list[Changes], places: list[Table], scaling: str) -> None:
     """To be called while the model's slots still have their counts from before the round."""
     before, pooled = model.scales[: model.counters[SCALES]].copy(), np.zeros(model.size, bool)
     for share, numbers in zip(shares, places, strict=True):

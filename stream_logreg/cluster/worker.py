@@ -3,24 +3,26 @@
 import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.messages import FileShare, Report, Start, TopicShare
 from stream_logreg.cluster.pieces import NotShared, Piece
-from stream_logreg.cluster.receipts import Receipt
+from stream_logreg.cluster.results import BatchResult
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.format import Format
+from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.features.reader import LEARNING
+from stream_logreg.formats.choice import message_format
 from stream_logreg.model.engine import Engine
-from stream_logreg.model.state import INTERCEPT, Model
+from stream_logreg.model.state import INTERCEPT, ModelState
+from stream_logreg.native.threads import in_background
+from stream_logreg.pipeline.stream import decoded
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.chunk import new_buffer
-from stream_logreg.streams.background import in_background
-from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.opening import open_format
+from stream_logreg.records.positions import move
 
 LONGEST_ROUND = 2.0  # seconds, on a topic
 _NO_EVICTION = 2**31 - 2  # the driver evicts, since slot numbers must stay the same everywhere
@@ -45,8 +47,8 @@ class Worker:
         first_new, counts = model.size, model.slots["count"][: model.size].copy()
         batches = self._from_files(share) if isinstance(share, FileShare) else self._from_topic(share)
         try:
-            receipts = [
-                Receipt.of(batch, self._engine.learn(batch), turn, self._guarded)
+            results = [
+                BatchResult.of(batch, self._engine.learn(batch), turn, self._guarded)
                 for turn, batch in batches
                 if len(batch)
             ]
@@ -55,62 +57,51 @@ class Worker:
         touched = np.ones(model.size, bool)
         touched[INTERCEPT + 1 : first_new] = (model.slots["count"][:first_new] != counts)[INTERCEPT + 1 :]
         changes = Changes.of(model, np.flatnonzero(touched), first_new)
-        schema = self._decoder.schema
-        settled = list(schema.names), schema.kinds(), self._decoder.labels.first_negative
-        health = self._topic.health(self._positions) if self._messages else {}
-        self._next_round = number + 1
-        positions = self._positions if self._messages else {}
-        return Report(changes, receipts, *settled, time.process_time() - began, positions, health, self._ended)
+        decoder, self._next_round = self._decoder, number + 1
+        return Report(
+            changes=changes,
+            results=results,
+            description=decoder.description(),
+            unmet_options=decoder.reader.unmet_options(),
+            seconds=time.process_time() - began,
+            positions={self._topic.key: self._positions[self._topic.key]} if self._messages else {},
+            health=self._topic.health(self._positions) if self._messages else None,
+            ended=self._ended,
+        )
 
     def _start(self, start: Start) -> None:
         if self._messages:
             self._messages.close()
         settings, self._guarded = start.settings, start.guarded
-        model = Model.new(settings.alpha is None, settings.init, l1=False)
+        model = ModelState.new(settings.alpha is None, settings.init, l1=False)
         self._engine = Engine(model, replace(settings, max_features=_NO_EVICTION))
         start.model.apply(self._engine)
-        self._decoder = Decoder(Checkpoint(settings, model, start.kinds, start.first_negative))
+        self._decoder = Decoder(settings, start.description, LEARNING)
+        self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]
         self._positions, self._messages, self._ended = dict(start.positions), None, False
         self._left_over: Batch | None = None
-        self._opened: Any = None
-        self._format: Format | None = None
+        self._format = lru_cache(maxsize=1)(self._fetch)
 
     def _from_files(self, share: FileShare) -> Iterator[tuple[int, Batch]]:
         for turn, reference in share.pieces:
             piece = reference if isinstance(reference, Piece) else self._fetch(reference)
-            if piece.opening != self._opened:
-                self._opened, self._opening, self._format = piece.opening, self._fetch(piece.opening), None
-                if self._opening.is_new:
-                    self._decoder.report.expect_familiar()
-            for batch in self._decode_table(piece) if self._opening.format == "parquet" else self._decode_text(piece):
-                batch.pass_number = self._opening.pass_number
+            chunk = piece.whole(self._format(piece.format))
+            for batch in self._decoder.decode(chunk):
+                if batch.position(len(batch)):  # a piece has no position but that of an unfinished line
+                    raise Refusal(f"The last line of {chunk.origin} may be half written.")
                 yield turn, batch
-
-    def _decode_table(self, piece: Piece) -> Iterator[Batch]:
-        from stream_logreg.streams.columns import table_batches  # pyarrow is slow to import
-
-        return table_batches(piece.rows, self._decoder, self._opening.name, piece.first_row)
-
-    def _decode_text(self, piece: Piece) -> Iterator[Batch]:
-        self._format = self._format or open_format(self._opening.format, self._opening, self._decoder, whole=True)
-        assert self._format
-        chunk = replace(piece.rows, data=new_buffer(piece.rows.size))
-        if piece.extent:
-            piece.extent.read_into(chunk.data[: chunk.size])
-        else:
-            chunk.data[: chunk.size] = piece.rows.data
-        for batch in self._decoder.decode(chunk, self._format.scan):
-            if batch.open_reject_length(chunk.size):
-                raise Refusal(f"The last line of {chunk.origin} may be half written.")
-            yield batch
 
     def _from_topic(self, share: TopicShare) -> Iterator[tuple[int, Batch]]:
         """Until the share is full, the time is up, or there is nothing more for now."""
         if not self._messages:
-            from stream_logreg.streams.topic import TopicStream  # kafka-python is slow to import
+            from stream_logreg.sources.kafka.source import TopicSource  # kafka-python is slow to import
 
-            self._topic = TopicStream(share.url, self._decoder, self._positions, share.reach, partitions=share.includes)
-            self._messages = in_background(self._topic.batches(), idle=lambda: Batch.empty(caught_up=True))
+            self._topic = TopicSource(
+                share.url, self._positions, share.run, message_format(self._decoder.settings.format), share.includes
+            )
+            self._messages = in_background(
+                decoded(self._topic, self._decoder), idle=lambda: Batch.empty(caught_up=True)
+            )
         room, deadline = share.records, time.monotonic() + LONGEST_ROUND
         while room and time.monotonic() < deadline:
             batch, self._left_over = self._left_over or next(self._messages, None), None
@@ -119,7 +110,7 @@ class Worker:
                 return
             if len(batch) > room:
                 batch, self._left_over = batch.part(0, room), batch.part(room, len(batch))
-            self._positions.update(batch.position(len(batch)))
+            move(self._positions, batch.position(len(batch)))
             yield share.records - room, batch
             room -= len(batch)
             if batch.caught_up:

@@ -5,14 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from stream_logreg.features.entries import put_entry
-from stream_logreg.native.jit import inline, kernel
+from stream_logreg.features.entries import Output, put_entry
+from stream_logreg.native.arrays import Bytes, Integers, Table
+from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import bits_of_float, item, put
 from stream_logreg.native.spans import mix
-from stream_logreg.records.batch import BIN, CROSS, DENSE, INDICATOR, SPARSE
-from stream_logreg.records.causes import ACCEPTED, TOO_MANY_FEATURES
-from stream_logreg.records.cells import close_record
-from stream_logreg.records.chunk import Bytes, Integers, Table
+from stream_logreg.records.batch import BIN, CENTRED, CROSS, INDICATOR
 
 _FRACTION = (1 << 52) - 1
 _ROOT_TWO = int(np.float64(math.sqrt(2)).view(np.int64)) & _FRACTION
@@ -32,32 +30,19 @@ def bin_names() -> Bytes:
     return names.reshape(-1, 1).view(np.uint8)
 
 
-@kernel
-def derive(
-    records: Table, plain: Table, fields: Table, bins: bool, crosses: int, most: int, entries: Table, sides: Integers
-) -> int:
-    """Copy records' entries with the derived ones after them, while the largest record would fit. Returns how many."""
-    used = 0
-    for row in range(len(records)):
-        if used + most + 1 > len(entries):
-            return row
-        record = records[row]
-        first, count = used, record.stop - record.first
-        limit = first + most + 1
-        for at in range(record.first, record.stop):
-            entries[used] = item(plain, at)
-            used += 1
-        crossed = sides[: _find_sides(entries, first, count if crosses else 0, fields, sides)]
-        for cross in range(crosses):
-            used = _put_crosses(entries, first, used, limit, fields, 1 << cross, crossed)
-        for place in range(count if bins else 0):
-            number = item(entries, first + place)
-            if number.kind != INDICATOR and used < limit:
-                code = _bin_of(number.value)
-                used = put_entry(entries, used, mix(number.key, code), 1.0, INDICATOR, BIN, number.field, place, code)
-        cause = TOO_MANY_FEATURES if used == limit and record.cause == ACCEPTED else record.cause
-        used = close_record(records, row, cause, first, used)
-    return len(records)
+@rare
+def put_derived(out: Output, used: int, fields: Table, rules: np.record, crossed: Integers) -> int:
+    """Add them after a record's other entries, until it is full. `crossed` is working memory."""
+    entries, first, count = out.entries, out.first, used - out.first
+    places = crossed[: _find_sides(entries, first, count if rules.crosses else 0, fields, crossed)]
+    for cross in range(rules.crosses):
+        used = _put_crosses(entries, first, used, out.limit, fields, 1 << cross, places)
+    for place in range(count if rules.bins else 0):
+        number = item(entries, first + place)
+        if number.scaling != INDICATOR and used < out.limit:
+            code = _bin_of(number.value)
+            used = put_entry(entries, used, mix(number.key, code), 1.0, INDICATOR, BIN, number.field, place, code)
+    return used
 
 
 @inline
@@ -92,10 +77,10 @@ def _put_crosses(entries: Table, first: int, used: int, limit: int, fields: Tabl
             b = item(entries, first + right)
             side = item(fields, b.field)
             made_already = on_both_sides and right < left and side.left_crosses & bit
-            if not side.right_crosses & bit or made_already or (left == right and a.kind == INDICATOR):
+            if not side.right_crosses & bit or made_already or (left == right and a.scaling == INDICATOR):
                 continue
             if used == limit:
                 return used
-            kind = DENSE if a.kind == DENSE or b.kind == DENSE else SPARSE if a.kind | b.kind else INDICATOR  # noqa: SIM109
-            used = put_entry(entries, used, mix(seed, b.key), a.value * b.value, kind, CROSS, a.field, left, right)
+            scaling = CENTRED if CENTRED in (a.scaling, b.scaling) else max(a.scaling, b.scaling)
+            used = put_entry(entries, used, mix(seed, b.key), a.value * b.value, scaling, CROSS, a.field, left, right)
     return used

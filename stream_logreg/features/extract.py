@@ -2,168 +2,199 @@
 
 import numpy as np
 
-from stream_logreg.features.entries import KeySet, keep_once_in, key_set, put_category, put_entry
-from stream_logreg.features.kinds import decide_kinds, decides, field_of
+from stream_logreg.features.bindings import (
+    IGNORED,
+    LABEL,
+    LOOSE,
+    NEW,
+    WEIGHT,
+    Context,
+    bind_new_names,
+    is_stale,
+    keep_twins_apart,
+    tell_twins_apart,
+)
+from stream_logreg.features.derive import put_derived
+from stream_logreg.features.entries import Output, output_for
+from stream_logreg.features.fields import EXACT, NO_FIELD, VERBATIM, keep_first
+from stream_logreg.features.kinds import describe_new_fields, has_value, name_to_read, rebind
 from stream_logreg.features.labels import OPEN, UNKNOWN, class_of
-from stream_logreg.features.named import put_named
-from stream_logreg.features.notes import carry, carry_rest, note
+from stream_logreg.features.options import IS_COPIED, IS_JOINED_ON, IS_TIME
+from stream_logreg.features.readings import number_of, put_value
+from stream_logreg.features.spelling import spell
+from stream_logreg.features.times import milliseconds_of
 from stream_logreg.features.usual_cells import put_usual
-from stream_logreg.features.values import number_of, spelling
-from stream_logreg.features.words import put_words
-from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
+from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import as_word, item
-from stream_logreg.records.batch import DENSE, FIELD, UNLABELLED
+from stream_logreg.native.spans import copy_bytes
+from stream_logreg.records.batch import UNLABELLED
 from stream_logreg.records.causes import (
     ACCEPTED,
+    BAD_TIME,
     BAD_WEIGHT,
-    INFINITE,
-    LONG_NAME,
+    MAX_WEIGHT,
+    NO_ID,
     NO_LABEL,
     NO_ROOM,
     TOO_MANY_FEATURES,
     UNKNOWN_LABEL,
+    ZERO_WEIGHT,
 )
-from stream_logreg.records.cells import NAMED, VOID, close_record
-from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
-from stream_logreg.records.fields import (
-    IGNORED,
-    LABEL,
-    NAMESPACE,
-    NUMBER,
-    TEXT,
-    UNDECIDED_ID,
-    UNKNOWN_FIELD,
-    WEIGHT,
-)
-from stream_logreg.records.limits import MAX_NAME_BYTES, MAX_WEIGHT
+from stream_logreg.records.cells import NAMED, NUMERAL, VOID, close_record
+from stream_logreg.records.names import NameArrays
 
-# Why `extract` returned, besides NO_ROOM.
-DONE, OPEN_LABEL = 0, -2
-_UNDECIDED = -3
+# Why `extract` returned, besides NO_ROOM, which is for text. They are above every verdict.
+EXTRACTED, NO_ROOM_FOR_ENTRIES, OPEN_LABEL, _NEW_NAME = range(NO_ROOM + 10, NO_ROOM + 14)
 
-# What `extract` keeps between calls.
-ROW, USED, TOP, KEY_BASE, DECISIONS = range(5)
-
-# The fields' rows, the label table, the letter table, the most features in a record, and whether a label is needed.
-Rules = tuple[Table, Integers, Table, int, bool]
-
-
-def new_progress() -> Integers:
-    return np.array([0, 0, 0, 1, 0])
+_LONGEST_BLAMED = 200  # bytes of a field's name
+_NOTE_ROOM = _LONGEST_BLAMED + 4 * PADDING
 
 
 @kernel
-def extract(
-    data: Bytes, records: Table, cells: Table, rules: Rules, entries: Table, slots: Integers, state: Integers
-) -> int:
-    """Go on from `state[ROW]`. A record's range of cells is replaced by its range of entries."""
-    row, used, top, stopped = state[ROW], state[USED], state[TOP], DONE
-    while row < len(records):
-        record = records[row]
-        cause, stop, new_top = as_word(record.cause), used, top
+def extract(data: Bytes, records: Table, cells: Table, entries: Table, context: Context) -> int:
+    """Go on from the context's `progress`. A record's range of cells is replaced by its range of entries."""
+    progress, fields = context.progress[0], context.fields.counters[0]
+    if progress.bound < progress.names:
+        bind_new_names(context)
+    while progress.row < len(records):
+        record = records[progress.row]
+        cause, stop, top = as_word(record.cause), progress.used, progress.top
         if cause == ACCEPTED:
-            keys = key_set(slots, record.text_length or len(slots), state[KEY_BASE] - used, used)
-            cause, stop, new_top = _extract_record(data, top, record, cells, rules, entries, keys)
-            state[KEY_BASE] += stop - used + 1
-        if cause == _UNDECIDED:
-            decide_kinds(data, cells, record.first, record.stop, rules[0])
-            state[DECISIONS] += 1
-        elif cause < ACCEPTED:
-            stopped = cause
-            break
-        else:
-            row, used, top = row + 1, close_record(records, row, cause, used, stop), new_top
-    state[ROW], state[USED], state[TOP] = row, used, top
-    return stopped
+            own, known = cells[record.first : record.stop], fields.count
+            has_twins = progress.has_twins != 0 and tell_twins_apart(context, own)
+            while True:
+                out = output_for(
+                    records,
+                    progress.row,
+                    entries,
+                    progress.used,
+                    context.rules[0].most,
+                    context.key_set,
+                    progress.key_base,
+                )
+                cause, stop, top = _extract_record(data, cells, context, out, progress.top)
+                progress.key_base += stop - progress.used + 1
+                if cause != _NEW_NAME:
+                    break
+                describe_new_fields(context, data, own)
+            if cause != ACCEPTED and fields.count > known:  # only a record that is learned may leave a mark
+                keep_first(context.fields, known)
+                rebind(context, own, True)
+            elif cause == ACCEPTED and has_twins and context.rules[0].learning:
+                keep_twins_apart(context, own)
+        if cause >= NO_ROOM:
+            return cause
+        progress.used, progress.top = close_record(records, progress.row, cause, progress.used, stop), top
+        progress.row += 1
+    return EXTRACTED
 
 
 @inline
-def _extract_record(
-    data: Bytes, top: int, record: np.record, cells: Table, rules: Rules, entries: Table, keys: KeySet
-) -> tuple[int, int, int]:
+def _extract_record(data: Bytes, cells: Table, context: Context, out: Output, top: int) -> tuple[int, int, int]:
     """Returns the verdict, the end of the record's entries, and the new top."""
-    fields, labels, _, most, needs_label = rules
-    used = first = keys[3]
-    limit, label_at, undecided = min(first + most + 1, len(entries)), -1, False
-    record.weight, record.label = 1.0, UNLABELLED
-    at, stop = record.first, record.stop
-    while True:
-        at, used = put_usual(data, record, cells, at, min(stop, at + limit - used), fields, entries, used, keys)
-        if at == stop or used == limit:
-            break
-        cell, cause = item(cells, at), ACCEPTED
-        field = field_of(cell, fields)
-        use = item(fields, field).use
-        if cell.type < NAMED and item(fields, field).carries:
-            carry(record, cell, item(fields, field).carries)
-        if cell.type >= NAMED:
-            if cell.type != VOID and (use < IGNORED or use == UNKNOWN_FIELD):
-                undecided |= use <= UNDECIDED_ID and cell.type == NAMED
-                cause, used = put_named(data, record, cell, fields, entries, used, keys)
-        elif use == LABEL:
-            label_at = at
-        elif use == WEIGHT:
-            record.weight = number_of(data, cell)[0]
-            cause = ACCEPTED if 0 <= record.weight <= MAX_WEIGHT or not needs_label else BAD_WEIGHT
-        elif NUMBER <= use <= NAMESPACE:
-            cause, used, top = _put_value(data, top, record, cell, field, rules, entries, used, limit, keys)
-        elif use <= UNDECIDED_ID and decides(data, cell):
-            undecided = True
-            cause = INFINITE if np.isinf(cell.number) else LONG_NAME if cell.length > MAX_NAME_BYTES else ACCEPTED
-        if cause != ACCEPTED:
-            if cause != NO_ROOM:
-                note(record, cell)
-                carry_rest(record, cells, at, fields)
-            return cause, used, top
-        at += 1
-    if used == limit:
-        return TOO_MANY_FEATURES if used - first > most else NO_ROOM, used, top
-    cause = NO_LABEL if needs_label else ACCEPTED
-    if label_at >= 0:
-        cause = _take_label(data, record, cells[label_at], labels)
-    return _UNDECIDED if cause == ACCEPTED and undecided else cause, used, top
-
-
-@inline
-def _put_value(
-    data: Bytes,
-    top: int,
-    record: np.record,
-    cell: np.record,
-    field: int,
-    rules: Rules,
-    entries: Table,
-    used: int,
-    limit: int,
-    keys: KeySet,
-) -> tuple[int, int, int]:
-    """A cell as its field's kind of feature. Returns as `_extract_record` does."""
-    row = item(rules[0], field)
-    if row.use == NUMBER:
-        number, cause = number_of(data, cell)
-        return (
-            cause,
-            used if np.isnan(number) else put_entry(entries, used, row.key, number, DENSE, FIELD, field, 0, 0),
-            top,
-        )
-    if top + 2 * cell.length * (row.use == TEXT) + PADDING > len(data):
+    record, rules, used = out.records[out.row], context.rules[0], out.first
+    if top + _NOTE_ROOM > len(data):
         return NO_ROOM, used, top
-    if row.use == TEXT:
-        used, top, repeats = put_words(data, top, cell, row.key, rules[2], entries, used, limit, keys)
-        record.repeats |= repeats
-        return ACCEPTED, used, top
-    start, length, top = spelling(data, top, cell)
-    if length:
-        used = put_category(data, start, length, row.key, field, entries, used)
-        used = keep_once_in(record, entries, used - 1, keys) if cell.listed else used
-    return LONG_NAME if length > MAX_NAME_BYTES else ACCEPTED, used, top
+    record.weight, record.label = 1.0, UNLABELLED
+    if rules.carried:
+        top = _carry(data, top, record, cells, context.bindings, rules)
+    cause, at, label_at, used, top = _read_cells(data, cells, context, out, top)
+    if cause == ACCEPTED and (rules.bins or rules.crosses):
+        used = put_derived(out, used, context.fields.rows, rules, context.crossed)
+    if cause == ACCEPTED and used == out.limit:
+        return TOO_MANY_FEATURES if used - out.first > rules.most else NO_ROOM_FOR_ENTRIES, used, top
+    if cause == ACCEPTED:
+        cause, at = _judge(data, record, cells, label_at, rules, context.labels)
+    if ACCEPTED < cause < NO_ROOM and at >= 0:
+        if top + _NOTE_ROOM > len(data):
+            return NO_ROOM, used, top
+        top = _blame(data, top, record, cells[at], context.names)
+    return cause, used, top
 
 
 @inline
-def _take_label(data: Bytes, record: np.record, cell: np.record, labels: Integers) -> int:
-    label = UNKNOWN if cell.listed else class_of(data, cell, labels)
-    note(record, cell)
-    if label == OPEN or label == UNKNOWN:  # noqa: SIM109
-        return OPEN_LABEL if label == OPEN else UNKNOWN_LABEL
-    record.label = label
-    return ACCEPTED
+def _read_cells(data: Bytes, cells: Table, context: Context, out: Output, top: int) -> tuple[int, int, int, int, int]:
+    """Returns the verdict, the cell that it stopped at, the label's cell, the end of the entries, and the new top."""
+    record, rules = out.records[out.row], context.rules[0]
+    at, stop, label_at, used = record.first, record.stop, -1, out.first
+    while True:
+        last = min(stop, at + out.limit - used)
+        at, used = put_usual(data, cells, at, last, context.bindings, rules.point, out, used)
+        if at == stop or used == out.limit:
+            return ACCEPTED, -1, label_at, used, top
+        cell, cause = item(cells, at), ACCEPTED
+        binding = item(context.bindings, name_to_read(cell, context))
+        if cell.type == VOID or (binding.use > LOOSE and cell.type == NAMED):
+            pass
+        elif binding.use == LABEL:
+            label_at = at
+        elif binding.use == WEIGHT:
+            cause = _take_weight(data, record, cell, rules)
+        elif binding.use == NEW and (is_stale(binding, context.fields) or (rules.learning and has_value(data, cell))):
+            cause = _NEW_NAME
+        elif binding.use != IGNORED and binding.field != NO_FIELD:
+            cause, used, top = put_value(data, cell, binding, context, out, used, top)
+        if cause != ACCEPTED:
+            return cause, at, label_at, used, top
+        at += 1
+
+
+@inline
+def _take_weight(data: Bytes, record: np.record, cell: np.record, rules: np.record) -> int:
+    weight, cause = number_of(data, cell, rules)
+    record.weight = 1.0 if np.isnan(weight) else weight
+    is_sound = cause == ACCEPTED and 0 <= record.weight <= MAX_WEIGHT
+    return ACCEPTED if is_sound or not (rules.learning or rules.needs_label) else BAD_WEIGHT
+
+
+@inline
+def _judge(
+    data: Bytes, record: np.record, cells: Table, label_at: int, rules: np.record, labels: Integers
+) -> tuple[int, int]:
+    """The verdict on a record whose features are sound, and the cell to blame, or -1."""
+    label = UNLABELLED
+    if label_at >= 0:
+        cell = cells[label_at]
+        label = UNKNOWN if cell.listed else class_of(data, cell, rules.point, labels)
+        if label == UNKNOWN:
+            return UNKNOWN_LABEL, label_at
+    elif rules.needs_label:
+        return NO_LABEL, -1
+    if rules.carried & IS_JOINED_ON and not (record.id_length and 0 <= record.time <= rules.latest_time):
+        record.noted_length *= record.id_length != 0
+        return BAD_TIME if record.id_length else NO_ID, -1
+    if rules.learning and record.weight == 0:
+        return ZERO_WEIGHT, -1
+    if label_at >= 0:
+        record.label, record.noted_start, record.noted_length = label, cells[label_at].start, cells[label_at].length
+    return OPEN_LABEL if label == OPEN else ACCEPTED, -1
+
+
+@rare
+def _carry(data: Bytes, top: int, record: np.record, cells: Table, bindings: Table, rules: np.record) -> int:
+    """Keep a record's id and its time. Returns the new top."""
+    id_at = -1
+    if rules.carried & IS_TIME:
+        record.time = -1
+    for at in range(record.first, record.stop):
+        cell = item(cells, at)
+        roles = item(bindings, cell.name).roles & rules.carried * (cell.type < NAMED)
+        if roles & IS_TIME:
+            record.time, record.noted_start, record.noted_length = milliseconds_of(data, cell), cell.start, cell.length
+        id_at = at if roles & (IS_JOINED_ON | IS_COPIED) else id_at
+    if id_at >= 0:
+        start, end = as_word(cells[id_at].start), as_word(cells[id_at].start + cells[id_at].length)
+        if rules.spelling != VERBATIM and (rules.carried & IS_JOINED_ON or cells[id_at].type == NUMERAL):
+            start, end, top = spell(data, top, cells[id_at], EXACT)
+        record.id_start, record.id_length = start, end - start
+    return top
+
+
+@rare
+def _blame(data: Bytes, top: int, record: np.record, cell: np.record, names: NameArrays) -> int:
+    """Keep the value and the name that a message would show. Returns the new top."""
+    row = names.rows[cell.name]
+    record.noted_start, record.noted_length = cell.start, cell.length
+    record.blamed_start, record.blamed_length = top, min(row.length, _LONGEST_BLAMED)
+    return copy_bytes(names.text, row.start, record.blamed_length, data, top)

@@ -2,26 +2,27 @@
 
 import numpy as np
 
+from stream_logreg.features.missing import is_missing, trimmed
+from stream_logreg.native.arrays import Bytes, Integers, buffer_of
 from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import bits_of_float, byte_at, low_bytes, word_at
+from stream_logreg.native.machine import bits_of_float, byte_at
 from stream_logreg.native.numbers import POINT, parse_number
-from stream_logreg.native.spans import LOWER_CASE, QUOTE, mix, skip_spaces, trim_end, word_of
-from stream_logreg.records.cells import MISSING_MARKERS, NUMERAL
-from stream_logreg.records.chunk import Bytes, Integers, buffer_of
+from stream_logreg.native.spans import QUOTE, mix
+from stream_logreg.records.cells import NUMERAL
 from stream_logreg.settings import Settings
 
 # Classes besides 0 and 1. The first record with an OPEN value settles it as the negative one.
-UNKNOWN, OPEN = -1, 2
+UNKNOWN, OPEN = -2, 2
 
 _USUAL_POSITIVES = ["1", "true", "yes", "y"]
 _USUAL_NEGATIVES = ["false", "no", "n"]
 _APOSTROPHE = ord("'")
-_MISSING = np.array([word_of(bytes(byte | 0x20 for byte in marker)) for marker in sorted(MISSING_MARKERS)])
 
 
 class Labels:
     def __init__(self, settings: Settings, first_negative: str | None) -> None:
         self._settings = settings
+        self.first_negative: str | None
         self.settle(first_negative)
 
     def settle(self, first_negative: str | None) -> None:
@@ -46,9 +47,9 @@ def _key_of(value: str) -> int:
 
 
 @inline
-def class_of(data: Bytes, cell: np.record, table: Integers) -> int:
+def class_of(data: Bytes, cell: np.record, point: int, table: Integers) -> int:
     start, end = cell.start, cell.start + cell.length
-    key = bits_of_float(cell.number + 0.0) if cell.type == NUMERAL else _text_key(data, start, end)
+    key = bits_of_float(cell.number + 0.0) if cell.type == NUMERAL else _text_key(data, start, end, point)
     kind = table[-1, 1]
     for row in range(len(table) - 1):
         kind = table[row, 1] if table[row, 0] == key else kind
@@ -57,34 +58,22 @@ def class_of(data: Bytes, cell: np.record, table: Integers) -> int:
     return kind
 
 
-@rare
-def is_missing(data: Bytes, start: int, end: int) -> bool:
-    start = skip_spaces(data, start, end)
-    length = trim_end(data, start, end) - start
-    if 0 < length <= 8:
-        word = low_bytes(word_at(data, start) | LOWER_CASE, length)
-        for marker in _MISSING:  # noqa: SIM110
-            if word == marker:
-                return True
-    return length == 0
-
-
 @kernel
 def _label_key(data: Bytes, start: int, end: int) -> int:
-    return _text_key(data, start, end)
+    return _text_key(data, start, end, POINT)
 
 
 @rare
-def _text_key(data: Bytes, start: int, end: int) -> int:
+def _text_key(data: Bytes, start: int, end: int, point: int) -> int:
     """The same for `Yes` and `'yes'`, and for `1`, `+1` and `1.0`."""
-    start = skip_spaces(data, start, end)
-    end = trim_end(data, start, end)
+    start, end = trimmed(data, start, end, True)
     mark = byte_at(data, start)
     if end - start > 2 and mark == byte_at(data, end - 1) and mark in (QUOTE, _APOSTROPHE):
         start, end = start + 1, end - 1
-    number, is_number = parse_number(data, start, end, POINT)
-    if is_number:
-        return bits_of_float(number + 0.0)
+    for mark in (point, POINT):
+        number, is_number = parse_number(data, start, end, mark)
+        if is_number:
+            return bits_of_float(number + 0.0)
     key = 1
     for at in range(start, end):
         byte = byte_at(data, at)

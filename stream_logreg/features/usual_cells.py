@@ -2,64 +2,64 @@
 
 import numpy as np
 
-from stream_logreg.features.entries import KeySet, put_category, put_entry
-from stream_logreg.features.named import put_named
-from stream_logreg.features.values import is_spelled_plainly
+from stream_logreg.features.entries import Output, put_entry
+from stream_logreg.features.fields import CATEGORY, NUMBER, SPARSE
+from stream_logreg.features.readings import put_number, put_sparse
+from stream_logreg.features.spelling import plain_key
+from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import item
-from stream_logreg.records.batch import DENSE, FIELD
+from stream_logreg.native.numbers import number_in
+from stream_logreg.records.batch import INDICATOR, VALUE
 from stream_logreg.records.causes import ACCEPTED
-from stream_logreg.records.cells import NAMED, NUMERAL
-from stream_logreg.records.chunk import Bytes, Table
-from stream_logreg.records.fields import CATEGORY, NAMESPACE, NUMBER
+from stream_logreg.records.cells import NAMED, NUMERAL, UNTYPED
 
 
 @inline
 def put_usual(
-    data: Bytes,
-    record: np.record,
-    cells: Table,
-    at: int,
-    stop: int,
-    fields: Table,
-    entries: Table,
-    used: int,
-    keys: KeySet,
+    data: Bytes, cells: Table, at: int, stop: int, bindings: Table, point: int, out: Output, used: int
 ) -> tuple[int, int]:
     """Returns the first cell that is anything but ordinary, and the end of the entries."""
-    while at < stop and item(cells, at).type == NAMED and item(fields, item(cells, at).field).use == NAMESPACE:
-        cause, used = put_named(data, record, item(cells, at), fields, entries, used, keys)
+    while at < stop and item(cells, at).type == NAMED and item(bindings, item(cells, at).name).use == SPARSE:
+        cause, used = put_sparse(data, item(cells, at), item(bindings, item(cells, at).name), out, used)
         if cause != ACCEPTED:
             return at, used
         at += 1
     while True:
-        between, used = _put_numbers(cells, at, stop, fields, entries, used)
-        at, used = _put_categories(data, cells, between, stop, fields, entries, used)
+        between, used = _put_numbers(data, cells, at, stop, bindings, point, out.entries, used)
+        at, used = _put_categories(data, cells, between, stop, bindings, out.entries, used)
         if at == between:
             return at, used
 
 
 @inline
-def _put_numbers(cells: Table, at: int, stop: int, fields: Table, entries: Table, used: int) -> tuple[int, int]:
+def _put_numbers(
+    data: Bytes, cells: Table, at: int, stop: int, bindings: Table, point: int, entries: Table, used: int
+) -> tuple[int, int]:
     while at < stop:
         cell = item(cells, at)
-        row = item(fields, cell.field)
-        if cell.type != NUMERAL or row.use != NUMBER or cell.listed | row.carries or not abs(cell.number) < np.inf:
+        binding, number, is_number = item(bindings, cell.name), cell.number, cell.type == NUMERAL
+        if binding.use != NUMBER or cell.listed:
             break
-        at, used = at + 1, put_entry(entries, used, row.key, cell.number, DENSE, FIELD, cell.field, 0, 0)
+        if cell.type == UNTYPED:
+            number, is_number, _ = number_in(data, cell.start, cell.start + cell.length, point)
+        if not (is_number and abs(number) < np.inf):
+            break
+        at, used = at + 1, put_number(number, binding, entries, used)
     return at, used
 
 
 @inline
 def _put_categories(
-    data: Bytes, cells: Table, at: int, stop: int, fields: Table, entries: Table, used: int
+    data: Bytes, cells: Table, at: int, stop: int, bindings: Table, entries: Table, used: int
 ) -> tuple[int, int]:
     while at < stop:
         cell = item(cells, at)
-        row, start, length = item(fields, cell.field), cell.start, cell.length
-        if cell.type >= NAMED or row.use != CATEGORY or cell.listed | row.carries:
+        binding = item(bindings, cell.name)
+        if cell.type >= NAMED or binding.use != CATEGORY or cell.listed:
             break
-        if not is_spelled_plainly(data, start, length):
+        key, is_plain = plain_key(data, cell, binding.key + VALUE, binding.spelling)
+        if not is_plain:
             break
-        at, used = at + 1, put_category(data, start, length, row.key, cell.field, entries, used)
+        at, used = at + 1, put_entry(entries, used, key, 1.0, INDICATOR, VALUE, binding.field, cell.start, cell.length)
     return at, used

@@ -1,1 +1,1 @@
-"""Bytes to Cells: one scanner for each format. Nothing here knows what a field is for."""
+"""Bytes to Cells: one Format for each syntax. Nothing here knows what a field is for."""

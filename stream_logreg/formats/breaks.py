@@ -6,10 +6,10 @@ takes the processor over twice as long as looking here.
 
 import numpy as np
 
+from stream_logreg.native.arrays import PADDING, Bytes
 from stream_logreg.native.blocks import BLOCK, equal_mask
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import put_word, shift_right, trailing_zeros, word_at
-from stream_logreg.records.chunk import PADDING, Bytes
 
 _BITS_AT_ONCE = 56  # that a word has, whichever bit of its first byte is wanted
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stream_logreg.formats.format import Frames
+from stream_logreg.native.arrays import Bytes, Integers
 from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import byte_at
 from stream_logreg.native.spans import NEWLINE, QUOTE, RETURN, SPACE, TAB, find, find_any, is_space, peek
-from stream_logreg.records.chunk import Bytes, Frames, Integers
-from stream_logreg.records.limits import MAX_RECORD_BYTES
+from stream_logreg.records.causes import MAX_RECORD_BYTES
 
-NONE = -2
+NONE = -2  # in place of a byte
 _UNFINISHED = -1
 
 

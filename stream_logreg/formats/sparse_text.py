@@ -1,39 +1,38 @@
 """LIBSVM and Vowpal Wabbit text, in which a record lists `name:value` for its features that are not zero."""
 
-from functools import partial
-
 from stream_logreg.formats.breaks import mark_breaks, new_breaks, next_break
-from stream_logreg.formats.format import Format
+from stream_logreg.formats.format import TextFormat
 from stream_logreg.formats.framing import Lines
+from stream_logreg.native.arrays import PADDING, Bytes, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import byte_at, low_bytes, word_at
 from stream_logreg.native.numbers import POINT, number_in, parse_number
 from stream_logreg.native.spans import SPACE, TAB, find, find_any, skip_spaces, word_of, write_integer
-from stream_logreg.records.causes import ACCEPTED, BROKEN, LONG_NAME, NO_ROOM
+from stream_logreg.records.causes import ACCEPTED, BROKEN, LONG_NAME, MAX_NAME_BYTES, NO_ROOM, NO_ROOM_FOR_NAMES
 from stream_logreg.records.cells import NAMED, STRING, close_record, open_text_record, put_cell
-from stream_logreg.records.chunk import PADDING, Bytes, Table
-from stream_logreg.records.fields import OWN_LABEL, OWN_TAG, OWN_WEIGHT, ROOT, FieldArrays, meet_field
-from stream_logreg.records.limits import MAX_NAME_BYTES
+from stream_logreg.records.names import OWN_LABEL, OWN_TAG, OWN_WEIGHT, ROOT, NameArrays, NameTable, meet_name
 
 _COLON, _BAR, _HASH, _APOSTROPHE = b":|#'"
 _QID = word_of(b"qid:")
 
 
-def libsvm() -> Format:
-    return Format(Lines(comment=_HASH), partial(_scan, False))
+class Libsvm(TextFormat):
+    frame = Lines(comment=_HASH)
+
+    def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
+        return _scan_lines(False, data, new_breaks(size), size, records, cells, names.arrays)
 
 
-def vowpal_wabbit() -> Format:
-    return Format(Lines(), partial(_scan, True))
+class VowpalWabbit(TextFormat):
+    frame = Lines()
 
-
-def _scan(is_vw: bool, data: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays) -> int:
-    return _scan_lines(is_vw, data, new_breaks(top), top, records, cells, fields)
+    def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
+        return _scan_lines(True, data, new_breaks(size), size, records, cells, names.arrays)
 
 
 @kernel
 def _scan_lines(
-    is_vw: bool, data: Bytes, breaks: Bytes, top: int, records: Table, cells: Table, fields: FieldArrays
+    is_vw: bool, data: Bytes, breaks: Bytes, top: int, records: Table, cells: Table, names: NameArrays
 ) -> int:
     mark_breaks(data, top, SPACE, TAB, _BAR if is_vw else TAB, breaks)
     used = 0
@@ -42,13 +41,13 @@ def _scan_lines(
         stop = used
         if cause == ACCEPTED:
             if used + (end - start) // 2 + 3 > len(cells):
-                return NO_ROOM
+                return -NO_ROOM
             if is_vw:
-                cause, stop, top = _scan_vw(data, breaks, start, end, top, cells, used, fields)
+                cause, stop, top = _scan_vw(data, breaks, start, end, top, cells, used, names)
             else:
                 cause, stop = _scan_libsvm(data, breaks, start, find(data, start, end, _HASH), cells, used)
-        if cause == NO_ROOM:
-            return NO_ROOM
+        if cause >= NO_ROOM:
+            return -cause
         used = close_record(records, row, cause, used, stop)
     return top
 
@@ -70,7 +69,7 @@ def _scan_libsvm(data: Bytes, breaks: Bytes, at: int, end: int, cells: Table, us
 
 @inline
 def _scan_vw(
-    data: Bytes, breaks: Bytes, start: int, end: int, top: int, cells: Table, used: int, fields: FieldArrays
+    data: Bytes, breaks: Bytes, start: int, end: int, top: int, cells: Table, used: int, names: NameArrays
 ) -> tuple[int, int, int]:
     at = find(data, start, end, _BAR)
     cause, used = _scan_vw_head(data, start, at, cells, used) if at < end else (BROKEN, used)
@@ -81,9 +80,9 @@ def _scan_vw(
             name_end, stop, value, has_value = _read_feature(data, breaks, at + 1, end)
             if name_end - at > MAX_NAME_BYTES:
                 return LONG_NAME, used, top
-            namespace = meet_field(fields, data, at + 1, name_end - at - 1) if name_end > at + 1 else ROOT
+            namespace = meet_name(names, data, at + 1, name_end - at - 1) if name_end > at + 1 else ROOT
             scale, unnamed = value, 0
-            cause = BROKEN if namespace < 0 or (name_end < stop and not has_value) else ACCEPTED
+            cause = NO_ROOM_FOR_NAMES if namespace < 0 else BROKEN if name_end < stop and not has_value else ACCEPTED
         elif name_end == at and has_value:
             # A value without a name is named by its place in the namespace.
             if top + PADDING > len(data):

@@ -7,11 +7,12 @@ import numpy as np
 import orjson
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.formats.json.scanner import json_lines
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.features.reader import LEARNING
+from stream_logreg.formats.format import Chunk
+from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.sigmoid import probabilities
-from stream_logreg.records.chunk import Chunk
-from stream_logreg.streams.decoder import Decoder
 
 RECORDS, STEP = 240_000, 4000
 _INTERCEPT = -0.5
@@ -59,10 +60,11 @@ def click_lines(count: int = RECORDS, seed: int = 0) -> Iterator[list[bytes]]:
 
 def run_demo() -> Outcome:
     checkpoint = Checkpoint.new({})
-    decoder, engine, scan = Decoder(checkpoint), Engine(checkpoint.model, checkpoint.settings), json_lines().scan
+    decoder = Decoder(checkpoint.settings, checkpoint.description, LEARNING)
+    engine, format = Engine(checkpoint.model, checkpoint.settings), JsonLines()
     totals, snapshots = [0.0], []
     for lines in click_lines():
-        for batch in decoder.decode(Chunk.of(lines, "the demo"), scan):
+        for batch in decoder.decode(Chunk.of(lines, "the demo", format)):
             engine.learn(batch)
         totals.append(float(checkpoint.model.lifetime["loss"][0]))
         if checkpoint.model.learned in (RECORDS // 2, RECORDS):

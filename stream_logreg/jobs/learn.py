@@ -1,54 +1,125 @@
 """Learn some sources into a checkpoint."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.store import Store
+from stream_logreg.checkpoint.positions import JOIN, JoinPosition
+from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
-from stream_logreg.learner import Learner
-from stream_logreg.monitors.monitor import Monitor
-from stream_logreg.monitors.standard import standard_monitors
+from stream_logreg.features.checks import FamiliarityCheck, OptionCheck, listed
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.features.reader import LEARNING, FieldReader, Purpose
+from stream_logreg.features.report import FieldReport
+from stream_logreg.guard.alarms import Guard
+from stream_logreg.guard.drift import Drift
+from stream_logreg.model.eviction import drop_fields
+from stream_logreg.native.arrays import Floats
+from stream_logreg.pipeline.learner import Learner
+from stream_logreg.pipeline.monitors.heartbeat import Heartbeat
+from stream_logreg.pipeline.monitors.history import HistoryKeeper
+from stream_logreg.pipeline.monitors.monitor import Monitor
+from stream_logreg.pipeline.monitors.order import LabelOrder
+from stream_logreg.pipeline.monitors.rejects import Rejects
+from stream_logreg.pipeline.plan import staged, stream_to_learn
+from stream_logreg.pipeline.saver import Interval, Saver
+from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.chunk import Floats
-from stream_logreg.saver import Interval, Saver
-from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.plan import stream_to_learn
-from stream_logreg.streams.reach import Reach
-from stream_logreg.streams.stream import Stream
+from stream_logreg.records.positions import position_of
+from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.sources.source import Source
+
+log = logging.getLogger("stream_logreg")
 
 # Is given the checkpoint's summary, with `fraction` (of the input read, or None) and `sources` (their health).
 OnProgress = Callable[[dict[str, Any]], None]
-OpenStream = Callable[[Checkpoint, Decoder], Stream]
-
+OpenSource = Callable[[Settings], Source]
 _PROGRESS_SECONDS = 0.2
 
 
 def learn(
-    sources: list[str] | OpenStream,
+    sources: list[str] | OpenSource,
     options: dict[str, Any],
-    reach: Reach,
+    run: RunOptions,
     every: str | int = "30s",
     on_progress: OnProgress | None = None,
     stop: threading.Event | None = None,
 ) -> Checkpoint:
-    """`options` are Settings. With no `reach.checkpoint`, nothing is saved."""
+    """`options` are Settings. With no `run.checkpoint`, nothing is saved."""
     interval = parse_interval(str(every))
-    with Store(reach.checkpoint) if reach.checkpoint else nullcontext() as store:
-        checkpoint = store.open(options) if store else Checkpoint.new(options)
-        decoder = Decoder(checkpoint, labelled=reach.labels is None)
-        stream = (
-            sources(checkpoint, decoder) if callable(sources) else stream_to_learn(sources, checkpoint, decoder, reach)
+    with CheckpointWriter(run.checkpoint) if run.checkpoint else nullcontext() as writer:
+        checkpoint, remembered, has_changed = resume(writer, options)
+        purpose = LEARNING if run.labels is None else Purpose(learning=True, joined=True)
+        decoder = checked_decoder(checkpoint, purpose, remembered)
+        if callable(sources):
+            stream = staged([sources(checkpoint.settings)], checkpoint, decoder, run)
+        else:
+            stream = stream_to_learn(sources, checkpoint, decoder, run)
+        monitors = standard_monitors(checkpoint, stream, run.checkpoint, on_progress)
+        Learner(Saver(checkpoint, writer, stream, monitors, interval, has_changed), decoder).run(
+            stop or threading.Event()
         )
-        monitors = standard_monitors(checkpoint, stream, reach.checkpoint)
-        if on_progress:
-            monitors.append(Progress(checkpoint, stream, on_progress))
-        Learner(Saver(checkpoint, store, stream, monitors, interval), decoder).run(stop or threading.Event())
     return checkpoint
+
+
+class Resumed(NamedTuple):
+    checkpoint: Checkpoint
+    remembered: list[str]  # the fields that its options named before this run
+    has_dropped_fields: bool
+
+
+def resume(writer: CheckpointWriter | None, options: dict[str, Any]) -> Resumed:
+    """The saved checkpoint with these options, or a new one."""
+    if not (checkpoint := writer.read() if writer else None):
+        return Resumed(Checkpoint.new(options), [], False)
+    remembered = checkpoint.settings.named_fields()
+    checkpoint.take_options(options)
+    unused, description = (
+        FieldReader(checkpoint.settings, checkpoint.description, LEARNING).unused,
+        checkpoint.description,
+    )
+    if unused and unused == description.in_use().keys():
+        raise Refusal(
+            "These options leave out every field that the model has. Correct them, or start a new checkpoint."
+        )
+    if unused:
+        names = [description.fields[number - 1].name for number in sorted(unused)]
+        log.info("The model no longer uses %s, whose weights are dropped.", listed(names))
+        checkpoint.model, checkpoint.description = checkpoint.model.copy(), description.without(unused)
+        drop_fields(checkpoint.model, unused)
+        if join := position_of(JoinPosition, checkpoint.positions, JOIN):
+            checkpoint.positions[JOIN] = join.renumbered(checkpoint.description.merged(checkpoint.description)[1])
+    return Resumed(checkpoint, remembered, bool(unused))
+
+
+def checked_decoder(checkpoint: Checkpoint, purpose: Purpose, remembered: list[str]) -> Decoder:
+    decoder = Decoder(checkpoint.settings, checkpoint.description, purpose)
+    report = FieldReport(decoder, checkpoint.model.learned)
+    decoder.checks = [OptionCheck(decoder, remembered), FamiliarityCheck(decoder), report]
+    return decoder
+
+
+def standard_monitors(
+    checkpoint: Checkpoint, stream: Stream, path: Path | None, on_progress: OnProgress | None = None
+) -> list[Monitor]:
+    monitors: list[Monitor] = [Rejects(checkpoint, path)]
+    if not stream.live:
+        monitors.append(LabelOrder(checkpoint, stream.replayable))
+    if path and not stream.replayable:
+        monitors += [Heartbeat(checkpoint, stream, path), Drift(checkpoint)]
+    if path:
+        monitors.append(history := HistoryKeeper(checkpoint, path))
+        if not checkpoint.settings.full_batch:
+            monitors.append(Guard(checkpoint, path, history, live=not stream.replayable))
+    return [*monitors, Progress(checkpoint, stream, on_progress)] if on_progress else monitors
 
 
 def parse_interval(text: str) -> Interval:
@@ -73,6 +144,6 @@ class Progress(Monitor):
         self._tell()
 
     def _tell(self) -> None:
-        sources = self._stream.health(self._checkpoint.positions)
+        sources = msgspec.to_builtins(self._stream.health(self._checkpoint.positions))
         self._on_progress(self._checkpoint.summary() | {"fraction": self._stream.fraction(), "sources": sources})
         self._due = time.monotonic() + _PROGRESS_SECONDS

@@ -8,11 +8,11 @@ import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
-from stream_logreg.checkpoint.history import Entry, History
-from stream_logreg.checkpoint.moments import entry_at, show_moment
-from stream_logreg.model.state import UNSCALED, Model
+from stream_logreg.checkpoint.history import History, HistoryItem
+from stream_logreg.checkpoint.times import item_at, show_time
+from stream_logreg.model.state import UNSCALED, ModelState
 from stream_logreg.model.weights import Weights
-from stream_logreg.records.chunk import Floats, Integers
+from stream_logreg.native.arrays import Floats, Integers
 
 log = logging.getLogger("stream_logreg")
 
@@ -29,10 +29,10 @@ class Move:
 
 def checkpoint_at(path: Path, current: Checkpoint, moment: float, or_oldest: bool = False) -> Checkpoint:
     history = History(path)
-    entries = history.entries(Entry.of(current))
-    saved_at = entry_at(entries, max(moment, entries[0].saved_at) if or_oldest else moment).saved_at
+    items = history.items(HistoryItem.of(current))
+    saved_at = item_at(items, max(moment, items[0].saved_at) if or_oldest else moment).saved_at
     found = current if saved_at == current.saved_at else read_checkpoint(history.file(saved_at))
-    log.info(f"Using the checkpoint of {show_moment(saved_at)}, with {found.model.learned:,} records.")
+    log.info(f"Using the checkpoint of {show_time(saved_at)}, with {found.model.learned:,} records.")
     return found
 
 
@@ -62,7 +62,7 @@ def _matching(weights: Weights, match: str | None) -> Integers:
     return weights.ranked(None, match) if match else np.arange(1, len(weights.values))
 
 
-def _usual_sizes(model: Model) -> Floats:
+def _usual_sizes(model: ModelState) -> Floats:
     """How much one unit of each weight adds to a typical record's log-odds."""
     slots = model.trimmed().slots
     sizes, numbers = np.sqrt(slots["count"] / max(model.learned, 1)), slots["scale"] != UNSCALED

@@ -1,71 +1,72 @@
-"""Score a source's records with a checkpoint."""
+"""Score a source's records with a checkpoint, or measure it on labelled ones."""
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.watch import Watcher, read_to_score
-from stream_logreg.model.contributions import strongest
-from stream_logreg.model.engine import Engine
-from stream_logreg.records.batch import Batch
-from stream_logreg.records.chunk import Floats, Integers
-from stream_logreg.sources.paths import data_files
-from stream_logreg.streams.background import in_background
-from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.files import FileStream
-from stream_logreg.streams.reach import Reach, is_topic
-
-
-@dataclass
-class Scored:
-    batch: Batch
-    decoder: Decoder
-    engine: Engine
-
-    def __post_init__(self) -> None:
-        self._terms = self.engine.find(self.batch)
-        self.log_odds = self.engine.score_terms(self.batch.records, self._terms)
-        self.log_odds[self.batch.rejected()] = np.nan
-
-    def strongest(self, count: int) -> tuple[Integers, Floats]:
-        return strongest(self.engine.model, self.batch.records, self._terms, count)
+from stream_logreg.checkpoint.watch import Watcher
+from stream_logreg.errors import Refusal
+from stream_logreg.features.checks import OptionCheck
+from stream_logreg.features.reader import Purpose
+from stream_logreg.native.threads import in_background
+from stream_logreg.pipeline.gate import describe_flood
+from stream_logreg.pipeline.monitors.rejects import RejectReport
+from stream_logreg.pipeline.stream import decoded
+from stream_logreg.scoring.coverage import Coverage
+from stream_logreg.scoring.evaluation import Evaluation
+from stream_logreg.scoring.scorer import Scored, Scorer
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.choice import open_source
 
 
-def score_source(
-    path: Path, source: str, options: dict[str, Any], reach: Reach, labelled: bool, id_field: str | None = None
-) -> Iterator[Scored]:
-    """Every record, rejects included. A topic that is followed is scored by each new checkpoint as it lands."""
+class Scoring:
+    """Every record of one source, rejects included. A live one is scored by each new checkpoint as it lands."""
 
-    def prepare(checkpoint: Checkpoint) -> tuple[Decoder, Engine]:
-        checkpoint.take_options(options)
-        if not checkpoint.settings.positive:
-            checkpoint.first_negative = None  # 0 or -1, whichever this source has
-        decoder = Decoder(checkpoint, learning=False, labelled=labelled, id_field=id_field)
-        return decoder, Engine(checkpoint.model, checkpoint.settings)
+    def __init__(self, path: Path, source: str, options: dict[str, Any], run: RunOptions, purpose: Purpose) -> None:
+        self._options, self._purpose, self._watcher = options, purpose, Watcher(path)
+        remembered = self._watcher.checkpoint.settings.named_fields()
+        self.scorer = self._new_scorer()
+        self.source = open_source(source, self.scorer.checkpoint.settings, run)
+        self._coverage = Coverage(self.scorer, is_endless=self.source.live)
+        self.scorer.decoder.checks = [OptionCheck(self.scorer.decoder, remembered), self._coverage]
 
-    if not is_topic(source):
-        decoder, engine = prepare(read_to_score(path))
-        batches = FileStream(data_files([source], reach.checkpoint), decoder, None).batches()
-        yield from in_background(Scored(batch, decoder, engine) for batch in in_background(batches))
-        return
+    def __iter__(self) -> Iterator[Scored]:
+        if self.source.live:
+            yield from in_background(self._following())
+        else:
+            batches = in_background(decoded(self.source, self.scorer.decoder))
+            yield from in_background(map(self.scorer.of_batch, batches))
+        self.scorer.decoder.end()
 
-    from stream_logreg.sources.kafka.topic import Topic  # kafka-python is slow to import
-    from stream_logreg.streams.topic import message_scanner
-
-    watcher = Watcher(path)
-    scan = message_scanner(options.get("format") or watcher.checkpoint.settings.format)
-    topic = Topic(source, {}, start=reach.start, until_end=reach.until_end, config=reach.kafka_config)
-
-    def decoded(decoder: Decoder, engine: Engine) -> Iterator[tuple[Batch, Decoder, Engine]]:
-        with closing(topic.chunks()) as chunks:
+    def _following(self) -> Iterator[Scored]:
+        with closing(self.source.read()) as chunks:
             for chunk in chunks:
-                if not reach.until_end and watcher.refresh():
-                    decoder, engine = prepare(watcher.checkpoint)
-                yield from ((batch, decoder, engine) for batch in decoder.decode(chunk, scan))
+                if self._watcher.refresh():
+                    self.scorer = self._new_scorer()
+                    self._coverage.follow(self.scorer)
+                    self.scorer.decoder.checks = [self._coverage]
+                yield from map(self.scorer.of_batch, self.scorer.decoder.decode(chunk))
 
-    yield from (Scored(*parts) for parts in in_background(decoded(*prepare(watcher.checkpoint))))
+    def _new_scorer(self) -> Scorer:
+        self._watcher.checkpoint.take_options(self._options)
+        return Scorer(self._watcher.checkpoint, self._purpose)
+
+
+def evaluate(
+    path: Path, source: str, options: dict[str, Any], run: RunOptions, threshold: float = 0.5
+) -> dict[str, Any]:
+    evaluation, rejects, trouble = Evaluation(threshold), RejectReport(), ""
+    for scored in (scoring := Scoring(path, source, options, replace(run, until_end=True), Purpose(label="needed"))):
+        batch, accepted = scored.batch, scored.batch.accepted()
+        if len(rows := batch.rejected()):
+            trouble = trouble or describe_flood([batch], scoring.scorer.decoder)
+            rejects.note(batch, rows)
+        evaluation.add(scored.log_odds[accepted], batch.records["label"][accepted], batch.records["weight"][accepted])
+    results = evaluation.results()
+    # Figures for what is left when most records, or a whole class, were rejected would mislead.
+    lost_class = results["auc"] is None and rejects.counts["unknown label"]
+    if rejects.counts.total() >= evaluation.records or lost_class:
+        raise Refusal(trouble or "There are no records to evaluate.")
+    return results | {"rejected": rejects.counts.total(), "rejects": dict(rejects.counts)}

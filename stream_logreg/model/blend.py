@@ -4,9 +4,9 @@ import math
 
 from stream_logreg.model.sigmoid import sigmoid
 from stream_logreg.model.state import LEARNERS
+from stream_logreg.native.arrays import Table
 from stream_logreg.native.jit import inline
 from stream_logreg.native.lanes import Lanes, clip, each, lanes, load_wide, store_wide, total
-from stream_logreg.records.chunk import Table
 
 FIRST_PACE, LAST_PACE, PACE_RECORDS = 0.5, 0.002, 100
 DISSENT = 0.05

@@ -1,36 +1,38 @@
 """A model at work: it learns and scores Batches, and grows its arrays as features come."""
 
-import math
-
 import numpy as np
 
 from stream_logreg.errors import Refusal
-from stream_logreg.features.naming import LONGEST_NAME, name_parts
+from stream_logreg.features.naming import LONGEST_NAME, NameParts, bin_names_if
 from stream_logreg.model.eviction import evict
 from stream_logreg.model.rule import learn, measure_scales, rule_of
 from stream_logreg.model.scoring import score
-from stream_logreg.model.slots import DONE, INDEX_ROW, MUST_GROW, assign_slots, fill_index, find_slots
-from stream_logreg.model.state import FULL_BATCH_PASS, Model
+from stream_logreg.model.slots import ASSIGNED, MUST_GROW, Features, assign_slots, find_slots
+from stream_logreg.model.state import BY_SLOT, FULL_BATCH_PASS, ModelState
 from stream_logreg.model.tally import tally
 from stream_logreg.model.terms import new_terms
+from stream_logreg.native.arrays import Floats, Table
+from stream_logreg.native.index import enter_all, new_index
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.chunk import Floats, Table
 from stream_logreg.settings import Settings
 
 _CACHE_LINE = 64
-_NAME_BYTES_EACH, _LEAST_NAME_BYTES = 64, 16 << 20
 _DIVERGED_LOSS, _DIVERGED_RECORDS = 100.0, 1000
 
 
 class Engine:
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: ModelState, settings: Settings) -> None:
         self.model, self.settings = model, settings
         self.rules = rule_of(settings)
-        most_bytes = max(_NAME_BYTES_EACH * settings.max_features, _LEAST_NAME_BYTES)
-        self.bounds = settings.max_features + 1, most_bytes, float(settings.init)
-        self.largest, self.offset = float(self.rules["largest"][0]), math.log(settings.negative_rate)
+        self.most_slots, self.most_name_bytes = int(self.rules["most_slots"][0]), int(self.rules["most_name_bytes"][0])
         self._capacity = 0
+        self.generation = 0  # raised whenever an array may have been replaced
         self.reindex()
+
+    @property
+    def features(self) -> Features:
+        m = self.model
+        return Features(m.counters, m.slots, m.keys, m.origins, m.name_ends, m.names, self.index)
 
     def learn(self, batch: Batch) -> Floats:
         """Learn a batch's accepted records in order. Returns the log-odds that each had just before."""
@@ -48,18 +50,16 @@ class Engine:
             if stop == len(batch):
                 return log_odds
             first, crowded_out = stop, batch.records[stop]
-            evict(self.model, *self.bounds[:2], int(crowded_out["stop"] - crowded_out["first"]))
+            evict(self.model, self.most_slots, self.most_name_bytes, int(crowded_out["stop"] - crowded_out["first"]))
             self.reindex()
 
     def assign(self, batch: Batch, first: int, terms: Table) -> int:
         """Give slots to the features of the records from `first` on. Returns the first for which there is no room."""
-        parts, outcome = name_parts(batch, self.settings.bins), DONE
+        assert batch.fields
+        parts, outcome = NameParts(batch.data, batch.fields, bin_names_if(self.settings.bins)), ASSIGNED
         while True:
-            m = self.model
-            store, resumed = (m.counters, m.slots, m.keys, m.name_ends, m.names), outcome == MUST_GROW
-            count, outcome = assign_slots(
-                batch.records[first:], batch.entries, parts, store, self.index, self.bounds, terms, resumed
-            )
+            records, resumed = batch.records[first:], outcome == MUST_GROW
+            count, outcome = assign_slots(records, batch.entries, parts, self.features, self.rules, terms, resumed)
             first += count
             if outcome != MUST_GROW:
                 return first
@@ -68,12 +68,11 @@ class Engine:
     def update(self, records: Table, terms: Table, log_odds: Floats) -> None:
         """Learn records whose features have their slots."""
         m = self.model
-        state = m.counters, m.slots, m.scales, m.penalties, m.blend
         if not self.settings.full_batch or m.counters[FULL_BATCH_PASS]:
-            learn(records, terms, state, self.rules, log_odds)
-            tally(records, log_odds, m.lifetime, m.recent, m.histogram)
+            learn(records, terms, m.parameters, self.rules, log_odds)
+            tally(records, log_odds, m.tallies)
         elif self.settings.scaling != "none":
-            measure_scales(records, terms, state, self.rules)
+            measure_scales(records, terms, m.parameters, self.rules)
         if self.settings.alpha is not None:
             self.check_loss(log_odds)
 
@@ -89,9 +88,9 @@ class Engine:
         return terms
 
     def score_terms(self, records: Table, terms: Table) -> Floats:
-        m, log_odds = self.model, np.empty(len(records))
-        score(records, terms, m.slots, m.scales, m.blend, self.largest, log_odds)
-        return log_odds + self.offset
+        log_odds = np.empty(len(records))
+        score(records, terms, self.model.parameters, self.rules, log_odds)
+        return log_odds
 
     def finish_pass(self) -> None:
         """Take the step that --full-batch has summed. Taking it twice changes nothing."""
@@ -106,11 +105,11 @@ class Engine:
 
     def reserve(self, features: int = 1, name_bytes: int = LONGEST_NAME) -> None:
         """Make room for more features. Memory that is never written to costs nothing."""
-        m = self.model
+        m, self.generation = self.model, self.generation + 1
         if m.size + features > self._capacity:
-            self._capacity = max(min(max(4 * m.size, 1024), self.bounds[0]), m.size + features)
+            self._capacity = max(min(max(4 * m.size, 1024), self.most_slots), m.size + features)
             trimmed = m.trimmed()
-            for name in ("slots", "keys", "name_ends", "scales", *["penalties"] * bool(self.settings.l1)):
+            for name in {*BY_SLOT, "name_ends", "scales"} - (set() if self.settings.l1 else {"penalties"}):
                 setattr(m, name, _lengthened(getattr(trimmed, name), self._capacity))
         names_end = m.name_ends[m.size - 1]
         if names_end + name_bytes > len(m.names) or not m.names.flags.writeable:
@@ -120,8 +119,9 @@ class Engine:
 
     def reindex(self, features: int = 0) -> None:
         """Build the index from the model's keys, with room for this many."""
-        self.index = np.zeros(1 << (2 * max(features, self.model.size, 512)).bit_length(), INDEX_ROW)
-        fill_index(self.model.keys, self.model.size, self.index)
+        self.generation += 1
+        self.index = new_index(max(features, self.model.size, 512))
+        enter_all(self.index, self.model.keys, np.arange(1, self.model.size))
 
     def _enter_pass(self, number: int) -> None:
         counters = self.model.counters

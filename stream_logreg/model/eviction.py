@@ -1,19 +1,22 @@
-"""Making room at --max-features, by dropping the features that have done least, longest ago."""
+"""Dropping features: at --max-features those that have done least, longest ago, and those of fields left out."""
+
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_logreg.model.state import FEATURES, INTERCEPT, RECORDS_PER_TICK, SCALES, UNSCALED, Model
+from stream_logreg.model.state import BY_SLOT, FEATURES, INTERCEPT, RECORDS_PER_TICK, SCALES, UNSCALED, ModelState
+from stream_logreg.native.arrays import Bytes, Integers, Table, as_words
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
-from stream_logreg.records.chunk import Bytes, Integers, Table, as_words
+from stream_logreg.records.batch import SLOPE
 
 KEPT_SHARE = 0.75  # dropping many at once spreads the cost of rebuilding the index
 _LEAST_WEIGHT = 0.01
 _ROWS_AT_ONCE = 1 << 14
 
 
-def evict(model: Model, most: int, most_bytes: int, incoming: int) -> None:
+def evict(model: ModelState, most: int, most_bytes: int, incoming: int) -> None:
     """Leave room for `incoming` new features, at least. What is dropped depends on the model alone."""
     slots = model.slots[: model.size]
     age = np.uint32(model.learned // RECORDS_PER_TICK % 2**32) - slots["last_seen"]
@@ -28,7 +31,16 @@ def evict(model: Model, most: int, most_bytes: int, incoming: int) -> None:
     keep_only(model, kept)
 
 
-def keep_only(model: Model, kept: Integers) -> None:
+def drop_fields(model: ModelState, fields: Collection[int]) -> None:
+    """The intercept takes over what their features added to the average record, so that predictions stay centred."""
+    slots, origins = model.slots[: model.size], model.origins[: model.size]
+    is_dropped = np.isin(origins["field"], list(fields)) | np.isin(origins["partner"], list(fields))
+    indicators = slots[is_dropped & (slots["scale"] == UNSCALED) & (origins["reading"] != SLOPE)]
+    slots["weights"][INTERCEPT] += indicators["count"] @ indicators["weights"] / max(model.learned, 1)
+    keep_only(model, np.flatnonzero(~is_dropped))
+
+
+def keep_only(model: ModelState, kept: Integers) -> None:
     """Close up the arrays round the slots `kept`, which are in order, and clear the rest."""
     size, scale_of = model.size, model.slots["scale"]
     kept_scales = np.zeros(model.counters[SCALES], bool)
@@ -37,7 +49,7 @@ def keep_only(model: Model, kept: Integers) -> None:
     scale_of[has_scale] = (kept_scales.cumsum() - 1)[scale_of[has_scale]]
     _close_up(model.scales, np.flatnonzero(kept_scales), len(kept_scales))
     _close_up_names(model.names, model.name_ends, kept)
-    for array in (model.slots, model.keys, model.penalties):
+    for array in (getattr(model, name) for name in BY_SLOT):
         if len(array):
             _close_up(array, kept, size)
     model.counters[FEATURES], model.counters[SCALES] = len(kept), len(has_scale)

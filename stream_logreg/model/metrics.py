@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from stream_logreg.model.state import TALLY, Model
-from stream_logreg.records.chunk import Floats, Table
+from stream_logreg.model.state import TALLY, ModelState
+from stream_logreg.native.arrays import Floats, Table
 
 
-def progressive(model: Model) -> dict[str, Any]:
+def progressive(model: ModelState) -> dict[str, Any]:
     """Over the model's life and, under `recent`, over its last 10,000 records or so."""
     return summarise(model.lifetime) | {"auc": area_under_curve(*model.histogram), "recent": summarise(model.recent)}
 

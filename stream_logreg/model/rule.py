@@ -1,13 +1,16 @@
 """The update, θ += α(y − h(x))x, for four learners at once. They differ only in how they get α."""
 
+import math
+
 import numpy as np
 
 from stream_logreg.model.blend import learn_blend
 from stream_logreg.model.scaling import METHODS, MINMAX, NONE, ZSCORE, measure, needs_scale, observe, open_scale
 from stream_logreg.model.scoring import blended, input_of
 from stream_logreg.model.sigmoid import sigmoids
-from stream_logreg.model.state import INTERCEPT, LEARNED, LEARNERS, RECORDS_PER_TICK, UNSCALED
+from stream_logreg.model.state import INTERCEPT, LEARNED, LEARNERS, RECORDS_PER_TICK, UNSCALED, Parameters
 from stream_logreg.model.terms import fetch_ahead
+from stream_logreg.native.arrays import Floats, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.lanes import (
     Lanes,
@@ -23,18 +26,18 @@ from stream_logreg.native.lanes import (
     widen,
 )
 from stream_logreg.native.machine import item
-from stream_logreg.records.chunk import Floats, Integers, Table
 from stream_logreg.settings import Settings
 
 RATES = (0.05, 0.2, 0.8, 1.5)
 FORGETTING = (1e-6, 1e-5, 1e-4, 1e-2)
 FIRST_GRADIENTS = 0.25
+_NAME_BYTES_EACH, _LEAST_NAME_BYTES = 64, 16 << 20
 
 RULE = np.dtype(
     [
         ("rates", "f8", LEARNERS),
-        *((name, "f8") for name in ("l1", "l2", "positive_weight", "largest")),
-        *((name, "i8") for name in ("scaling", "adaptive", "full_batch")),
+        *((name, "f8") for name in ("l1", "l2", "positive_weight", "largest", "init", "offset")),
+        *((name, "i8") for name in ("scaling", "adaptive", "full_batch", "most_slots", "most_name_bytes")),
     ]
 )
 
@@ -46,18 +49,22 @@ def rule_of(settings: Settings) -> Table:
     rates = RATES if adaptive else (0, alpha, 0, 0) if settings.full_batch else (alpha, 0, 0, 0)
     # A bound on unscaled numbers keeps G and θ·x finite. The textbook rule has no G, and is barely bounded.
     largest = 1e10 if adaptive else 1e150
-    numbers = settings.l1, settings.l2, settings.positive_weight, largest
-    return np.array([(rates, *numbers, METHODS[settings.scaling], adaptive, settings.full_batch)], RULE)
-
-
-# The model's counters, slots, scales, penalties and blend.
-State = tuple[Integers, Table, Table, Table, Table]
+    numbers = (
+        settings.l1,
+        settings.l2,
+        settings.positive_weight,
+        largest,
+        settings.init,
+        math.log(settings.negative_rate),
+    )
+    bounds = settings.max_features + 1, max(_NAME_BYTES_EACH * settings.max_features, _LEAST_NAME_BYTES)
+    return np.array([(rates, *numbers, METHODS[settings.scaling], adaptive, settings.full_batch, *bounds)], RULE)
 
 
 @kernel
-def learn(records: Table, terms: Table, state: State, rules: Table, log_odds: Floats) -> None:
+def learn(records: Table, terms: Table, state: Parameters, rules: Table, log_odds: Floats) -> None:
     """Score, then learn, each accepted record in turn."""
-    counters, slots, _, penalties, blend = state
+    counters, slots, penalties, blend = state.counters, state.slots, state.penalties, state.blend
     rule, rates = rules[0], load_wide(rules, 0)
     for row in range(len(records)):
         record = records[row]
@@ -82,9 +89,9 @@ def learn(records: Table, terms: Table, state: State, rules: Table, log_odds: Fl
 
 
 @kernel
-def measure_scales(records: Table, terms: Table, state: State, rules: Table) -> None:
+def measure_scales(records: Table, terms: Table, state: Parameters, rules: Table) -> None:
     """The pass that --full-batch makes before it learns."""
-    counters, slots, scales, _, _ = state
+    counters, slots, scales = state.counters, state.slots, state.scales
     for row in range(len(records)):
         for at in range(records[row].first, records[row].stop):
             term = item(terms, at)
@@ -97,7 +104,7 @@ def measure_scales(records: Table, terms: Table, state: State, rules: Table) -> 
 
 
 @inline
-def _take_inputs(terms: Table, first: int, stop: int, state: State, rule: np.record) -> Lanes:
+def _take_inputs(terms: Table, first: int, stop: int, state: Parameters, rule: np.record) -> Lanes:
     """Count each of a record's features, and turn its value into x. Returns each learner's θ·x."""
     if rule.scaling == NONE or rule.full_batch:  # again, a loop for each case
         return _sum_inputs(terms, first, stop, state, NONE, rule.largest)
@@ -107,9 +114,9 @@ def _take_inputs(terms: Table, first: int, stop: int, state: State, rule: np.rec
 
 
 @inline
-def _sum_inputs(terms: Table, first: int, stop: int, state: State, method: int, largest: float) -> Lanes:
+def _sum_inputs(terms: Table, first: int, stop: int, state: Parameters, method: int, largest: float) -> Lanes:
     """The scales move with the values, unless `method` is NONE."""
-    counters, slots, scales, _, _ = state
+    counters, slots, scales = state.counters, state.slots, state.scales
     learned, z = counters[LEARNED], load_wide(slots, INTERCEPT)
     for at in range(first, stop):
         fetch_ahead(slots, terms, at)

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from stream_logreg.model.state import CLIP, SCALES, UNSCALED
+from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.records.chunk import Integers, Table
 
 NONE, ZSCORE, MINMAX = range(3)
 METHODS = {"none": NONE, "zscore": ZSCORE, "minmax": MINMAX}

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from stream_logreg.native.arrays import Floats
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.lanes import Lanes, clip, each, exp, lane, lanes, load_wide, store_wide
-from stream_logreg.records.chunk import Floats
 
 
 @inline

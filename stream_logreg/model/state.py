@@ -1,10 +1,11 @@
 """Everything that the model has learned, as plain arrays. Reading it needs no compiler."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_logreg.records.chunk import Bytes, Floats, Integers, Table
+from stream_logreg.native.arrays import Bytes, Floats, Integers, Table
 
 LEARNERS = 4
 INTERCEPT = 0  # its slot
@@ -23,6 +24,9 @@ SLOT = np.dtype(
     align=True,
 )
 RECORDS_PER_TICK = 16
+
+# Where a feature came from: its field, the other field if it is a cross, and its reading.
+ORIGIN = np.dtype([("field", "u2"), ("partner", "u2"), ("reading", "u4")], align=True)
 
 # One number's scale, and the sums that it is refreshed from.
 SCALE = np.dtype(
@@ -55,13 +59,34 @@ SCORE_BINS, SCORE_REACH = 4096, 16.0  # a histogram of log-odds for each class
 FEATURES, SCALES, LEARNED, FULL_BATCH_PASS = range(4)
 
 
+class Parameters(NamedTuple):
+    """What the rule moves."""
+
+    counters: Integers
+    slots: Table
+    scales: Table
+    penalties: Table
+    blend: Table
+
+
+class Tallies(NamedTuple):
+    lifetime: Table
+    recent: Table
+    histogram: Floats
+
+
+# The arrays that have a row for each slot, besides the names' ends.
+BY_SLOT = ("slots", "keys", "origins", "penalties")
+
+
 @dataclass
-class Model:
+class ModelState:
     """The arrays may be longer than what is in use."""
 
     counters: Integers
     slots: Table
     keys: Integers
+    origins: Table
     name_ends: Integers
     names: Bytes
     scales: Table
@@ -72,13 +97,14 @@ class Model:
     histogram: Floats
 
     @classmethod
-    def new(cls, adaptive: bool, init: float, l1: bool) -> "Model":
+    def new(cls, adaptive: bool, init: float, l1: bool) -> "ModelState":
         slots = np.zeros(1, SLOT)
         slots["weights"], slots["scale"] = init, UNSCALED
         return cls(
             counters=np.array([1, 0, 0, 0]),
             slots=slots,
             keys=np.zeros(1, np.int64),
+            origins=np.zeros(1, ORIGIN),
             name_ends=np.zeros(1, np.int64),
             names=np.zeros(0, np.uint8),
             scales=np.zeros(0, SCALE),
@@ -102,11 +128,22 @@ class Model:
     def shares(self) -> Floats:
         return self.blend["shares"][0]
 
-    def trimmed(self) -> "Model":
+    @property
+    def parameters(self) -> Parameters:
+        return Parameters(self.counters, self.slots, self.scales, self.penalties, self.blend)
+
+    @property
+    def tallies(self) -> Tallies:
+        return Tallies(self.lifetime, self.recent, self.histogram)
+
+    def copy(self) -> "ModelState":
+        return ModelState(**{name: np.array(array) for name, array in vars(self.trimmed()).items()})
+
+    def trimmed(self) -> "ModelState":
         """Views of just what is in use."""
-        by_slot = {name: getattr(self, name)[: self.size] for name in ("slots", "keys", "name_ends", "penalties")}
+        by_slot = {name: getattr(self, name)[: self.size] for name in (*BY_SLOT, "name_ends")}
         others = {"names": self.names[: self.name_ends[self.size - 1]], "scales": self.scales[: self.counters[SCALES]]}
-        return Model(**vars(self) | by_slot | others)
+        return ModelState(**vars(self) | by_slot | others)
 
     def blended(self) -> Floats:
         """Each slot's weight in the blend, in scaled units."""

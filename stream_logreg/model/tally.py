@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from stream_logreg.model.sigmoid import sigmoid
-from stream_logreg.model.state import BLOCK_RECORDS, RECENT_BLOCKS, SCORE_BINS, SCORE_REACH
+from stream_logreg.model.state import BLOCK_RECORDS, RECENT_BLOCKS, SCORE_BINS, SCORE_REACH, Tallies
+from stream_logreg.native.arrays import Floats, Table
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.records.chunk import Floats, Table
 
 
 @kernel
-def tally(records: Table, log_odds: Floats, lifetime: Table, recent: Table, histogram: Floats) -> None:
+def tally(records: Table, log_odds: Floats, tallies: Tallies) -> None:
+    lifetime, recent, histogram = tallies.lifetime, tallies.recent, tallies.histogram
     for row in range(len(records)):
         record, z = records[row], log_odds[row]
         if record.cause:

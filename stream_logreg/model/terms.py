@@ -3,9 +3,9 @@
 import numpy as np
 
 from stream_logreg.model.state import INTERCEPT
+from stream_logreg.native.arrays import Table
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import item, prefetch
-from stream_logreg.records.chunk import Table
 
 # Scoring or learning replaces each value with its x. A dense number is centred.
 TERM = np.dtype([("value", "f8"), ("slot", "i4"), ("is_dense", "i4")])

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from stream_logreg.model.state import CLIP, INTERCEPT, UNSCALED, Model
-from stream_logreg.records.chunk import Integers
+from stream_logreg.model.state import CLIP, INTERCEPT, UNSCALED, ModelState
+from stream_logreg.native.arrays import Integers
 from stream_logreg.settings import Settings
 
 
@@ -25,7 +25,7 @@ class Feature:
     influence: float  # the root mean square of what it adds to a record's log-odds
 
 
-def names_of(model: Model, slots: Integers) -> list[str]:
+def names_of(model: ModelState, slots: Integers) -> list[str]:
     """The intercept's is empty."""
     text, ends = model.names.data, model.name_ends
     spans = zip(ends[np.maximum(slots - 1, 0)].tolist(), ends[slots].tolist(), strict=True)
@@ -33,7 +33,7 @@ def names_of(model: Model, slots: Integers) -> list[str]:
 
 
 class Weights:
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: ModelState, settings: Settings) -> None:
         self._model = model = model.trimmed()
         self.scaled = model.blended()
         self._numbers = np.flatnonzero(model.slots["scale"] != UNSCALED)

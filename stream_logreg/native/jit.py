@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import platformdirs
 import xxhash
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,6 +19,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # operations for each array that a helper is passed.
 _compiled: Any = partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)  # type: ignore[call-overload]
 _ROOT = Path(__file__).parents[2]
+_FILES = {
+    ".".join(path.relative_to(_ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in (_ROOT / "stream_logreg").rglob("*.py")
+}
+_IMPORT = re.compile(r"^(?:from|import) (stream_logreg[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -47,7 +55,7 @@ def rare(function: Function) -> Function:
 
 
 def _helper(function: Function, **options: bool) -> Function:
-    compiled = _compiled(function, no_cpython_wrapper=True, **options)
+    compiled = _compiled(function, no_cpython_wrapper=True, pipeline_class=_HelperCompiler, **options)
     template = compiled.get_call_template
 
     # Left alone, numba compiles a helper again for each integer width and each constant that it is passed.
@@ -59,9 +67,73 @@ def _helper(function: Function, **options: bool) -> Function:
     return cast(Function, compiled)
 
 
+class _HelperLibrary(JITCodeLibrary):
+    """A helper's code as it was generated. The kernel that calls it optimises everything, once.
+
+    Left alone, numba optimises a helper with all that it calls, and makes machine code of that, at every level.
+    """
+
+    def finalize(self) -> None:
+        self._finalized, self._is_linked, self._own = True, False, self._final_module.clone()
+
+    @property
+    def codegen(self) -> Any:
+        """numba gives a finished function its Python environment, for which this one has neither a place nor a use."""
+        return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _get_module_for_linking(self) -> Any:
+        needed = [] if self._is_linked else list(dict.fromkeys(self._linking_libraries))
+        for library in needed:  # which grows
+            if isinstance(library, _HelperLibrary):
+                needed += [each for each in dict.fromkeys(library._linking_libraries) if each not in needed]
+                self._final_module.link_in(library._own, preserve=True)
+        for library in needed:  # last, since only what is called by then is taken from these
+            if not isinstance(library, _HelperLibrary):
+                self._final_module.link_in(library._get_module_for_linking(), preserve=True)
+        self._is_linked = True
+        return super()._get_module_for_linking()
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+def modules_behind(module: str) -> set[str]:
+    """A module, and all of ours that it imports at its top, directly or not. Any of them may shape its kernels."""
+    found, waiting = set(), [module]
+    while waiting:
+        if (each := waiting.pop()) not in found and (source := _read(each)):
+            found.add(each)
+            waiting += source.imports
+    return found
+
+
+class _Source(NamedTuple):
+    digest: bytes
+    imports: list[str]  # and names that might have been modules
+
+
+@cache
+def _read(module: str) -> _Source | None:
+    path = _FILES.get(module)
+    if path is None:
+        return None
+    text, imports = path.read_bytes(), []
+    for package, names in _IMPORT.findall(text.decode()):
+        imports += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    return _Source(xxhash.xxh3_64_digest(text), imports)
+
+
 @cache
 def _digest(module: str) -> str:
-    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    source = path.read_bytes() if path.exists() else b""
-    imported = re.findall(rb"^from (stream_logreg[\w.]+) import", source, re.MULTILINE)
-    return xxhash.xxh3_64_hexdigest(source + "".join(_digest(name.decode()) for name in imported).encode())
+    sources = filter(None, map(_read, sorted(modules_behind(module))))
+    return xxhash.xxh3_64_hexdigest(b"".join(source.digest for source in sources))

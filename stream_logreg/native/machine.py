@@ -5,6 +5,8 @@ Words are int64 throughout, since numba turns a mix of signed and unsigned into 
 
 from typing import Any
 
+import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -121,20 +123,19 @@ def _put(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, types.int64, array.dtype), generate
 
 
-def _stack_bytes(typing_context: Any) -> Any:
-    """A small array that lasts until the calling function returns."""
-    kind = types.Array(types.uint8, 1, "C")
+def stack_array(item_type: Any, length: int) -> Any:
+    """A function for kernels, which gives an array that lasts until its caller returns."""
+    kind = types.Array(numba.from_dtype(np.dtype(item_type)), 1, "C")
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, memory = context.make_array(kind)(context, builder), cgutils.alloca_once(builder, I8, STACK_BYTES)
-        context.populate_array(
-            array, data=memory, shape=[I64(STACK_BYTES)], strides=[I64(1)], itemsize=I64(1), meminfo=None
-        )
+        memory = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), length)
+        array, size = context.make_array(kind)(context, builder), I64(np.dtype(item_type).itemsize)
+        context.populate_array(array, data=memory, shape=[I64(length)], strides=[size], itemsize=size, meminfo=None)
         return array._getvalue()
 
-    return kind(), generate
+    return intrinsic(lambda _: (kind(), generate))
 
 
 item: Any = intrinsic(_item)
 put: Any = intrinsic(_put)
-stack_bytes: Any = intrinsic(_stack_bytes)
+stack_bytes = stack_array(np.uint8, STACK_BYTES)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stream_logreg.native.arrays import Bytes
 from stream_logreg.native.blocks import BLOCK, DIGITS_AT_ONCE, digits_as_float, digits_before, outside_mask
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import (
@@ -20,13 +21,11 @@ from stream_logreg.native.machine import (
     word_at,
     wrapping_sum,
 )
-from stream_logreg.native.spans import LOWER_CASE, peek, word_of, write_integer
-from stream_logreg.records.chunk import Bytes
+from stream_logreg.native.spans import LOWER_CASE, ONES, is_digit, peek, word_of, write_integer
 
 PLUS, COMMA, MINUS, POINT, ZERO, NINE = b"+,-.09"
-_E = ord("e")
+LETTER_E = ord("e")
 _NAN, _INF, _INFINITY = word_of(b"nan"), word_of(b"inf"), word_of(b"infinity")
-_ONES = 0x0101010101010101
 _EXACT_DIGITS = 15  # that a float holds. Powers of ten up to 22 are exact too, so one division gives the nearest
 _MOST_DIGITS = 19  # that an unsigned word always holds
 _REACH = 280  # powers of ten within which no result overflows or is subnormal
@@ -86,8 +85,8 @@ def read_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, i
     if whole + decimals == 0:
         return 0.0, start, False
     last, power = at, -decimals
-    if peek(data, at, end) | 0x20 == _E:
-        exponent, at = _read_exponent(data, at, end)
+    if peek(data, at, end) | 0x20 == LETTER_E:
+        exponent, at = read_exponent(data, at, end)
         power += exponent
     if whole + decimals <= _EXACT_DIGITS and -22 <= power <= 0:
         number = mantissa / _SIGNED_TENS[-2 * power]
@@ -114,8 +113,8 @@ def parse_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, 
 def _read_digits(data: Bytes, at: int, end: int, number: int) -> tuple[int, int]:
     """Append digits to `number`, up to eight at a time, with no branch on how many there are."""
     while True:
-        word = word_at(data, at) ^ 0x30 * _ONES
-        others = ((word & 0x0F * _ONES) + 6 * _ONES | word) & ~(0x0F * _ONES)
+        word = word_at(data, at) ^ 0x30 * ONES
+        others = ((word & 0x0F * ONES) + 6 * ONES | word) & ~(0x0F * ONES)
         count = min(trailing_zeros(others) >> 3, end - at)
         number = low_product(number, item(_TENS, count)) + _digits_value(word << 32 - 4 * count << 32 - 4 * count)
         at += count
@@ -132,11 +131,12 @@ def _digits_value(word: int) -> int:
 
 
 @rare
-def _read_exponent(data: Bytes, mark: int, end: int) -> tuple[int, int]:
+def read_exponent(data: Bytes, mark: int, end: int) -> tuple[int, int]:
+    """The exponent after the `e` at `mark`, and where it ends, which is `mark` if there is none."""
     sign = peek(data, mark + 1, end)
     at = first = mark + 1 + ((sign == MINUS) | (sign == PLUS))
     exponent = 0
-    while ZERO <= peek(data, at, end) <= NINE:
+    while is_digit(peek(data, at, end)):
         exponent = min(exponent * 10 + byte_at(data, at) - ZERO, 1 << 40)
         at += 1
     return -exponent if sign == MINUS else exponent, at if at > first else mark
@@ -177,6 +177,6 @@ def _ask_libc(data: Bytes, first: int, last: int, power: int) -> float:
         else:
             text[799] = max(text[799], min(digit, ZERO + 1))
             power += 1
-    text[length], text[length + 1] = _E, MINUS if power < 0 else PLUS
+    text[length], text[length + 1] = LETTER_E, MINUS if power < 0 else PLUS
     text[write_integer(text, length + 2, abs(power))] = 0
     return c_strtod(text)

@@ -1,5 +1,6 @@
 """Searching, comparing, copying and hashing spans of bytes."""
 
+from stream_logreg.native.arrays import Bytes
 from stream_logreg.native.blocks import BLOCK, equal_mask
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import (
@@ -10,11 +11,12 @@ from stream_logreg.native.machine import (
     put_word,
     trailing_zeros,
     word_at,
+    wrapping_sum,
 )
-from stream_logreg.records.chunk import Bytes
 
 TAB, NEWLINE, RETURN, SPACE, QUOTE = b'\t\n\r "'
-LOWER_CASE = 0x2020202020202020  # or-ed into a word, it lowers its ASCII letters
+ONES = 0x0101010101010101
+LOWER_CASE = 0x20 * ONES  # or-ed into a word, it lowers its ASCII letters
 
 # Changing either changes every feature key, and so the checkpoint format.
 _ODD_A = 0x2D358DCCAA6C78A5
@@ -22,7 +24,7 @@ _ODD_B = 0x4B33A62ED433D4A3
 
 
 def word_of(text: bytes) -> int:
-    """What `word_at` reads from up to seven bytes of text."""
+    """What `word_at` reads from up to eight bytes of ASCII."""
     return int.from_bytes(text, "little")
 
 
@@ -91,6 +93,13 @@ def write_integer(target: Bytes, at: int, number: int) -> int:
     end, rest = at + 1, number
     while rest >= 10:
         end, rest = end + 1, rest // 10
+    return write_digits(target, at, number, end - at)
+
+
+@rare
+def write_digits(target: Bytes, at: int, number: int, count: int) -> int:
+    """Write a number's last digits, with leading zeros. Returns their end."""
+    end = at + count
     for index in range(end - 1, at - 1, -1):
         target[index] = 48 + number % 10
         number //= 10
@@ -106,8 +115,27 @@ def mix(key: int, word: int) -> int:
 
 @inline
 def hash_bytes(data: Bytes, at: int, length: int, seed: int) -> int:
-    key = seed ^ low_product(length, _ODD_A)
+    return hash_ascii(data, at, length, seed, 0)[0]
+
+
+@inline
+def hash_ascii(data: Bytes, at: int, length: int, seed: int, case: int) -> tuple[int, bool]:
+    """The hash of some text, in lower case if `case` is LOWER_CASE and not 0, and whether it is all ASCII."""
+    key, seen = seed ^ low_product(length, _ODD_A), 0
     while length > 8:
-        key = mix(key, word_at(data, at))
+        word = word_at(data, at)
+        key, seen = mix(key, word | _capitals(word) & case), seen | word
         at, length = at + 8, length - 8
-    return mix(key, low_bytes(word_at(data, at), length))
+    word = low_bytes(word_at(data, at), length)
+    return mix(key, word | _capitals(word) & case), (seen | word) & ~(0x7F * ONES) == 0
+
+
+@inline
+def _capitals(word: int) -> int:
+    """Has the case bit set in each byte of ASCII that is from A to Z."""
+    return (wrapping_sum(word, (0x80 - 65) * ONES) ^ wrapping_sum(word, (0x7F - 90) * ONES)) >> 2
+
+
+@inline
+def is_digit(byte: int) -> bool:
+    return 48 <= byte <= 57

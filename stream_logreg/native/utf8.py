@@ -1,9 +1,9 @@
 """Reading, checking and writing UTF-8 inside kernels."""
 
+from stream_logreg.native.arrays import Bytes
 from stream_logreg.native.blocks import BLOCK, below_mask, equal_mask
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import byte_at, put_word, word_at
-from stream_logreg.records.chunk import Bytes
 
 
 @inline

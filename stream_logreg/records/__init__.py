@@ -1,1 +1,1 @@
-"""The data that passes between stages: Chunk, then Cells, then Batch."""
+"""The data that passes between stages: names and cells, batches, and the positions that travel with them."""

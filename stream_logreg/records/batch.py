@@ -1,13 +1,13 @@
 """What the model learns from: records as flat arrays, whatever their source and format."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
 from stream_logreg.records import causes
-from stream_logreg.records.chunk import PADDING, Bytes, Chunk, Envelopes, Integers, Positions, Table, no_position
-from stream_logreg.records.fields import FieldTable
+from stream_logreg.records.positions import PositionAfter, no_position
 
 # One feature of one record. All but the key and the value serve to name a key seen for the first time.
 ENTRY = np.dtype(
@@ -17,17 +17,17 @@ ENTRY = np.dtype(
         ("field", "i4"),
         ("start", "i4"),
         ("length", "i4"),
-        ("kind", "i2"),
-        ("form", "i2"),
+        ("scaling", "i2"),
+        ("reading", "i2"),
     ],
     align=True,
 )
+# How an entry's value is scaled: not at all, about its mean, or about zero.
+INDICATOR, CENTRED, UNCENTRED = 0, 1, 2
 
-# Kinds of entry: how the value is scaled.
-INDICATOR, DENSE, SPARSE = 0, 1, 2
-
-# Forms of name. Up to BARE, the entry's span is text in the batch's data.
-FIELD = 0  # age
+# Readings: the ways in which a value becomes a feature. Up to BARE, the entry's span is text in the batch's data.
+# The numbers go into features' keys, and so are part of the checkpoint format.
+SLOPE = 0  # age
 VALUE = 1  # country=DE
 WORD = 2  # title~word
 NAMESPACED = 3  # user^age
@@ -41,15 +41,15 @@ RECORD = np.dtype(
         ("stop", "i8"),
         ("weight", "f8"),
         ("place", "i8"),  # line or offset
+        ("time", "i8"),  # in milliseconds since 1970, for a join
         ("text_start", "i4"),  # the raw record
         ("text_length", "i4"),
         ("id_start", "i4"),
         ("id_length", "i4"),
-        ("time_start", "i4"),
-        ("time_length", "i4"),
         ("noted_start", "i4"),  # the value that it is rejected for, or else its label
         ("noted_length", "i4"),
-        ("noted_field", "i4"),
+        ("blamed_start", "i4"),  # the name of the field that it is rejected for
+        ("blamed_length", "i4"),
         ("cause", "i2"),
         ("label", "i1"),  # 1, 0, or UNLABELLED
         ("repeats", "i1"),  # whether a key or word came twice
@@ -59,15 +59,34 @@ RECORD = np.dtype(
 UNLABELLED = -1
 
 
-def new_records(chunk: Chunk) -> Table:
-    """A chunk's records, before they are scanned."""
-    records = np.zeros(len(chunk), RECORD)
-    records["text_start"], records["text_length"], records["place"] = (
-        chunk.starts,
-        chunk.ends - chunk.starts,
-        chunk.places,
-    )
-    return records
+@dataclass
+class Envelopes:
+    """What a topic knows of each record besides its value."""
+
+    partitions: Integers
+    times: Integers  # milliseconds since 1970
+    key_starts: Integers  # into the data; a null key is empty
+    key_ends: Integers
+
+    @classmethod
+    def of(cls, partitions: Integers) -> "Envelopes":
+        """For rejects, whose reports need nothing else."""
+        return cls(partitions, *[np.zeros_like(partitions)] * 3)
+
+    def part(self, first: int, stop: int) -> "Envelopes":
+        return Envelopes(*(column[first:stop] for column in vars(self).values()))
+
+
+class FieldNames(NamedTuple):
+    """What a Batch needs of its fields: their rows, the text of their names, and their `count`."""
+
+    rows: Table
+    text: Bytes
+    counters: Table
+
+    def name(self, field: int) -> str:
+        start, length = self.rows[["start", "length"]][field].item()
+        return self.text[start : start + length].tobytes().decode(errors="replace")
 
 
 @dataclass
@@ -75,16 +94,16 @@ class Batch:
     records: Table
     entries: Table
     data: Bytes
-    fields: FieldTable | None
+    fields: FieldNames | None
     origin: str = ""
-    position: Callable[[int], Positions] = no_position
+    position: PositionAfter = no_position
     envelopes: Envelopes | None = None
     pass_number: int = 0
     caught_up: bool = field(default=False, kw_only=True)  # nothing more has arrived for now
     save_now: bool = field(default=False, kw_only=True)  # its position must be saved before anything else
 
     @classmethod
-    def empty(cls, position: Callable[[int], Positions] = no_position, **flags: bool) -> "Batch":
+    def empty(cls, position: PositionAfter = no_position, **flags: bool) -> "Batch":
         """A batch that only moves the position, or lets the learner see that time has passed."""
         records, entries, data = np.empty(0, RECORD), np.empty(0, ENTRY), np.zeros(PADDING, np.uint8)
         return cls(records, entries, data, None, "", position, None, 0, **flags)
@@ -100,14 +119,15 @@ class Batch:
         records = self.records[first:stop]
         return replace(self, records=records, envelopes=envelopes, position=lambda count: position(first + count))
 
-    def rejected(self) -> Integers:
-        return np.flatnonzero(self.records["cause"])
+    def accepted(self) -> Integers:
+        return np.flatnonzero(self.records["cause"] == causes.ACCEPTED)
 
-    def open_reject_length(self, size: int) -> int:
-        """The length of a last record that is rejected and runs to the end of `size` bytes, so may be half written."""
-        if not len(self) or not (last := self.records[-1])["cause"]:
-            return 0
-        return int(last["text_length"]) if last["text_start"] + last["text_length"] == size else 0
+    def rejected(self) -> Integers:
+        return np.flatnonzero(self.records["cause"] > causes.ACCEPTED)
+
+    def unlearned(self) -> Integers:
+        """The rejects, and the records of weight 0."""
+        return np.flatnonzero(self.records["cause"])
 
     def text(self, start: int, length: int) -> str:
         return self.data[start : start + length].tobytes().decode(errors="replace")
@@ -124,6 +144,6 @@ class Batch:
         cause = causes.NAMES[record["cause"]]
         if record["noted_length"]:
             cause += f" {self.text(record['noted_start'], min(record['noted_length'], 60))!r}"
-        if self.fields and (name := self.fields.name(record["noted_field"])):
+        if name := self.text(record["blamed_start"], record["blamed_length"]):
             cause += f" in field {name[:60]!r}"
         return cause

@@ -1,5 +1,13 @@
-"""Why a record is rejected."""
+"""Each record's verdict, and the limits. A record past one is rejected, and its neighbours are untouched."""
 
+MAX_RECORD_BYTES = 8 << 20
+MAX_DEPTH = 64
+MAX_RECORD_FEATURES = 200_000
+MAX_NAME_BYTES = 4096
+MAX_WEIGHT = 1e9
+
+# Sound, but not to be learned. Only causes above ACCEPTED are rejects.
+ZERO_WEIGHT = -1
 ACCEPTED = 0
 BROKEN = 1
 NOT_UTF8 = 2
@@ -16,8 +24,8 @@ LONG_NAME = 12
 NO_ID = 13
 BAD_TIME = 14
 
-# Not a verdict: a kernel ran out of room, and is run again with more.
-NO_ROOM = -1
+# Not verdicts: a kernel ran out of room for cells or text, or for names, and is run again with more.
+NO_ROOM, NO_ROOM_FOR_NAMES = 100, 101
 
 # Checkpoints count rejects under these names.
 NAMES = {

@@ -1,18 +1,17 @@
-"""What a format makes of a Chunk: each record's values, and the field that each belongs to."""
+"""What a format makes of a Chunk: each record's values, and the name that each has."""
 
 import numpy as np
 
+from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import as_word, item
 from stream_logreg.native.utf8 import is_utf8
-from stream_logreg.records.causes import ACCEPTED, NOT_UTF8, TOO_LARGE
-from stream_logreg.records.chunk import Bytes, Table
-from stream_logreg.records.limits import MAX_RECORD_BYTES
+from stream_logreg.records.causes import ACCEPTED, MAX_RECORD_BYTES, NOT_UTF8, TOO_LARGE
 
 CELL = np.dtype(
     [
         ("number", "f8"),
-        ("field", "i4"),
+        ("name", "i4"),
         ("start", "i4"),  # the value's text, in the chunk's data
         ("length", "i4"),
         ("type", "i2"),
@@ -24,21 +23,15 @@ CELL = np.dtype(
 # Types of cell.
 STRING = 0
 NUMERAL = 1
-UNTYPED = 2  # a table's cell that was not read as a number
-NAMED = 3  # a sparse feature: the text is its name, and the field is its namespace
-LOOSE = 4  # a value that came after the field table filled: the text is its whole name
-VOID = 5  # replaced by a later value for the same key
-
-# What stands for "no value" where a number is expected, in any letter case. None is longer than eight bytes.
-MISSING_MARKERS = frozenset(
-    b"na n/a #n/a #na nan null none nil missing ? - -- . \\n <na> #div/0! #value! #num!".split()
-)
+UNTYPED = 2  # a table's cell, whose text alone says what it is
+NAMED = 3  # a sparse feature: the text is its name, and the cell's name is its namespace
+VOID = 4  # replaced by a later value for the same key
 
 
 @inline
-def put_cell(cells: Table, at: int, field: int, cell_type: int, start: int, end: int, number: float) -> int:
+def put_cell(cells: Table, at: int, name: int, cell_type: int, start: int, end: int, number: float) -> int:
     cell = item(cells, at)
-    cell.number, cell.field, cell.start, cell.length = number, field, start, end - start
+    cell.number, cell.name, cell.start, cell.length = number, name, start, end - start
     cell.type, cell.listed = cell_type, 0
     return at + 1
 
@@ -59,7 +52,7 @@ def open_text_record(data: Bytes, records: Table, row: int) -> tuple[int, int, i
 
 @inline
 def close_record(records: Table, row: int, cause: int, first: int, stop: int) -> int:
-    """Give a record its verdict and its cells or entries, of which a reject keeps none. Returns where they stop."""
+    """Give a record its verdict and its cells or entries, which it keeps only if accepted. Returns where they stop."""
     stop = stop if cause == ACCEPTED else first
     record = records[row]
     record.cause, record.first, record.stop = cause, first, stop

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import item
 from stream_logreg.native.spans import copy_words
 from stream_logreg.records.batch import BARE, Batch
-from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
+from stream_logreg.records.causes import ACCEPTED
 
 
 def pack(batch: Batch, rows: Integers) -> Batch:
     """These records, in this order, with no position. Only a reject keeps its raw text."""
     records = batch.records.take(rows)
-    records["text_length"] *= records["cause"] != 0
+    records["text_length"] *= records["cause"] > ACCEPTED
     entries = np.empty((records["stop"] - records["first"]).sum(), batch.entries.dtype)
     data = np.empty(_copy_entries(records, batch.entries, entries) + PADDING, np.uint8)
     _copy_text(records, entries, batch.data, data)
@@ -44,10 +45,10 @@ def _copy_entries(records: Table, old: Table, entries: Table) -> int:
         record = records[row]
         first, stop = record.first, record.stop
         record.first, record.stop = used, used + stop - first
-        size += record.text_length + record.id_length + record.time_length + record.noted_length
+        size += record.text_length + record.id_length + record.blamed_length + record.noted_length
         for at in range(first, stop):
             entries[used] = entry = item(old, at)
-            size += entry.length * (entry.form <= BARE)
+            size += entry.length * (entry.reading <= BARE)
             used += 1
     return size
 
@@ -59,11 +60,11 @@ def _copy_text(records: Table, entries: Table, old: Bytes, data: Bytes) -> None:
         r = records[row]
         r.text_start, top = _moved(old, r.text_start, r.text_length, data, top)
         r.id_start, top = _moved(old, r.id_start, r.id_length, data, top)
-        r.time_start, top = _moved(old, r.time_start, r.time_length, data, top)
+        r.blamed_start, top = _moved(old, r.blamed_start, r.blamed_length, data, top)
         r.noted_start, top = _moved(old, r.noted_start, r.noted_length, data, top)
     for at in range(len(entries)):
         entry = item(entries, at)
-        if entry.form <= BARE:
+        if entry.reading <= BARE:
             entry.start, top = _moved(old, entry.start, entry.length, data, top)
 
 
@@ -78,6 +79,6 @@ def _shift(records: Table, entries: Table, by_entries: int, by_bytes: int) -> No
         r = records[row]
         r.first, r.stop = r.first + by_entries, r.stop + by_entries
         r.text_start, r.id_start = r.text_start + by_bytes, r.id_start + by_bytes
-        r.time_start, r.noted_start = r.time_start + by_bytes, r.noted_start + by_bytes
+        r.blamed_start, r.noted_start = r.blamed_start + by_bytes, r.noted_start + by_bytes
     for at in range(len(entries)):
-        entries[at].start += by_bytes * (entries[at].form <= BARE)
+        entries[at].start += by_bytes * (entries[at].reading <= BARE)

@@ -11,7 +11,7 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.live import read_live
 from stream_logreg.model.metrics import summarise
 from stream_logreg.model.sigmoid import probabilities
-from stream_logreg.model.state import SCORE_BINS, SCORE_REACH, Model
+from stream_logreg.model.state import SCORE_BINS, SCORE_REACH, ModelState
 
 Point = dict[str, Any]
 
@@ -51,9 +51,9 @@ class Timeline:
 
     def _take_pulse(self, checkpoint: Checkpoint) -> None:
         live, at, learned, lag = read_live(self._path), checkpoint.saved_at or 0, checkpoint.model.learned, None
-        if "learned" in live and live["written_at"] >= at:
-            lags = [source["lag"] for source in live["sources"].values() if source.get("lag") is not None]
-            at, learned, lag = live["written_at"], live["learned"], sum(lags) if lags else None
+        if live.learned is not None and live.written_at and live.written_at >= at:
+            lags = [source.lag for source in live.sources.values() if source.lag is not None]
+            at, learned, lag = live.written_at, live.learned, sum(lags) if lags else None
         last = self._pulses[-1] if self._pulses else None
         if last is None or at > last["at"]:
             # A restart or a rollback takes the count back, which is no rate.
@@ -61,7 +61,7 @@ class Timeline:
             self._pulses.append({"at": at, "learned": learned, "rate": rate, "lag": lag})
 
 
-def calibration(model: Model) -> list[Point]:
+def calibration(model: ModelState) -> list[Point]:
     """Predicted against observed positive rates, in groups of about equal weight, over the model's life."""
     positives, weights = model.histogram[1], model.histogram.sum(axis=0)
     if not weights.sum():

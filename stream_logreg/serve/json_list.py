@@ -1,10 +1,10 @@
 """Where each item of a JSON list starts and ends. Whether an item is a good record is for the JSON scanner to say."""
 
+from stream_logreg.native.arrays import Bytes, Integers
 from stream_logreg.native.blocks import BLOCK, equal_mask
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import byte_at, trailing_zeros
 from stream_logreg.native.spans import QUOTE, skip_spaces
-from stream_logreg.records.chunk import Bytes, Integers
 
 NOT_A_LIST, TOO_MANY = -1, -2
 

@@ -11,8 +11,9 @@ from stream_logreg.checkpoint.watch import Watcher
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.status import status_of
 from stream_logreg.model.engine import Engine
+from stream_logreg.scoring.scorer import Scorer
+from stream_logreg.serve.answers import Answerer
 from stream_logreg.serve.charts import Timeline
-from stream_logreg.serve.scorer import Scorer
 
 log = logging.getLogger("stream_logreg")
 
@@ -25,8 +26,9 @@ class Served:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         engine = Engine(checkpoint.model, checkpoint.settings)
-        self.for_small, self.for_large = Scorer(checkpoint, engine), Scorer(checkpoint, engine)
-        self.for_small.answer(b'[{"warm up": 1}]')  # so that no request waits for a kernel to load
+        self.for_small, self.for_large = (Answerer(Scorer(checkpoint, engine=engine)) for _ in range(2))
+        for body in (b'[{"warm up": 1}]', b"{}"):  # so that no request waits for a kernel to load
+            self.for_small.answer(body)
 
 
 class Models:

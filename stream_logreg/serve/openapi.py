@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from stream_logreg.formats.by_name import LINE_FORMATS
+from stream_logreg.formats.choice import LINE_FORMATS
+from stream_logreg.serve.answers import MAX_RECORDS
 from stream_logreg.serve.predict import MAX_BODY_BYTES
-from stream_logreg.serve.scorer import MAX_RECORDS
 
 _RECORD = {"type": "object", "description": "Fields as they were learned. The label and unknown fields are ignored."}
 _PREDICTION = {

@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl
 
 from starlette.types import Receive, Scope, Send
 
-from stream_logreg.formats.by_name import LINE_FORMATS
+from stream_logreg.formats.choice import LINE_FORMATS
+from stream_logreg.serve.answers import Answer
 from stream_logreg.serve.models import Models
 from stream_logreg.serve.replies import Declined, decline, reply
-from stream_logreg.serve.scorer import Answer
 
 MAX_BODY_BYTES = 8 << 20
 

@@ -1,1 +1,1 @@
-"""Where bytes come from, and the position to resume at."""
+"""Where records come from, and where to go on in each. `source` has the interface, and `choice` picks one."""

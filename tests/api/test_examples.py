@@ -9,7 +9,7 @@ import pytest
 from tests.support import POINTS, ROOT
 
 
-@pytest.mark.parametrize("name", ["api.dicts", "api.model", "api.learning", "river", "sklearn"])
+@pytest.mark.parametrize("name", ["sources.memory.dicts", "api.model", "api.learning", "river", "sklearn"])
 def test_docstring_examples_hold(name):
     result = doctest.testmod(importlib.import_module(f"stream_logreg.{name}"))
     assert result.attempted and not result.failed

@@ -81,7 +81,7 @@ def test_columns_of_numbers_score_as_the_same_dicts_do(options):
         ({"price": math.inf}, "infinite value"),
         ([{"price": 1}, {"price": "dear"}], "Record 2 was rejected: not a number 'dear' in field 'price'"),
         (pl.DataFrame({"price": [1.0, math.inf]}), "Record 2"),
-        (pd.DataFrame({"other": [1]}), "None of the columns"),
+        (pd.DataFrame({"other": [1]}), "little in common"),
         (np.zeros((2, 3)), "3 columns"),
         (np.zeros(4), "a row for each record"),
         ("a.csv", "not a str"),

@@ -13,9 +13,10 @@ from river import checks, datasets, evaluate, linear_model, metrics, optim, prep
 
 import stream_logreg
 from stream_logreg import Refusal
-from stream_logreg.jobs.score import score_source
+from stream_logreg.features.reader import Purpose
+from stream_logreg.jobs.score import Scoring
 from stream_logreg.river import LogisticRegression
-from stream_logreg.streams.reach import Reach
+from stream_logreg.settings import RunOptions
 from tests.support import clicks, learn, run_json, weights, write
 
 
@@ -64,7 +65,7 @@ def test_one_record_at_a_time_gives_the_same_bits_as_a_file(tmp_path, options):
     assert model.weights | {"": model.intercept} == weights(expected)
     model.save(tmp_path / "m.ckpt")
     assert stream_logreg.load(tmp_path / "m.ckpt").summary["log_loss"] == expected.summary()["log_loss"]
-    scored = score_source(tmp_path / "m.ckpt", str(write(tmp_path / "b.jsonl", records[:50])), {}, Reach(), False)
+    scored = Scoring(tmp_path / "m.ckpt", str(write(tmp_path / "b.jsonl", records[:50])), {}, RunOptions(), Purpose())
     in_a_batch = np.concatenate([part.log_odds for part in scored])
     assert stream_logreg.Model(expected).log_odds(records[:50]).tolist() == in_a_batch.tolist()
     assert [model.predict_proba_one(x)[True] for x, _ in pairs(records[:50])] == pytest.approx(
@@ -132,10 +133,10 @@ def test_a_bad_record_is_refused_and_not_learned(x, y, w, message):
 
 
 def test_python_values_become_features():
-    day = datetime.datetime(2024, 1, 2)
+    day = datetime.datetime(2024, 1, 2, 3)
     x = {0: np.int8(3), (1, 2): decimal.Decimal("1.5"), "on": np.True_, "at": day, "big": 10**30, "set": {"b"}}
     x |= {"stamp": pd.Timestamp(day), "nan": math.nan, "na": pd.NA, "nat": pd.NaT, "v": np.arange(4.0)[::2]}
-    names = {"0", "(1, 2)", "on=true", "at=2024-01-02T00:00:00", "stamp=2024-01-02T00:00:00", "big", "set=b"}
+    names = {"0", "(1, 2)", "on=true", "at=2024-01-02T03:00:00", "stamp=2024-01-02T03:00:00", "big", "set=b"}
     assert set(taught([(x, 1)]).weights) == names | {"v[0]", "v[1]"}
 
 

@@ -1,16 +1,17 @@
 import pickle
 import random
-from pathlib import Path
+import shutil
 
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save
 
+import stream_logreg
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.errors import Refusal
-from tests.support import as_csv, clicks, learn, weights, write
-
-RELEASED = sorted((Path(__file__).parent / "released").glob("version-*"))
+from stream_logreg.jobs.recover import rollback
+from stream_logreg.jobs.status import status_of
+from tests.support import as_csv, as_jsonl, clicks, learn, run, write
 
 
 @pytest.fixture
@@ -37,7 +38,8 @@ def test_any_flipped_bit_or_cut_is_noticed(saved):
     ("spoil", "message"),
     [
         (lambda good: good[:-10], "damaged"),
-        (lambda good: good.replace(b'"version": "1"', b'"version": "2"'), "newer format version 2"),
+        (lambda good: good.replace(b'"version": "2"', b'"version": "3"'), "newer format version 3"),
+        (lambda good: good.replace(b'"version": "2"', b'"version": "1"'), "damaged"),
         (lambda good: b"", "not a stream-logreg checkpoint"),
         (lambda good: as_csv(clicks(5)).encode(), "not a stream-logreg checkpoint"),
         (lambda good: pickle.dumps({}), "not a stream-logreg checkpoint"),
@@ -58,22 +60,37 @@ def test_a_link_and_permissions_survive_a_save(tmp_path, saved):
     assert (read_checkpoint(saved).model.learned, saved.stat().st_mode & 0o777) == (300, 0o600)
 
 
-def released_records(count):
-    """Made without a random generator, whose stream a library may change."""
-    return [
-        {"x": n * 37 % 101 / 7, "site": f"s{n * n % 13}", "note": f"Word{n % 3} é", "label": int(n * 7 % 5 < 2)}
-        for n in range(count)
-    ]
+@pytest.mark.parametrize("url", ["s3://bucket/m.ckpt", "gs://bucket/m.ckpt", "https://user:secret@host/m.ckpt"])
+def test_a_url_is_refused(tmp_path, url):
+    source = write(tmp_path / "a.csv", clicks(50))
+    learn(source, checkpoint=tmp_path / "m")
+    before = set(tmp_path.iterdir())
+    for command in (["learn", source, "-c", url], ["weights", url], ["predict", tmp_path / "m", url]):
+        message = run(*command, cwd=tmp_path, fails=True).stderr
+        assert url.partition("/")[0] + "//" in message and "secret" not in message
+    with pytest.raises(Refusal, match="local file"):
+        stream_logreg.learn(source).save(url)
+    assert set(tmp_path.iterdir()) == before
 
 
-RELEASED_OPTIONS = {"text": ["note"], "bins": True, "cross": ["site,note"], "l1": 1e-4}
+def test_a_model_that_replaces_another_does_not_inherit_its_history(tmp_path):
+    path, source = tmp_path / "m", write(tmp_path / "a.jsonl", "broken\n" + as_jsonl(clicks(500)))
+    other = stream_logreg.learn(clicks(100, seed=1))
 
+    def history():
+        return [item["learned"] for item in status_of(read_checkpoint(path), path)["history"]]
 
-def test_released_checkpoints_open_whole_and_resume(tmp_path):
-    """Each was learned from the first 200 of these records. The keys, the scales and the position must all hold."""
-    source = write(tmp_path / "log.jsonl", released_records(300))
-    assert RELEASED
-    for path in RELEASED:
-        resumed = learn(source, checkpoint=write(tmp_path / path.name, path.read_bytes()))
-        assert resumed.model.learned == 300
-        assert weights(resumed) == pytest.approx(weights(learn(source, **RELEASED_OPTIONS)), abs=1e-9)
+    learn(source, checkpoint=path, every=100)
+    before = history()
+    stream_logreg.load(path).save(path)
+    assert history() == before and len(before) > 3
+    other.save(tmp_path / "other")
+    for put_in_place in (lambda: other.save(path), lambda: shutil.copy(tmp_path / "other", path)):
+        path.unlink()
+        learn(source, checkpoint=path, every=100)
+        put_in_place()
+        assert history() == [100]
+        with pytest.raises(Refusal, match="no earlier"):
+            rollback(path)
+    other.save(path)
+    assert not (tmp_path / "m.history").exists() and list((tmp_path / "m.history.old").glob("*.ckpt"))

@@ -4,15 +4,13 @@ import pickle
 import threading
 from pathlib import Path
 
-from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
-from stream_logreg.checkpoint.store import Store
+from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.cluster.driver import Driver
 from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.worker import Worker
-from stream_logreg.jobs.learn import parse_interval
-from stream_logreg.monitors.standard import standard_monitors
-from stream_logreg.streams.reach import Reach
+from stream_logreg.jobs.learn import parse_interval, resume, standard_monitors
+from stream_logreg.settings import RunOptions
 from tests.support import clicks
 
 
@@ -20,7 +18,7 @@ def sent(value):
     return pickle.loads(pickle.dumps(value))
 
 
-class InlineCrew:
+class InlinePool:
     put = staticmethod(pickle.dumps)
 
     def __init__(self, size):
@@ -42,12 +40,12 @@ class InlineCrew:
 
 
 def learn_inline(*sources, workers=3, checkpoint=None, every="30s", **options):
-    store = checkpoint and Store(checkpoint)
-    contents, crew = store.open(options) if store else Checkpoint.new(options), InlineCrew(workers)
-    plan = Plan([str(source) for source in sources], contents, Reach(checkpoint))
+    writer = checkpoint and CheckpointWriter(checkpoint)
+    (contents, remembered, _), pool = resume(writer, options), InlinePool(workers)
+    plan = Plan([str(source) for source in sources], contents, RunOptions(checkpoint), remembered)
     monitors = standard_monitors(contents, plan, checkpoint)
-    Driver(contents, store, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: crew)
-    assert crew.rounds
+    Driver(contents, writer, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: pool)
+    assert pool.rounds
     return contents
 
 

@@ -10,14 +10,14 @@ from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.cluster import pieces
 from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.evaluate import evaluate
-from stream_logreg.streams.reach import Reach
+from stream_logreg.jobs.score import evaluate
+from stream_logreg.settings import RunOptions
 from tests.cluster.inline import assert_each_once, counts, learn_inline, tagged
 from tests.support import SHARED, as_csv, as_jsonl, clicks, learn, learned, needs_shared, weights, write
 
 
 def holdout_loss(checkpoint, holdout):
-    return evaluate(checkpoint, str(holdout), {}, Reach())["log_loss"]
+    return evaluate(checkpoint, str(holdout), {}, RunOptions())["log_loss"]
 
 
 def test_files_of_every_kind_end_where_one_learner_ends(tmp_path):
@@ -32,7 +32,11 @@ def test_files_of_every_kind_end_where_one_learner_ends(tmp_path):
     path, single = tmp_path / "m.ckpt", learn(*files)
     spread = learn_inline(*files, files[0], checkpoint=path)
     assert_each_once(path, [record for part in parts for record in part])
-    assert (spread.positions, spread.kinds, counts(spread)) == (single.positions, single.kinds, counts(single))
+    assert (spread.positions, spread.description.kinds(), counts(spread)) == (
+        single.positions,
+        single.description.kinds(),
+        counts(single),
+    )
     assert spread.summary()["records"] == spread.model.histogram.sum() == 16_000
     assert spread.summary()["log_loss"] == pytest.approx(single.summary()["log_loss"], rel=0.02)
     assert learn(*files, checkpoint=path).model.learned == 16_000
@@ -143,7 +147,7 @@ def test_an_unrelated_file_is_refused_and_the_earlier_one_kept(tmp_path):
 )
 def test_what_needs_one_learner_is_refused_by_name(name, source, options, reach):
     with pytest.raises(Refusal, match=f"^{name} .*can't be used across workers"):
-        learn_on_cluster([source], options, Reach(**reach), workers=2)
+        learn_on_cluster([source], options, RunOptions(**reach), workers=2)
 
 
 @needs_shared

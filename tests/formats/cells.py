@@ -3,18 +3,17 @@
 import math
 import re
 
-from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.formats.json.scanner import json_lines
+from stream_logreg.formats.format import Chunk
+from stream_logreg.formats.json.scanner import JsonLines
+from stream_logreg.formats.scanner import Scanner
 from stream_logreg.records.cells import NUMERAL, VOID
-from stream_logreg.records.chunk import Chunk
-from stream_logreg.streams.decoder import Decoder
 
 
 def scanned(lines):
     """For each record, its pairs of field and value, or None if it is rejected."""
-    decoder = Decoder(Checkpoint.new({}))
-    data, records, cells, _ = decoder.scan(Chunk.of(lines, "test"), json_lines().scan)
-    text, names = data.tobytes(), decoder.schema.names
+    (found,) = Scanner(wants=None).scan(Chunk.of(lines, "test", JsonLines()))
+    text, records, cells = found.data.tobytes(), found.records, found.cells
+    names = [found.names.name(row) for row in range(found.name_count)]
 
     def pairs(first, stop):
         return sorted(

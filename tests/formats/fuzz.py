@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.by_name import LINE_FORMATS
+from stream_logreg.formats.choice import LINE_FORMATS
 from stream_logreg.formats.framing import Lines
 from tests.formats.cells import scanned, values_in
 from tests.memory import InMemory
@@ -68,7 +68,7 @@ def check(name, lines, folder):
         with suppress(Refusal):
             learn(folder / "f.csv", text=["t"])
     else:
-        InMemory(LINE_FORMATS[name]().scan).learn(lines)
+        InMemory(LINE_FORMATS[name]()).learn(lines)
 
 
 def main(records):

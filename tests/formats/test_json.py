@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_logreg.records import causes
-from stream_logreg.records.limits import MAX_DEPTH, MAX_NAME_BYTES, MAX_RECORD_FEATURES
+from stream_logreg.records.causes import MAX_DEPTH, MAX_NAME_BYTES, MAX_RECORD_FEATURES
 from tests.formats.cells import scanned, values_in
 from tests.memory import InMemory
 

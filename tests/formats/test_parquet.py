@@ -3,8 +3,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.score import score_source
-from stream_logreg.streams.reach import Reach
+from stream_logreg.features.reader import Purpose
+from stream_logreg.jobs.score import Scoring
+from stream_logreg.settings import RunOptions
 from tests.support import SHARED, clicks, learn, needs_shared, weights, write
 
 
@@ -27,7 +28,7 @@ def test_nested_parquet_gives_the_same_bits_as_json(tmp_path):
     from_json = learn(write(tmp_path / "a.jsonl", records), checkpoint=tmp_path / "m", text=["title"])
     assert weights(learn(tmp_path / "a.parquet", text=["title"])) == weights(from_json)
     scored = (
-        score_source(tmp_path / "m", str(tmp_path / name), {}, Reach(), False) for name in ("a.jsonl", "a.parquet")
+        Scoring(tmp_path / "m", str(tmp_path / name), {}, RunOptions(), Purpose()) for name in ("a.jsonl", "a.parquet")
     )
     as_json, as_parquet = ([z for part in parts for z in part.log_odds] for parts in scored)
     assert as_json == as_parquet
@@ -65,5 +66,5 @@ def test_every_sample_is_read(tmp_path):
         labelled = table.append_column("label", pa.array([n % 2 for n in range(len(table))]))
         pq.write_table(labelled, tmp_path / path.name)
         assert learn(tmp_path / path.name, checkpoint=tmp_path / str(number)).model.learned == len(table)
-        scored = score_source(tmp_path / str(number), str(path), {}, Reach(), labelled=False)
+        scored = Scoring(tmp_path / str(number), str(path), {}, RunOptions(), Purpose())
         assert sum((part.batch.records["cause"] == 0).sum() for part in scored) == len(table)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_svmlight_file
 
-from stream_logreg.formats.sparse_text import libsvm, vowpal_wabbit
+from stream_logreg.formats.sparse_text import Libsvm, VowpalWabbit
 from stream_logreg.records import causes
 from tests.memory import InMemory
 from tests.support import learn, weights, write
@@ -21,7 +21,7 @@ def test_libsvm_agrees_with_scikit_learn(rows, spelling):
     cells = [" ".join(f"{index}:{spelling.format(row[index])}" for index in sorted(row)) for row in rows]
     lines = [f"{'+1' if n % 2 else '-1'} qid:1 {text} # comment 9:9".encode() for n, text in enumerate(cells)]
     matrix, labels = load_svmlight_file(io.BytesIO(b"\n".join(lines)), zero_based=True)
-    model = InMemory(libsvm().scan)
+    model = InMemory(Libsvm())
     assert model.features(lines) == [dict(zip(map(str, row.indices), row.data, strict=True)) for row in matrix]
     assert model.decode(lines)[0].records["label"].tolist() == (labels > 0).tolist()
 
@@ -44,7 +44,7 @@ def test_vw_agrees_with_vowpal_wabbit(spaces, importance, tag):
         line += "".join(f"{name} " if value is None else f"{name}:{value:.6f} " for name, value in features.items())
     vw = vowpalwabbit.Workspace("--quiet --noconstant -b 24")
     example = vw.parse(line)
-    model = InMemory(vowpal_wabbit().scan)
+    model = InMemory(VowpalWabbit())
     (found,), (batch,) = model.features([line.encode()]), model.decode([line.encode()])
     parts = {name.rpartition("^")[::2]: value for name, value in found.items()}
     hashed = {vw.hash_feature(name, vw.hash_space(space)): value for (space, name), value in parts.items()}
@@ -55,21 +55,21 @@ def test_vw_agrees_with_vowpal_wabbit(spaces, importance, tag):
 
 
 @pytest.mark.parametrize(
-    ("scan", "line", "expected"),
+    ("format", "line", "expected"),
     [
-        (libsvm, b"1 3:1 3:2 4:0 5:nan", {"3": 2}),
-        (libsvm, b"1 3:x", causes.BROKEN),
-        (libsvm, b"1 3", causes.BROKEN),
-        (libsvm, b"3:1", causes.NO_LABEL),
-        (libsvm, b"1 3:inf", causes.INFINITE),
-        (vowpal_wabbit, b"1 |n :2 :3 a:b", {"n^0": 2, "n^1": 3, "n^a:b": 1}),
-        (vowpal_wabbit, b"1 a b", causes.BROKEN),
-        (vowpal_wabbit, b"| a", causes.NO_LABEL),
-        (vowpal_wabbit, b"1 -2 | a", causes.BAD_WEIGHT),
+        (Libsvm, b"1 3:1 3:2 4:0 5:nan", {"3": 2}),
+        (Libsvm, b"1 3:x", causes.BROKEN),
+        (Libsvm, b"1 3", causes.BROKEN),
+        (Libsvm, b"3:1", causes.NO_LABEL),
+        (Libsvm, b"1 3:inf", causes.INFINITE),
+        (VowpalWabbit, b"1 |n :2 :3 a:b", {"n^0": 2, "n^1": 3, "n^a:b": 1}),
+        (VowpalWabbit, b"1 a b", causes.BROKEN),
+        (VowpalWabbit, b"| a", causes.NO_LABEL),
+        (VowpalWabbit, b"1 -2 | a", causes.BAD_WEIGHT),
     ],
 )
-def test_odd_lines(scan, line, expected):
-    assert InMemory(scan().scan).features([line]) == [expected]
+def test_odd_lines(format, line, expected):
+    assert InMemory(format()).features([line]) == [expected]
 
 
 def test_an_absent_value_means_zero_so_numbers_are_not_centred(tmp_path):

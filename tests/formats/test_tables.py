@@ -6,13 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.errors import Refusal
-from stream_logreg.sources import text_file
-from stream_logreg.sources.content import Content
-from stream_logreg.sources.ledger import Cursor
-from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.files import FileReader
+from stream_logreg.formats.scanner import Scanner
+from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.sources.choice import open_source
+from stream_logreg.sources.files import text as text_file
 from tests.support import SHARED, as_csv, clicks, learn, needs_shared, weights, write
 
 RECORDS = [
@@ -130,20 +128,18 @@ def test_leading_rows_decide_each_kind(tmp_path):
         for n in range(1100)
     ]
     model = learn(write(tmp_path / "a.csv", rows))
-    assert [name for name, kind in model.kinds.items() if kind == "number"] == ["n", "late", "typo"]
-    assert {"hex=1e500123", "country=NA", "zip=012", "ad_id=3", "kids=3+"} <= set(weights(model))
+    assert [name for name, kind in model.description.kinds().items() if kind == "number"] == ["n", "late", "typo"]
+    assert {"hex=1e500123", "zip=012", "ad_id=3", "kids=3+"} <= set(weights(model))
     assert model.rejects == {"not a number": 1}
 
 
 def rows_of(path):
-    decoder = Decoder(Checkpoint.new({}), labelled=False)
-    content = Content(str(path), "utf-8")
-    reader, rows = FileReader(content, Cursor.untracked(content), decoder), []
-    for chunk in reader.chunks(whole=True):
-        data, records, cells, _ = decoder.scan(chunk, reader.format.scan)
-        for record in records:
-            spans = cells[record["first"] : record["stop"]][["field", "start", "length"]].tolist()
-            rows.append({decoder.schema.names[f]: data[a : a + n].tobytes().decode() for f, a, n in spans})
+    scanner, rows = Scanner(wants=None), []
+    for chunk in open_source(str(path), Settings(), RunOptions()).read():
+        (found,) = scanner.scan(chunk)
+        for record in found.records:
+            spans = found.cells[record["first"] : record["stop"]][["name", "start", "length"]].tolist()
+            rows.append({found.names.name(row): found.data[a : a + n].tobytes().decode() for row, a, n in spans})
     return rows
 
 

@@ -2,9 +2,9 @@ import csv
 import json
 import random
 
-from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.jobs.publish import _messages
-from stream_logreg.streams.decoder import Decoder
+from stream_logreg.jobs.publish import messages_of
+from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.sources.choice import open_source
 
 
 def test_a_tables_rows_become_the_objects_that_a_library_reads_back(tmp_path):
@@ -17,7 +17,7 @@ def test_a_tables_rows_become_the_objects_that_a_library_reads_back(tmp_path):
         csv.writer(file).writerows(
             [["", *expected[0]], *([n, *row.values()] for n, row in enumerate(expected)), [7, "", "NA", ""]]
         )
-    chunks = _messages(str(tmp_path / "a.csv"), Decoder(Checkpoint.new({}), labelled=False))
+    chunks = messages_of(open_source(str(tmp_path / "a.csv"), Settings(), RunOptions()), Settings())
     found = [
         json.loads(chunk.data[a:b].tobytes()) for chunk in chunks for a, b in zip(chunk.starts, chunk.ends, strict=True)
     ]

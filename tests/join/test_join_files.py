@@ -11,16 +11,17 @@ import pytest
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint, write_checkpoint
-from stream_logreg.checkpoint.store import Store
+from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.json.scanner import json_lines
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.features.description import Description
+from stream_logreg.features.reader import Purpose
+from stream_logreg.formats.format import Chunk
+from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.jobs.learn import learn as learn_job
-from stream_logreg.records.chunk import Chunk
-from stream_logreg.sources import text_file
-from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.join import stream as join_stream
-from stream_logreg.streams.join.stamps import times_of
-from stream_logreg.streams.reach import Reach
+from stream_logreg.pipeline.join import stream as join_stream
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.files import text as text_file
 from tests.join.offline import OPTIONS, START, WAIT, closing, joined, traffic
 from tests.support import as_jsonl, learn, run, run_json, wait_for, weights, write
 
@@ -33,7 +34,7 @@ def join(folder, events, labels, suffix="jsonl", every="30s", **options):
     for path, records in zip(paths, (events, labels), strict=True):
         if records is not None:
             write(path, records)
-    return learn_job([str(paths[0])], OPTIONS | options, Reach(folder / "m.ckpt", labels=str(paths[1])), every)
+    return learn_job([str(paths[0])], OPTIONS | options, RunOptions(folder / "m.ckpt", labels=str(paths[1])), every)
 
 
 def counts(checkpoint):
@@ -84,11 +85,11 @@ def test_every_checkpoint_resumes_to_the_same_model(tmp_path, monkeypatch):
         saves.append(tmp_path / f"{len(saves)}.saved")
         write_checkpoint(saves[-1], checkpoint)
 
-    monkeypatch.setattr(Store, "save", save)
+    monkeypatch.setattr(CheckpointWriter, "save", save)
     unbroken = join(tmp_path, events, labels, every=53)
     assert unbroken.rejects == {"missing id": 60, "bad time": 60}
     assert len(saves) > 30
-    monkeypatch.setattr(Store, "save", lambda *_: None)
+    monkeypatch.setattr(CheckpointWriter, "save", lambda *_: None)
     monkeypatch.setattr(text_file, "CHUNK_BYTES", 70_000)
     for saved in saves:
         saved.replace(tmp_path / "m.ckpt")
@@ -191,7 +192,7 @@ def test_a_flood_of_labels_for_one_id(tmp_path):
 @contextmanager
 def following(folder):
     stop, reports = threading.Event(), []
-    reach = Reach(folder / "m.ckpt", follow=True, labels=str(folder / "labels.jsonl"))
+    reach = RunOptions(folder / "m.ckpt", follow=True, labels=str(folder / "labels.jsonl"))
     with ThreadPoolExecutor() as pool:
         running = pool.submit(learn_job, [str(folder / "events.jsonl")], OPTIONS, reach, "30s", reports.append, stop)
         try:
@@ -247,9 +248,9 @@ def test_the_command_line(tmp_path):
 
 
 def read_times(values):
-    chunk = Chunk.of([json.dumps({"at": value}).encode() for value in values], "times")
-    (batch,) = Decoder(Checkpoint.new(OPTIONS), labelled=False).decode(chunk, json_lines().scan)
-    return times_of(batch, "at").tolist()
+    chunk = Chunk.of([json.dumps({"at": value}).encode() for value in values], "times", JsonLines())
+    (batch,) = Decoder(Checkpoint.new(OPTIONS).settings, Description(), Purpose(joined=True)).decode(chunk)
+    return batch.records["time"].tolist()
 
 
 def test_times_agree_with_python():

@@ -85,7 +85,7 @@ class Broker(LocalKafka):
 
     def ends(self, topic: str) -> dict[int, int]:
         with Cluster(parse_address(self.url(topic)), Security("PLAINTEXT")) as cluster:
-            return patiently(lambda: cluster.offsets(cluster.layout(), LATEST))
+            return patiently(lambda: cluster.offsets(cluster.metadata(), LATEST))
 
     def _make_certificate(self) -> None:
         request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"

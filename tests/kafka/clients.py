@@ -7,9 +7,11 @@ from typing import NamedTuple
 from confluent_kafka import Producer
 from kafka import KafkaConsumer, TopicPartition
 
-from stream_logreg.records.chunk import Chunk
-from stream_logreg.sources.kafka.publish import publish as publish_chunks
-from stream_logreg.sources.kafka.topic import Topic
+from stream_logreg.formats.json.scanner import JsonLines
+from stream_logreg.native.arrays import texts_of
+from stream_logreg.settings import RunOptions
+from stream_logreg.sinks.topic import send_messages
+from stream_logreg.sources.kafka.source import TopicSource
 
 
 class Record(NamedTuple):
@@ -45,10 +47,18 @@ def records_of(chunk):
     )
 
 
+def topic_source(url, positions, config=None, partitions=lambda _: True, **options):
+    return TopicSource(url, positions, RunOptions(kafka_config=config, **options), JsonLines(), partitions)
+
+
+def seek(url, positions, to):
+    return topic_source(url, positions).seek(to)[0]
+
+
 def read(url, positions=None, **options):
     """All the records up to the end, and the positions after them."""
     records = []
-    for chunk in Topic(url, positions or {}, until_end=True, **options).chunks():
+    for chunk in topic_source(url, positions or {}, until_end=True, **options).read():
         records += records_of(chunk)
     return records, chunk.position(len(chunk))
 
@@ -85,4 +95,4 @@ def eventually(condition, seconds=20):
 
 
 def publish(url, messages, **options):
-    return publish_chunks(url, [Chunk.of(list(messages), "test")], **options)
+    return send_messages(url, [texts_of(list(messages))], **options)

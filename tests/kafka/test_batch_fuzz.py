@@ -9,10 +9,11 @@ import pytest
 from crc32c import crc32c
 from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
+from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.sources.kafka.address import parse_address
 from stream_logreg.sources.kafka.merge import take_chunk
 from stream_logreg.sources.kafka.partition import Partition
-from stream_logreg.sources.kafka.position import Cursor, new_entry
+from stream_logreg.sources.kafka.position import PartitionPosition, TopicPosition
 from stream_logreg.sources.kafka.runs import Oversized
 from stream_logreg.sources.kafka.wire.batches import CONTROL, DAMAGED, OLD_FORMAT, TRANSACTIONAL
 from tests.kafka.clients import Record, records_of
@@ -42,10 +43,10 @@ def expected(batches):
 
 
 def unpack(fetched, aborted=(), offset=0, stop=None):
-    partition = Partition(0, Cursor(offset), stop)
+    partition = Partition(0, PartitionPosition(offset), stop)
     partition.receive(bytes(fetched), list(aborted), 0)
     partition.needs_fetch(1 << 30)
-    chunk = take_chunk(parse_address("kafka://unused/topic"), new_entry(None, None), [partition])
+    chunk = take_chunk(parse_address("kafka://unused/topic"), JsonLines(), TopicPosition(), [partition])
     return records_of(chunk), partition
 
 

@@ -1,9 +1,7 @@
 import json
 import signal
 
-from stream_logreg.checkpoint.alarms import alarms_saved_in
 from stream_logreg.checkpoint.file import read_checkpoint
-from stream_logreg.sources.kafka.position import cursors
 from tests.cluster.inline import assert_each_once, tagged
 from tests.cluster.two_nodes import learn_through_accidents
 from tests.kafka.clients import write
@@ -21,7 +19,7 @@ def test_six_partitions_survive_a_lost_worker_node_and_driver(broker, tmp_path):
     halfway = learn_through_accidents([broker.url(topic), "--until-end"], checkpoint)
     assert_each_once(checkpoint, records)
     (entry,) = read_checkpoint(checkpoint).positions.values()
-    assert {number: cursor.offset for number, cursor in cursors(entry).items()} == broker.ends(topic)
+    assert {number: cursor.offset for number, cursor in entry.partitions.items()} == broker.ends(topic)
 
     assert learned(halfway) < len(records)
     run("learn", broker.url(topic), "--until-end", "-c", halfway)
@@ -34,7 +32,7 @@ def test_quiet_partitions_hold_nothing_up_and_the_guard_still_watches(broker, tm
     with start("learn", broker.url(topic), "-c", checkpoint, "--workers", 3, "--checkpoint-every", "1s") as process:
         try:
             wait_for(lambda: learned(checkpoint) == 20_000, 240)
-            assert not alarms_saved_in(read_checkpoint(checkpoint))
+            assert not read_checkpoint(checkpoint).alarms
             publish(broker, topic, [record | {"device": None} for record in records[20_000:]], [5])
             wait_for(lambda: learned(checkpoint) == 30_000)
         finally:
@@ -42,4 +40,4 @@ def test_quiet_partitions_hold_nothing_up_and_the_guard_still_watches(broker, tm
         messages = process.communicate(timeout=120)[1]
     assert process.returncode == 0, messages
     assert_each_once(checkpoint, records)
-    assert [alarm.subject for alarm in alarms_saved_in(read_checkpoint(checkpoint))] == ["the field 'device'"]
+    assert [alarm.subject for alarm in read_checkpoint(checkpoint).alarms] == ["the field 'device'"]

@@ -8,13 +8,13 @@ import threading
 import time
 from contextlib import closing
 
+import msgspec
 import psutil
 import pytest
 from kafka import KafkaConsumer, TopicPartition
 
 from stream_logreg.errors import Refusal
-from stream_logreg.sources.kafka.topic import Topic
-from tests.kafka.clients import await_values, eventually, numbered, producer, read, write
+from tests.kafka.clients import await_values, eventually, numbered, producer, read, topic_source, write
 
 
 def seconds_for_ticks(chunks, count):
@@ -26,7 +26,7 @@ def seconds_for_ticks(chunks, count):
 def test_an_idle_topic_ticks_cheaply_and_a_record_comes_at_once(broker):
     topic = broker.create_topic(partitions=6)
     client = producer(broker)
-    with closing(Topic(broker.url(topic), {}).chunks()) as chunks:
+    with closing(topic_source(broker.url(topic), {}).read()) as chunks:
         write(broker, topic, numbered(1))
         assert await_values(chunks, 1) == numbered(1)
         used = time.process_time()
@@ -42,7 +42,7 @@ def test_closing_ends_the_thread_and_its_connections(broker):
     url = broker.url(broker.create_topic())
     before = {connection.laddr for connection in psutil.Process().net_connections()}
     threads = set(threading.enumerate())
-    with closing(Topic(url, {}).chunks()) as chunks:
+    with closing(topic_source(url, {}).read()) as chunks:
         next(chunks)
         assert set(threading.enumerate()) - threads
     eventually(lambda: set(threading.enumerate()) <= threads, 2)
@@ -51,7 +51,7 @@ def test_closing_ends_the_thread_and_its_connections(broker):
 
 def test_added_partitions_are_read_from_their_start_even_from_latest(broker):
     topic = broker.create_topic()
-    with closing(Topic(broker.url(topic), {}, start="latest").chunks()) as chunks:
+    with closing(topic_source(broker.url(topic), {}, start="latest").read()) as chunks:
         before = next(chunks).position(0)
         with broker.admin() as admin:
             admin.create_partitions({topic: 3})
@@ -62,8 +62,8 @@ def test_added_partitions_are_read_from_their_start_even_from_latest(broker):
 
 
 def test_a_frozen_broker_stops_neither_the_ticks_nor_a_checkpoint(broker):
-    source = Topic(broker.url(broker.create_topic()), {}, group="frozen")
-    with closing(source.chunks()) as chunks:
+    source = topic_source(broker.url(broker.create_topic()), {}, group="frozen")
+    with closing(source.read()) as chunks:
         positions = next(chunks).position(0)
         broker.send(signal.SIGSTOP)
         try:
@@ -72,7 +72,7 @@ def test_a_frozen_broker_stops_neither_the_ticks_nor_a_checkpoint(broker):
             source.saved(positions)
             assert time.monotonic() - began < 1.5
             assert seconds_for_ticks(chunks, 2) < 1.5
-            assert time.time() - source.health()["answered_at"] > 1
+            assert time.time() - source.health({}).answered_at > 1
         finally:
             broker.send(signal.SIGCONT)
 
@@ -81,17 +81,17 @@ def test_a_broker_restart_is_reported_and_loses_nothing(broker, caplog):
     caplog.set_level(logging.INFO)
     topic = broker.create_topic(partitions=2)
     write(broker, topic, numbered(4), partitions=(0, 1))
-    running = Topic(broker.url(topic), {})
-    with closing(running.chunks()) as chunks:
+    running = topic_source(broker.url(topic), {})
+    with closing(running.read()) as chunks:
         assert sorted(await_values(chunks, 4)) == numbered(4)
         positions = next(chunks).position(0)
         broker.stop(signal.SIGKILL)
-        with closing(Topic(broker.url(topic), positions).chunks()) as resumed:
+        with closing(topic_source(broker.url(topic), positions).read()) as resumed:
             try:
                 assert next(resumed).position(0) == positions
                 assert seconds_for_ticks(chunks, 2) < 1.5
                 running.verify()
-                assert "can't connect" in running.health()["problem"]
+                assert "can't connect" in running.health({}).note
             finally:
                 broker.start()
             write(broker, topic, numbered(4, 4), partitions=(0, 1))
@@ -100,7 +100,9 @@ def test_a_broker_restart_is_reported_and_loses_nothing(broker, caplog):
     assert "answers again" in caplog.text
 
     # The restart began a new leader epoch. Had the old one reached offset 3, the log would have lost a record.
-    positions[running.key]["partitions"]["0"]["offset"] = 3
+    positions[running.key] = positions[running.key].moved(
+        {0: msgspec.structs.replace(positions[running.key].partitions[0], offset=3)}
+    )
     with pytest.raises(Refusal, match=r"was truncated.*\n.*--to 0=2"):
         read(broker.url(topic), positions)
 
@@ -111,9 +113,9 @@ def test_the_last_commit_lands_before_exit_and_is_never_read_back(broker):
     program = """
 import sys
 from stream_logreg.errors import Refusal
-from stream_logreg.sources.kafka.topic import Topic
-source = Topic(sys.argv[1], {}, until_end=True, group="dashboard")
-for chunk in list(source.chunks()):
+from tests.kafka.clients import topic_source
+source = topic_source(sys.argv[1], {}, until_end=True, group="dashboard")
+for chunk in list(source.read()):
     source.saved(chunk.position(len(chunk)))
 """
     subprocess.run([sys.executable, "-c", program, broker.url(topic)], check=True, timeout=60)
@@ -126,5 +128,5 @@ def test_a_group_in_use_gives_a_warning_only(broker, caplog):
     topic = broker.create_topic()
     with closing(KafkaConsumer(topic, bootstrap_servers=broker.address, group_id=topic, fetch_max_wait_ms=20)) as other:
         eventually(lambda: other.poll(100) or other.assignment())
-        Topic(broker.url(topic), {}, group=topic).saved(read(broker.url(topic))[1])
+        topic_source(broker.url(topic), {}, group=topic).saved(read(broker.url(topic))[1])
         eventually(lambda: "Other consumers are using that group" in caplog.text)

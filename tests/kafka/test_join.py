@@ -10,8 +10,8 @@ import pytest
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.jobs.learn import learn as learn_job
 from stream_logreg.jobs.seek import seek
-from stream_logreg.streams.join import clocks
-from stream_logreg.streams.reach import Reach
+from stream_logreg.pipeline.join import clocks
+from stream_logreg.settings import RunOptions
 from tests.join.offline import OPTIONS, WAIT, closing, joined, traffic
 from tests.kafka.clients import producer
 from tests.support import learn, learned, start, wait_for, weights, write
@@ -32,7 +32,7 @@ class Topics:
         assert self._client.flush(60) == 0
 
     def learn(self, path, until_end=True, **more):
-        reach = Reach(path, until_end=until_end, labels=self.url(self.labels))
+        reach = RunOptions(path, until_end=until_end, labels=self.url(self.labels))
         return learn_job([self.url(self.events)], OPTIONS, reach, **more)
 
     @contextmanager
@@ -126,7 +126,7 @@ def test_events_whose_labels_were_passed_over_are_skipped(broker, tmp_path):
     topics.send(topics.labels, labels[:400])
     before = topics.learn(topics.path).summary()["join"]
     topics.send(topics.labels, labels[400:])
-    seek(topics.path, topics.url(topics.labels), "0=1000", Reach())
+    seek(topics.path, topics.url(topics.labels), "0=1000", RunOptions())
     topics.learn(topics.path)
     after, rest = read_checkpoint(topics.path).summary()["join"], joined(events, labels[1000:])[1]
     assert after["negatives"] == before["negatives"] + rest["negatives"]

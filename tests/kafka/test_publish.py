@@ -9,8 +9,8 @@ import pytest
 from kafka.protocol.producer import ProduceRequest
 
 from stream_logreg.errors import Refusal
-from stream_logreg.records.chunk import Chunk
-from stream_logreg.sources.kafka.publish import publish as publish_chunks
+from stream_logreg.native.arrays import texts_of
+from stream_logreg.sinks.topic import send_messages
 from stream_logreg.sources.kafka.wire.connection import Connection, Unavailable
 from tests.kafka.clients import numbered, publish, stock_records, values_of
 
@@ -66,12 +66,12 @@ def test_publishing_goes_on_after_the_broker_is_killed(broker):
     topic = broker.create_topic()
 
     def chunks():
-        yield Chunk.of(numbered(100), "test")
+        yield texts_of(numbered(100))
         broker.stop(signal.SIGKILL)
         threading.Timer(1, broker.start).start()
-        yield Chunk.of(numbered(100, 100), "test")
+        yield texts_of(numbered(100, 100))
 
-    assert publish_chunks(broker.url(topic), chunks()) == 200
+    assert send_messages(broker.url(topic), chunks()) == 200
     assert values_of(stock_records(broker, topic)) == numbered(200)
 
 

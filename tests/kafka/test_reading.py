@@ -1,15 +1,24 @@
 """What is read from a topic, against a stock consumer."""
 
-import json
 import random
 import time
 
+import msgspec
 import pytest
 
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES
-from stream_logreg.sources.kafka.position import cursors, lag, tombstones
-from stream_logreg.sources.kafka.topic import Topic
-from tests.kafka.clients import eventually, numbered, producer, read, records_of, stock_records, values_of, write
+from stream_logreg.sources.kafka.position import TopicPosition
+from tests.kafka.clients import (
+    eventually,
+    numbered,
+    producer,
+    read,
+    records_of,
+    stock_records,
+    topic_source,
+    values_of,
+    write,
+)
 
 
 def assert_equals_stock(broker, topic):
@@ -17,9 +26,9 @@ def assert_equals_stock(broker, topic):
     records, positions = read(broker.url(topic))
     assert sorted(records, key=lambda record: record.partition) == [r for r in expected if r.value is not None]
     entry = positions[f"kafka:{topic}"]
-    assert tombstones(entry) == sum(record.value is None for record in expected)
-    assert {number: cursor.offset for number, cursor in cursors(entry).items()} == broker.ends(topic)
-    assert json.loads(json.dumps(positions)) == positions
+    assert entry.tombstones == sum(record.value is None for record in expected)
+    assert {number: cursor.offset for number, cursor in entry.partitions.items()} == broker.ends(topic)
+    assert msgspec.json.decode(msgspec.json.encode(entry), type=TopicPosition) == entry
     return records
 
 
@@ -83,7 +92,7 @@ def test_a_compacted_topic(broker):
 def assert_resumes_anywhere(url):
     everything, end = read(url)
     learned = []
-    for chunk in list(Topic(url, {}, until_end=True).chunks()):
+    for chunk in list(topic_source(url, {}, until_end=True).read()):
         for count in range(len(chunk) + 1):
             rest, positions = read(url, chunk.position(count))
             assert sorted(learned + records_of(chunk)[:count] + rest) == sorted(everything)
@@ -106,12 +115,12 @@ def test_a_backlog_comes_in_bounded_chunks_in_time_order(broker, codec):
     for n, partition in enumerate(partitions):
         client.produce(topic, b"%1000d" % n, partition=partition, timestamp=1 + n)
     client.flush()
-    source = Topic(broker.url(topic), {}, until_end=True)
-    chunks = list(source.chunks())
+    source = topic_source(broker.url(topic), {}, until_end=True)
+    chunks = list(source.read())
     assert max(chunk.size for chunk in chunks) <= CHUNK_BYTES
     assert [int(record.value) for chunk in chunks for record in records_of(chunk)] == list(range(20_000))
-    assert lag(chunks[0].position(0)[source.key], source.health()) == 20_000
-    assert lag(chunks[-1].position(len(chunks[-1]))[source.key], source.health()) == 0
+    assert source.health(chunks[0].position(0)).lag == 20_000
+    assert source.health(chunks[-1].position(len(chunks[-1]))).lag == 0
 
 
 def test_batches_larger_than_a_fetch_are_read(broker):
@@ -124,7 +133,7 @@ def test_batches_larger_than_a_fetch_are_read(broker):
 def test_until_end_leaves_what_arrives_after_the_start(broker):
     topic = broker.create_topic()
     write(broker, topic, [b"x" * 1000] * 20_000)
-    chunks = Topic(broker.url(topic), {}, until_end=True).chunks()
+    chunks = topic_source(broker.url(topic), {}, until_end=True).read()
     next(chunks)
     write(broker, topic, numbered(5))
     assert sum(map(len, chunks)) == 20_000
@@ -144,7 +153,7 @@ def test_a_start_time_applies_to_a_new_source_only(broker):
 def test_latest_is_pinned_by_the_first_chunk(broker):
     topic = broker.create_topic(partitions=2)
     write(broker, topic, numbered(3))
-    chunks = Topic(broker.url(topic), {}, start="latest").chunks()
+    chunks = topic_source(broker.url(topic), {}, start="latest").read()
     first = next(chunks)
     chunks.close()
     write(broker, topic, numbered(4, 3), partitions=(0, 1))

@@ -1,6 +1,5 @@
 """TLS and SASL against the broker's secure listeners."""
 
-import json
 import subprocess
 
 import pytest
@@ -44,7 +43,7 @@ def test_each_mechanism_publishes_reads_and_names_a_wrong_password(broker, confi
     publish(url, numbered(3), config=config(*sasl(broker, mechanism)))
     records, positions = read(url, config=config(*sasl(broker, mechanism)))
     assert values_of(records) == numbered(3)
-    assert PASSWORD not in json.dumps(positions)
+    assert PASSWORD not in repr(positions)
     with pytest.raises(Refusal, match="refused the user name or password") as refusal:
         read(url, config=config(*sasl(broker, mechanism, "hunter2")))
     assert "hunter2" not in str(refusal.value)

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import closing
 
+import msgspec
 import pytest
 from kafka import TopicPartition
 
@@ -14,9 +15,7 @@ from scripts.local_kafka import free_port
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka import cluster, reader
 from stream_logreg.sources.kafka.address import parse_address
-from stream_logreg.sources.kafka.seek import seek
-from stream_logreg.sources.kafka.topic import Topic
-from tests.kafka.clients import await_values, eventually, numbered, read, values_of, write
+from tests.kafka.clients import await_values, eventually, numbered, read, seek, topic_source, values_of, write
 
 
 @pytest.fixture
@@ -42,7 +41,7 @@ def delete(broker, topic):
 def test_a_closed_port_is_named(impatient):
     port = free_port()
     with pytest.raises(Refusal, match=rf"can't connect to 127.0.0.1:{port} \(Connection refused\)"):
-        next(Topic(f"kafka://127.0.0.1:{port}/clicks", {}).chunks())
+        next(topic_source(f"kafka://127.0.0.1:{port}/clicks", {}).read())
 
 
 def test_a_silent_server_is_given_up_within_ten_seconds():
@@ -67,8 +66,8 @@ def test_a_wrong_topic_is_named_and_not_created(broker, impatient):
 
 def test_a_topic_deleted_under_the_reader_stops_it(broker, impatient):
     topic = broker.create_topic()
-    source = Topic(broker.url(topic), {})
-    chunks = source.chunks()
+    source = topic_source(broker.url(topic), {})
+    chunks = source.read()
     next(chunks)
     delete(broker, topic)
     source.verify()  # What was learned may still be saved.
@@ -81,8 +80,8 @@ def test_a_recreated_topic_stops_reading_saving_and_resuming(broker):
     url = broker.url(topic)
     write(broker, topic, numbered(3))
     _, positions = read(url)
-    source = Topic(url, positions)
-    with closing(source.chunks()) as chunks:
+    source = topic_source(url, positions)
+    with closing(source.read()) as chunks:
         next(chunks)
         source.verify()
         delete(broker, topic)
@@ -125,7 +124,8 @@ def test_a_position_that_the_log_does_not_have_is_truncation(broker, ahead):
     topic = broker.create_topic()
     write(broker, topic, numbered(3))
     _, positions = read(broker.url(topic))
-    positions[f"kafka:{topic}"]["partitions"]["0"].update(ahead)
+    position = positions[f"kafka:{topic}"]
+    positions[f"kafka:{topic}"] = position.moved({0: msgspec.structs.replace(position.partitions[0], **ahead)})
     positions, _ = follow_advice(broker.url(topic), positions, "was truncated")
     write(broker, topic, numbered(2, 3))
     assert values_of(read(broker.url(topic), positions)[0]) == numbered(2, 3)
@@ -153,7 +153,7 @@ def test_seek_goes_back_and_forth_and_checks_its_target(broker):
 )
 def test_a_bad_url_is_refused_without_being_repeated(url):
     with pytest.raises(Refusal, match="Kafka URL") as refusal:
-        Topic(url, {})
+        topic_source(url, {})
     assert "hunter2" not in str(refusal.value)
 
 

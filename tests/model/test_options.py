@@ -26,7 +26,7 @@ def test_a_weight_scales_the_step():
     assert weights(doubled.checkpoint) == weights(model_of(records, alpha=2e-4).checkpoint)
 
 
-@pytest.mark.parametrize("bad", [-1, "heavy", 1e300, "NA"])
+@pytest.mark.parametrize("bad", [-1, "heavy", 1e300])
 def test_a_bad_weight_is_a_reject(bad):
     assert InMemory(weight="w").features([{"x": 1, "w": bad, "label": 1}]) == [causes.BAD_WEIGHT]
 
@@ -111,15 +111,17 @@ def test_an_option_that_changes_what_weights_mean_is_refused_by_name(tmp_path, c
         learn(source, checkpoint=tmp_path / "m", **change)
 
 
+def test_a_missing_weight_is_one_however_it_is_written():
+    records = [{"x": n, "label": n % 2} for n in range(9)]
+    for missing in ("NA", None):
+        found = model_of([record | {"w": missing} for record in records], weight="w")
+        assert weights(found.checkpoint) == weights(model_of(records).checkpoint)
+
+
 def test_reading_options_are_remembered_and_may_change(tmp_path):
     renamed = [{"y": "won" if record.pop("label") else "lost"} | record for record in clicks(900)]
     learn(write(tmp_path / "a.csv", renamed[:300]), checkpoint=tmp_path / "m", label="y", positive=["won"])
-    before = weights(learn(write(tmp_path / "b.jsonl", renamed[300:]), checkpoint=tmp_path / "m"))
+    assert "age" in weights(learn(write(tmp_path / "b.jsonl", renamed[300:]), checkpoint=tmp_path / "m"))
     options = {"label": "label", "positive": ["1"], "ignore": ["age"], "max_features": 500}
     after = learn(write(tmp_path / "c.jsonl", clicks(100, seed=1)), checkpoint=tmp_path / "m", **options)
-    assert (after.model.learned, after.rejected, weights(after)["age"]) == (
-        1000,
-        0,
-        pytest.approx(before["age"], rel=0.2),
-    )
-    assert next(after.weights().features(after.weights().ranked(match="age"))).count == 900
+    assert (after.model.learned, after.rejected, "age" in weights(after)) == (1000, 0, False)

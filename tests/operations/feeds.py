@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from stream_logreg.checkpoint.file import read_checkpoint
+from stream_logreg.formats.arrow.format import ArrowColumns
 from stream_logreg.jobs.learn import learn
 from stream_logreg.jobs.status import status_of
-from stream_logreg.streams.columns import table_batches
-from stream_logreg.streams.reach import Reach
-from stream_logreg.streams.stream import Stream
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.source import Source
 
 INTERCEPTS = {0.2: -1.8, 0.005: -6.0}
 
@@ -24,22 +24,24 @@ def feed(count, rate=0.2, seed=0, without=(), **columns):
     return pa.table({name: column for name, column in (usual | columns).items() if name not in without})
 
 
-class Live(Stream):
-    live = True
+class Live(Source):
+    name, live = "feed", True
 
-    def __init__(self, batches):
-        self._batches = batches
+    def __init__(self, chunks):
+        self._chunks = chunks
 
-    def batches(self):
-        return self._batches
+    def read(self):
+        yield from self._chunks
+
+
+def chunks_of(*tables, rows=500):
+    for table in tables:
+        format = ArrowColumns(table.schema)
+        yield from (format.chunk(part, "feed") for part in table.to_batches(rows))
 
 
 def learn_live(path, *tables, every="1h", batch=500, **options):
-    def open_stream(checkpoint, decoder):
-        parts = (part for table in tables for part in table.to_batches(batch))
-        return Live(each for part in parts for each in table_batches(part, decoder, "feed"))
-
-    learn(open_stream, options, Reach(path), every)
+    learn(lambda _: Live(chunks_of(*tables, rows=batch)), options, RunOptions(path), every)
     return status(path)
 
 

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from stream_logreg.checkpoint.store import Store
 from stream_logreg.checkpoint.watch import Watcher, read_to_score
+from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.rollback import rollback
+from stream_logreg.jobs.recover import rollback
 from tests.operations.feeds import feed, learn_live, learned_when_pinned, status, subjects
 from tests.support import as_jsonl, learned, run, start, wait_for, write
 
@@ -70,7 +70,7 @@ def test_a_pipe_is_guarded_and_field_names_stay_text(tmp_path):
 
 @pytest.mark.parametrize("saved", [False, True])
 def test_a_crash_in_the_save_that_marks_loses_neither_alarm_nor_pin(tmp_path, monkeypatch, saved):
-    path, save = tmp_path / "model.ckpt", Store.save
+    path, save = tmp_path / "model.ckpt", CheckpointWriter.save
     learn_live(path, feed(10_000))
 
     def crash(store, checkpoint):
@@ -79,7 +79,7 @@ def test_a_crash_in_the_save_that_marks_loses_neither_alarm_nor_pin(tmp_path, mo
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Store, "save", crash)
+        patch.setattr(CheckpointWriter, "save", crash)
         learn_live(path, feed(5000, label=False))
     assert read_to_score(path).model.learned == 10_000
     found = learn_live(path, feed(5000, label=False))

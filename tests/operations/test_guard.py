@@ -5,17 +5,17 @@ import pyarrow.parquet as pq
 import pytest
 
 from scripts.benchmarks.quality import SETS
-from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.history import Entry
+from stream_logreg.checkpoint.history import HistoryItem
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.features.description import Description
+from stream_logreg.features.reader import LEARNING
+from stream_logreg.guard.alarms import last_healthy
+from stream_logreg.guard.presence import Presence
 from stream_logreg.jobs import learn as learn_job
-from stream_logreg.jobs.accept import accept
-from stream_logreg.monitors.guard import last_healthy
-from stream_logreg.monitors.habits import Habits
-from stream_logreg.streams.columns import table_batches
-from stream_logreg.streams.decoder import Decoder
-from stream_logreg.streams.plan import stream_to_learn
-from stream_logreg.streams.reach import Reach
-from tests.operations.feeds import Live, feed, learn_live, learned_when_pinned, status, subjects
+from stream_logreg.jobs.recover import accept
+from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.sources.choice import open_source
+from tests.operations.feeds import Live, chunks_of, feed, learn_live, learned_when_pinned, status, subjects
 from tests.support import SHARED, learn, needs_shared
 
 FAULTS = {
@@ -40,10 +40,10 @@ def path(tmp_path):
 @needs_shared
 @pytest.mark.parametrize("name", PUBLIC)
 def test_public_data_raises_no_alarm(path, name):
-    def as_live(checkpoint, decoder):
-        return Live(stream_to_learn([str(SHARED / name)], checkpoint, decoder, Reach(path)).batches())
+    def as_live(settings):
+        return Live(open_source(str(SHARED / name), settings, RunOptions(path)).read())
 
-    learn_job.learn(as_live, PUBLIC[name], Reach(path))
+    learn_job.learn(as_live, PUBLIC[name], RunOptions(path))
     assert status(path)["learned"] >= 100
     assert status(path)["alarms"] == []
 
@@ -151,12 +151,12 @@ def test_an_accepted_fault_may_go_on_and_the_next_one_is_caught(path, for_good):
 
 
 def test_batches_without_their_features_are_watched_for_classes_alone():
-    decoder, habits = Decoder(Checkpoint.new({})), Habits(None, 0, judging=True)
+    decoder, presence = Decoder(Settings(), Description(), LEARNING), Presence(None, 0, judging=True)
 
     def missing(table, features=True):
-        (batch,) = table_batches(table.to_batches()[0], decoder, "")
+        (batch,) = decoder.decode(next(chunks_of(table, rows=len(table))))
         batch.entries = batch.entries if features else batch.entries[:0]
-        return [absence.subject for absence in habits.note(batch)]
+        return [absence.subject for absence in presence.note(batch)]
 
     assert missing(feed(5000)) == missing(feed(5000), features=False) == missing(feed(5000)) == []
     assert missing(feed(5000, label=False), features=False) == ["the positive class"]
@@ -166,6 +166,6 @@ def test_batches_without_their_features_are_watched_for_classes_alone():
     ("saves", "pinned"), [([9000, 10_400], 9000), ([1000, 10_010], 10_010), ([1000, 11_001], 1000), ([0, 11_001], None)]
 )
 def test_a_checkpoint_just_after_the_last_sighting_is_pinned_only_for_want_of_a_better(saves, pinned):
-    entries = [Entry(float(learned), learned, None, None, None, False, None) for learned in saves]
-    healthy = last_healthy(entries, last_seen=10_000, usual_gap=1000)
+    items = [HistoryItem(float(learned), learned, None, None, None, False, None) for learned in saves]
+    healthy = last_healthy(items, last_seen=10_000, usual_gap=1000)
     assert (healthy and healthy.learned) == pinned

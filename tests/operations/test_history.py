@@ -11,10 +11,10 @@ import pytest
 
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.history import MOST_KEPT, History, least_missed
-from stream_logreg.checkpoint.moments import entry_at, parse_moment, show_moment
+from stream_logreg.checkpoint.times import item_at, parse_past_time, show_time
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.past import moves
-from stream_logreg.jobs.rollback import rollback
+from stream_logreg.jobs.recover import rollback
 from tests.operations.feeds import feed, learn_live, learned_when_pinned, status
 from tests.support import clicks, learn, learned, run, run_json, weights, write
 
@@ -26,7 +26,7 @@ def past(tmp_path):
     later = [record | {"label": int(record["device"] == "ios")} for record in clicks(2000, seed=1, sites=60)]
     files = write(tmp_path / "1.jsonl", clicks(3000)), write(tmp_path / "2.jsonl", later)
     first, second = (weights(learn(file, checkpoint=path)) for file in files)
-    when = show_moment(status(path)["history"][0]["saved_at"])
+    when = show_time(status(path)["history"][0]["saved_at"])
     return SimpleNamespace(path=path, files=files, first=first, second=second, when=when)
 
 
@@ -108,10 +108,10 @@ def test_the_operators_commands_start_without_the_compiler(past, command):
 def test_a_time_names_the_checkpoint_that_it_was_shown_for():
     entries = [SimpleNamespace(saved_at=1.8e9 + n * 0.0137) for n in range(300)]
     for entry in entries:
-        for text in (show_moment(entry.saved_at), json.dumps(entry.saved_at)):
-            assert entry_at(entries, parse_moment(text, "--at")) is entry
+        for text in (show_time(entry.saved_at), json.dumps(entry.saved_at)):
+            assert item_at(entries, parse_past_time(text, "--at")) is entry
     with pytest.raises(Refusal, match="--at takes"):
-        parse_moment("nan", "--at")
+        parse_past_time("nan", "--at")
 
 
 def test_rereading_after_a_rollback_gives_the_same_model(past):
@@ -126,7 +126,7 @@ def test_skipping_after_a_rollback_reads_nothing_again(past):
 
 
 def test_a_rollback_can_be_undone(past):
-    latest = show_moment(status(past.path)["saved_at"])
+    latest = show_time(status(past.path)["saved_at"])
     rollback(past.path)
     rollback(past.path, latest)
     assert weights(past.path) == past.second

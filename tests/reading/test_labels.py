@@ -6,8 +6,8 @@ from sklearn.preprocessing import StandardScaler
 
 from scripts.benchmarks.quality import SETS
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.evaluate import evaluate
-from stream_logreg.streams.reach import Reach
+from stream_logreg.jobs.score import evaluate
+from stream_logreg.settings import RunOptions
 from tests.memory import InMemory
 from tests.support import SHARED, clicks, learn, needs_shared, write
 
@@ -60,7 +60,7 @@ def test_shuffled_spambase_is_near_scikit_learn(tmp_path):
     np.savetxt(tmp_path / "test", table[held], delimiter=",")
     learn(tmp_path / "train", checkpoint=tmp_path / "m", no_header=True, label="58", shuffle=True)
     peer = make_pipeline(StandardScaler(), LogisticRegression()).fit(table[~held, :-1], table[~held, -1])
-    ours = evaluate(tmp_path / "m", str(tmp_path / "test"), {}, Reach())["accuracy"]
+    ours = evaluate(tmp_path / "m", str(tmp_path / "test"), {}, RunOptions())["accuracy"]
     assert ours >= peer.score(table[held, :-1], table[held, -1]) - 0.02
 
 
@@ -69,10 +69,10 @@ def test_a_third_value_is_named_in_learn_and_evaluate(tmp_path):
     path, test = tmp_path / "m", str(SHARED / "adult.test")
     learn(SHARED / "adult.data", checkpoint=path, **SETS["adult.data"][0])
     with pytest.raises(Refusal, match="'<=50K.'.*'>50K.'"):
-        evaluate(path, test, {}, Reach())
+        evaluate(path, test, {}, RunOptions())
     with pytest.raises(Refusal, match="'<=50K.'.*'>50K.'"):
         learn(test, checkpoint=path)
-    assert evaluate(path, test, {"positive": [">50K."]}, Reach())["accuracy"] > 0.84
+    assert evaluate(path, test, {"positive": [">50K."]}, RunOptions())["accuracy"] > 0.84
     assert learn(test, checkpoint=path, positive=[">50K."]).model.learned == 32_561 + 16_281
 
 

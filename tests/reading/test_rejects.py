@@ -5,11 +5,11 @@ import pytest
 
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.seek import seek
-from stream_logreg.monitors import rejects
-from stream_logreg.records.limits import MAX_RECORD_BYTES
-from stream_logreg.sources import text_file
-from stream_logreg.streams.gate import gated
-from stream_logreg.streams.reach import Reach
+from stream_logreg.pipeline.gate import gated
+from stream_logreg.pipeline.monitors import rejects
+from stream_logreg.records.causes import MAX_RECORD_BYTES
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.files import text as text_file
 from tests.memory import InMemory
 from tests.support import as_csv, as_jsonl, clicks, learn, learned, run, run_json, weights, write
 
@@ -63,7 +63,9 @@ def test_a_flood_stops_before_its_first_record_and_nothing_is_lost(tmp_path, mon
     ]
     source = write(tmp_path / "a.jsonl", RECORDS[:changed_from] + renamed)
     for _ in range(2):
-        with pytest.raises(Refusal, match=f"(?s)line {changed_from + 1} on.*missing label.*--label.*seek"):
+        with pytest.raises(
+            Refusal, match=f"(?s)line {changed_from + 1} (on.*missing label|has no field 'label').*--label.*seek"
+        ):
             learn(source, checkpoint=tmp_path / "m")
         assert learned(tmp_path / "m") == changed_from
     after = learn(source, checkpoint=tmp_path / "m", label="clicked")
@@ -74,7 +76,7 @@ def test_seek_skips_a_flood(tmp_path):
     source = write(tmp_path / "a.jsonl", as_jsonl(RECORDS[:100]) + "junk\n" * 2000 + as_jsonl(RECORDS[100:]))
     with pytest.raises(Refusal, match="broken syntax"):
         learn(source, checkpoint=tmp_path / "m")
-    assert "2,000 lines are skipped" in seek(tmp_path / "m", str(source), "2101", Reach())[0]
+    assert "2,000 lines are skipped" in seek(tmp_path / "m", str(source), "2101", RunOptions())[0]
     assert learn(source, checkpoint=tmp_path / "m").model.learned == 4000
 
 
@@ -102,7 +104,7 @@ def test_a_burst_on_a_slow_source_holds_nothing_back_once_a_good_record_follows(
             batch.caught_up = True
             yield batch
 
-    passed = gated(arriving([RECORDS[0], *[b"junk"] * 30, RECORDS[1], *[b"junk"] * 100]), model.decoder.schema, False)
+    passed = gated(arriving([RECORDS[0], *[b"junk"] * 30, RECORDS[1], *[b"junk"] * 100]), model.decoder, False)
     counts = []
     with pytest.raises(Refusal, match="most records are rejected"):
         counts.extend(map(len, passed))

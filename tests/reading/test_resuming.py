@@ -9,10 +9,10 @@ import pytest
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs import learn as learn_job
 from stream_logreg.jobs.seek import seek
-from stream_logreg.monitors.monitor import Monitor
-from stream_logreg.sources import text_file
-from stream_logreg.streams import shuffle
-from stream_logreg.streams.reach import Reach
+from stream_logreg.pipeline import shuffle
+from stream_logreg.pipeline.monitors.monitor import Monitor
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.files import text as text_file
 from tests.support import as_csv, as_jsonl, clicks, learn, learned, weights, write
 
 RECORDS = clicks(3000, sites=400)
@@ -46,7 +46,7 @@ def learn_in_fits(source, path, monkeypatch, **options):
         patch.setattr(learn_job, "standard_monitors", lambda *arguments: [*standard(*arguments), Stopper()])
         for runs in range(1, 100):
             stop.clear()
-            learn_job.learn([str(source)], options, Reach(path), 313, stop=stop)
+            learn_job.learn([str(source)], options, RunOptions(path), 313, stop=stop)
             if not stop.is_set():
                 return runs
     raise AssertionError("the input never ended")
@@ -117,9 +117,9 @@ def test_a_part_match_is_refused_until_seek_says_where_to_go_on(tmp_path, to, mo
     edited = write(tmp_path / "a.csv", RECORDS[:500] + RECORDS[2000:])
     with pytest.raises(Refusal, match=r"only in part.\n`stream-logreg seek"):
         learn(edited, checkpoint=tmp_path / "m")
-    seek(tmp_path / "m", str(edited), to, Reach())
+    seek(tmp_path / "m", str(edited), to, RunOptions())
     after = learn(edited, checkpoint=tmp_path / "m")
-    assert (after.model.learned, len(after.notes["seeks"])) == (1000 + more, 1)
+    assert (after.model.learned, len(after.seeks)) == (1000 + more, 1)
 
 
 def test_a_file_with_other_fields_is_refused_until_seek_accepts_it(tmp_path):
@@ -128,7 +128,7 @@ def test_a_file_with_other_fields_is_refused_until_seek_accepts_it(tmp_path):
     for _ in range(2):
         with pytest.raises(Refusal, match="little in common"):
             learn(write(tmp_path / "c.csv", clicks(50, seed=1)), other, checkpoint=tmp_path / "m")
-    seek(tmp_path / "m", str(other), "earliest", Reach())
+    seek(tmp_path / "m", str(other), "earliest", RunOptions())
     assert learn(other, checkpoint=tmp_path / "m").model.learned == 3060
 
 

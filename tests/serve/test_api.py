@@ -5,6 +5,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream_logreg.checkpoint.live import write_live
+from stream_logreg.sources.source import Health
 from tests.serve.running import serving
 from tests.support import as_jsonl, clicks, learn, run, run_json, write
 
@@ -92,7 +93,7 @@ def test_metrics(client, checkpoint):
             (s.name.removeprefix("stream_logreg_"), *s.labels.values()): s.value for f in families for s in f.samples
         }
 
-    write_live(checkpoint, {"sources": {'odd"\nname': {"lag": 7}, "new": {"lag": None}}, "learned": 5000})
+    write_live(checkpoint, {'odd"\nname': Health(7), "new": Health()}, 5000)
     before = scrape()
     client.post("/predict", json=[RECORD, RECORD, 1])
     after = scrape()

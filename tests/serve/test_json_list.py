@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_logreg.records.chunk import buffer_of
+from stream_logreg.native.arrays import buffer_of
 from stream_logreg.serve.json_list import NOT_A_LIST, TOO_MANY, split_list
 
 TEXT = st.text('"\\[]{},:é aaaa', max_size=70)

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from stream_logreg.checkpoint.live import write_live
+from stream_logreg.sources.source import Health
 from tests.serve.running import replace, serving
 from tests.support import as_jsonl, clicks, learn, run, write
 
@@ -47,7 +48,7 @@ def test_the_page_follows_the_learner_keeps_names_as_text_and_stays_on_its_serve
         expect(page.locator("tbody td:first-child")).to_have_text([f"note={MARKUP}"])
 
         learn(write(tmp_path / "second.jsonl", clicks(2000, seed=1)), checkpoint=checkpoint)
-        write_live(checkpoint, {"sources": {"topic": {"lag": 1234, "note": MARKUP}}, "learned": 5000})
+        write_live(checkpoint, {"topic": Health(1234, note=MARKUP)}, 5000)
         expect(page.locator("#learned")).to_have_text("5,000")
         expect(page.locator("#lag")).to_contain_text("1,234 records behind")
         expect(page.locator("#sources")).to_contain_text(MARKUP)

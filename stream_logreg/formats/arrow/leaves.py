@@ -1,18 +1,14 @@
-"""An Arrow column, however it is nested, as the flat arrays of each field in it."""
+"""An Arrow column, however it is nested, as the flat arrays of each name in it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from stream_logreg.errors import Refusal
-from stream_logreg.records.chunk import Bytes, Floats, Integers, Table
-from stream_logreg.records.limits import MAX_DEPTH
-
-# Is given a field's name and that of the list that it is a place in, if any. Returns the field, or None to leave
-# the column out, and whether its numbers are wanted as text too.
-FieldOf = Callable[[str, str | None], tuple[int | None, bool]]
+from stream_logreg.native.arrays import Bytes, Floats, Integers, Table
+from stream_logreg.records.causes import MAX_DEPTH
 
 
 def _ids(*types: pa.DataType) -> frozenset[int]:
@@ -28,10 +24,17 @@ _NO_ROWS, _NO_NUMBERS, _NO_OFFSETS = np.zeros(0, np.int64), np.frombuffer(b""), 
 
 
 class Leaf(NamedTuple):
-    """Values of one field. Any of the arrays may be empty: `rows` is if there is just one value in each row."""
+    """The values that have one name."""
 
-    field: int
-    listed: bool
+    name: str
+    within: str | None  # the list that they are items of
+    column: pa.Array
+    rows: Integers  # each one's, or empty if there is just one value in each row
+
+
+class Values(NamedTuple):
+    """A leaf as arrays, any of which may be empty."""
+
     rows: Integers
     numbers: Floats
     offsets: Table  # of each text
@@ -39,27 +42,31 @@ class Leaf(NamedTuple):
     text: Bytes
 
 
-def leaves_of(name: str, column: pa.Array, field_of: FieldOf) -> Iterator[Leaf]:
-    return _leaves(name, None, column, _NO_ROWS, field_of, 1)
+def leaves_of(name: str, column: pa.Array) -> Iterator[Leaf]:
+    return _leaves(Leaf(name, None, column, _NO_ROWS), 1)
 
 
-def _leaves(
-    name: str, within: str | None, column: pa.Array, rows: Integers, field_of: FieldOf, depth: int
-) -> Iterator[Leaf]:
-    kind = column.type
+def as_declared(column: pa.Array) -> pa.Array:
+    """Without a dictionary. Numbers that are declared categorical are codes, and become text."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    values = column.dictionary_decode()
+    return values.cast(pa.string()) if values.type.id in _NUMPY_TYPES else values
+
+
+def _leaves(leaf: Leaf, depth: int) -> Iterator[Leaf]:
+    column, kind = leaf.column, leaf.column.type
     if pa.types.is_dictionary(kind) and not _is_short_text_dictionary(column):
-        yield from _leaves(name, within, column.dictionary_decode(), rows, field_of, depth)
+        yield from _leaves(leaf._replace(column=as_declared(column)), depth)
     elif column.null_count == len(column):
         return
     elif pa.types.is_struct(kind) and depth < MAX_DEPTH:
         for child, values in zip(kind, column.flatten(), strict=True):
-            yield from _leaves(f"{name}.{child.name}", None, values, rows, field_of, depth + 1)
+            yield from _leaves(Leaf(f"{leaf.name}.{child.name}", None, values, leaf.rows), depth + 1)
     elif kind.id in _LISTS and depth < MAX_DEPTH:
-        yield from _items(name, column, rows if len(rows) else np.arange(len(column)), field_of, depth + 1)
+        yield from _items(leaf.name, column, leaf.rows if len(leaf.rows) else np.arange(len(column)), depth + 1)
     else:
-        field, as_text = field_of(name, within)
-        if field is not None:
-            yield _leaf(name, field, within is not None, column, rows, as_text)
+        yield leaf
 
 
 def _is_short_text_dictionary(column: pa.Array) -> bool:
@@ -67,21 +74,23 @@ def _is_short_text_dictionary(column: pa.Array) -> bool:
     return column.type.value_type.id in _STRINGS and 0 < len(column.dictionary) <= 4 * len(column)
 
 
-def _items(name: str, column: pa.Array, rows: Integers, field_of: FieldOf, depth: int) -> Iterator[Leaf]:
-    """As in JSON, a list's strings belong to its own field, and other items to a field for each place."""
+def _items(name: str, column: pa.Array, rows: Integers, depth: int) -> Iterator[Leaf]:
+    """As in JSON, a list's strings have its own name, and other items a name for each place."""
     lengths = _values(column.value_lengths(), np.int64, 0)
     items, starts = column.flatten(), lengths.cumsum() - lengths
     if (items.type.value_type if pa.types.is_dictionary(items.type) else items.type).id in _TEXTS:
-        yield from _leaves(name, name, items, np.repeat(rows, lengths), field_of, depth)
+        yield from _leaves(Leaf(name, name, items, np.repeat(rows, lengths)), depth)
         return
     long_enough = np.arange(len(column))
     for index in range(lengths.max()):
         long_enough = long_enough[lengths[long_enough] > index]
         values = items.take(starts[long_enough] + index)
-        yield from _leaves(f"{name}[{index}]", name, values, rows[long_enough], field_of, depth)
+        yield from _leaves(Leaf(f"{name}[{index}]", name, values, rows[long_enough]), depth)
 
 
-def _leaf(name: str, field: int, listed: bool, column: pa.Array, rows: Integers, as_text: bool) -> Leaf:
+def values_of(leaf: Leaf, as_text: bool) -> Values:
+    """Numbers have their text too if `as_text`."""
+    name, column = leaf.name, leaf.column
     numbers, offsets, codes, text = _NO_NUMBERS, _NO_OFFSETS, _NO_OFFSETS, np.zeros(0, np.uint8)
     if pa.types.is_dictionary(column.type):
         column, codes = column.dictionary, _values(column.indices, np.int32, -1)
@@ -99,7 +108,7 @@ def _leaf(name: str, field: int, listed: bool, column: pa.Array, rows: Integers,
         strings = strings.fill_null("") if strings.null_count else strings
         offsets = _read_only(np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset))
         text = np.frombuffer(strings.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
-    return Leaf(field, listed, rows, numbers, offsets, codes, text)
+    return Values(leaf.rows, numbers, offsets, codes, text)
 
 
 def _values(column: pa.Array, dtype: type, missing: float) -> Table:

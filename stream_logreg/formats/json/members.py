@@ -1,15 +1,15 @@
 """The JSON scanner's short cut: a run of members whose keys are known and whose values are plain."""
 
 from stream_logreg.formats.breaks import next_break
-from stream_logreg.formats.json.paths import first_guess, has_lead, hinted_field
+from stream_logreg.formats.json.paths import first_guess, has_lead, hinted_name
 from stream_logreg.formats.json.strings import plain_end
+from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import as_word, byte_at, item
 from stream_logreg.native.numbers import COMMA, POINT, number_in
 from stream_logreg.native.spans import QUOTE, SPACE
 from stream_logreg.records.cells import NUMERAL, STRING, put_cell
-from stream_logreg.records.chunk import Bytes, Table
-from stream_logreg.records.fields import FieldArrays
+from stream_logreg.records.names import NameArrays
 
 
 @inline
@@ -21,24 +21,24 @@ def scan_usual_members(
     cells: Table,
     first: int,
     used: int,
-    fields: FieldArrays,
+    names: NameArrays,
     parent: int,
     previous: int,
     base: int,
 ) -> tuple[int, int, int, bool]:
     """Take members until the object closes, or one is anything but ordinary.
 
-    Returns where that brace or member is, the end of the cells, the last field taken, and whether it is the brace.
+    Returns where that brace or member is, the end of the cells, the last name taken, and whether it is the brace.
     """
-    rows, guess = fields[0], first_guess(fields, parent, previous)
+    rows, guess = names.rows, first_guess(names, parent, previous)
     while used < len(cells):
         # Finding each member's end first lets the processor start on the next before this one is checked.
         stop = next_break(breaks, at, end)
         opening = at + (byte_at(data, at) == SPACE)
-        field, row = guess, item(rows, guess)
+        name, row = guess, item(rows, guess)
         if not has_lead(data, opening, row, parent):
-            field = hinted_field(data, opening, stop, fields, parent)
-            row = item(rows, field)
+            name = hinted_name(data, opening, stop, names, parent)
+            row = item(rows, name)
             if not has_lead(data, opening, row, parent):
                 break
         start = opening + row.lead_length
@@ -47,14 +47,14 @@ def scan_usual_members(
         if byte_at(data, start) == QUOTE:
             if not (start + 2 < stop == plain_end(data, start + 1, end) + 1 and byte_at(data, stop - 1) == QUOTE):
                 break
-            put_cell(cells, used, field, STRING, start + 1, stop - 1, 1.0)
+            put_cell(cells, used, name, STRING, start + 1, stop - 1, 1.0)
         else:
             number, _, is_plain = number_in(data, start, stop, POINT)
             if not is_plain:
                 break
-            put_cell(cells, used, field, NUMERAL, start, stop, number)
+            put_cell(cells, used, name, NUMERAL, start, stop, number)
         row.met_at, row.cells = base + used, 1
-        at, used, previous, guess = stop + 1, used + 1, field, as_word(row.next)
+        at, used, previous, guess = stop + 1, used + 1, name, as_word(row.next)
         if byte_at(data, stop) != COMMA:
             return stop, used, previous, True
     return at, used, previous, False

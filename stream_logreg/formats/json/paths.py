@@ -1,24 +1,19 @@
-"""From a JSON key or list index to its field, such as `user.plan` or `v[2]`.
+"""From a JSON key or list index to its name, such as `user.plan` or `v[2]`.
 
-Records mostly repeat one key order, so each field remembers which came next, and the guess costs one comparison.
+Records mostly repeat one key order, so each name remembers which came next, and the guess costs one comparison.
 Keys in another order are found by a hint, which is checked in the same way.
-A Path is a field and, for a name that found no room in the field table, that name's span in the data; its field is
-then the nearest ancestor that has a row.
 """
 
 import numpy as np
 
 from stream_logreg.formats.json.strings import read_string
+from stream_logreg.native.arrays import Bytes
 from stream_logreg.native.blocks import BLOCK, shared_start
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import as_word, item, low_bytes, low_product, shift_right, word_at
 from stream_logreg.native.spans import QUOTE, copy_bytes, find, peek, skip_spaces, write_integer
-from stream_logreg.records.causes import BROKEN, LONG_NAME
-from stream_logreg.records.chunk import Bytes
-from stream_logreg.records.fields import HINT_BITS, HINTS_START, LONGEST_LEAD, ROOT, FieldArrays, meet_field
-from stream_logreg.records.limits import MAX_NAME_BYTES
-
-Path = tuple[int, int, int]  # field, loose start, loose length
+from stream_logreg.records.causes import BROKEN, LONG_NAME, MAX_NAME_BYTES, NO_ROOM_FOR_NAMES
+from stream_logreg.records.names import HINT_BITS, LONGEST_LEAD, ROOT, NameArrays, meet_name
 
 _DOT, _OPEN, _CLOSE, _COLON = b".[]:"
 _SPREAD = 0x61C8864680B583EB  # from the golden ratio
@@ -26,29 +21,31 @@ _SPREAD = 0x61C8864680B583EB  # from the golden ratio
 
 @inline
 def key_path(
-    data: Bytes, opening: int, end: int, top: int, fields: FieldArrays, parent: Path, previous: int
-) -> tuple[Path, int]:
-    """The path of the key at `opening`, and what follows its colon, or minus a cause."""
-    for field in (first_guess(fields, parent[0], previous), hinted_field(data, opening, end, fields, parent[0])):
-        row = item(fields[0], field)
-        if not parent[2] and has_lead(data, opening, row, parent[0]) and opening + row.lead_length < end:
-            return (field, 0, 0), opening + row.lead_length
-    return _look_up_key(data, opening, end, top, fields, parent, previous)
+    data: Bytes, opening: int, end: int, top: int, names: NameArrays, parent: int, previous: int
+) -> tuple[int, int]:
+    """The name of the key at `opening`, and what follows its colon, or minus a cause."""
+    name = first_guess(names, parent, previous)
+    if not has_lead(data, opening, item(names.rows, name), parent):
+        name = hinted_name(data, opening, end, names, parent)
+    row = item(names.rows, name)
+    if has_lead(data, opening, row, parent) and opening + row.lead_length < end:
+        return name, opening + row.lead_length
+    return _look_up_key(data, opening, end, top, names, parent, previous)
 
 
 @inline
-def first_guess(fields: FieldArrays, parent: int, previous: int) -> int:
-    return as_word(item(fields[0], previous).next if previous else item(fields[0], parent).first_child)
+def first_guess(names: NameArrays, parent: int, previous: int) -> int:
+    return as_word(item(names.rows, previous).next if previous else item(names.rows, parent).first_child)
 
 
 @inline
-def hinted_field(data: Bytes, opening: int, end: int, fields: FieldArrays, parent: int) -> int:
-    return as_word(item(fields[2], _hint_slot(data, opening, end, parent)))
+def hinted_name(data: Bytes, opening: int, end: int, names: NameArrays, parent: int) -> int:
+    return as_word(item(names.slots, _hint_slot(data, opening, end, parent)))
 
 
 @inline
 def has_lead(data: Bytes, opening: int, row: np.record, parent: int) -> bool:
-    """Whether a field's key and colon were last written just as they are at `opening`."""
+    """Whether a name's key and colon were last written just as they are at `opening`."""
     shared = shared_start(data, opening, row.lead, 0)
     if row.lead_length > shared:
         return (
@@ -66,23 +63,24 @@ def _hint_slot(data: Bytes, opening: int, end: int, parent: int) -> int:
     head = low_bytes(word_at(data, opening), min(length, 8)) ^ parent
     if length > 8:
         head = low_product(head, _SPREAD) ^ word_at(data, opening + length - 8)
-    return HINTS_START + shift_right(low_product(head, _SPREAD), 64 - HINT_BITS)
+    return shift_right(low_product(head, _SPREAD), 64 - HINT_BITS)
 
 
 @inline
-def item_path(data: Bytes, index: int, top: int, fields: FieldArrays, parent: Path, previous: int) -> Path:
-    guess = 0 if parent[2] else first_guess(fields, parent[0], previous)
-    if guess and fields[0][guess].parent == parent[0] and fields[0][guess].lead_length == -1 - index:
-        return guess, 0, 0
-    return _look_up_item(data, index, top, fields, parent, previous)
+def item_path(data: Bytes, index: int, top: int, names: NameArrays, parent: int, previous: int) -> int:
+    """The name of a place in a list, or -1 if there is no room for it."""
+    guess = first_guess(names, parent, previous)
+    if guess and names.rows[guess].parent == parent and names.rows[guess].lead_length == -1 - index:
+        return guess
+    return _look_up_item(data, index, top, names, parent, previous)
 
 
 @rare
 def _look_up_key(
-    data: Bytes, opening: int, end: int, top: int, fields: FieldArrays, parent: Path, previous: int
-) -> tuple[Path, int]:
-    leaf = _write_name(data, top, fields, parent)
-    if parent[0] != ROOT or parent[2]:
+    data: Bytes, opening: int, end: int, top: int, names: NameArrays, parent: int, previous: int
+) -> tuple[int, int]:
+    leaf = copy_bytes(names.text, names.rows[parent].start, names.rows[parent].length, data, top)
+    if parent != ROOT:
         data[leaf] = _DOT
         leaf += 1
     start, stop, after = read_string(data, opening, end, leaf)
@@ -94,40 +92,30 @@ def _look_up_key(
         return parent, -BROKEN
     after = skip_spaces(data, colon + 1, end)
     length = after - opening if after - opening <= LONGEST_LEAD else 0
-    path = _enter(data, top, name_end, fields, parent, previous, length)
-    if not parent[2] and not path[2]:
-        copy_bytes(data, opening, length, fields[0][path[0]].lead, 0)
-        fields[2][_hint_slot(data, opening, end, parent[0])] = path[0]
-    return path, after
+    name = _enter(data, top, name_end, names, parent, previous, length)
+    if name < 0:
+        return parent, -NO_ROOM_FOR_NAMES
+    copy_bytes(data, opening, length, names.rows[name].lead, 0)
+    names.slots[_hint_slot(data, opening, end, parent)] = name
+    return name, after
 
 
 @rare
-def _look_up_item(data: Bytes, index: int, top: int, fields: FieldArrays, parent: Path, previous: int) -> Path:
-    at = _write_name(data, top, fields, parent)
+def _look_up_item(data: Bytes, index: int, top: int, names: NameArrays, parent: int, previous: int) -> int:
+    at = copy_bytes(names.text, names.rows[parent].start, names.rows[parent].length, data, top)
     data[at] = _OPEN
     at = write_integer(data, at + 1, index)
     data[at] = _CLOSE
-    return _enter(data, top, at + 1, fields, parent, previous, -1 - index)
+    return _enter(data, top, at + 1, names, parent, previous, -1 - index)
 
 
 @rare
-def _write_name(data: Bytes, top: int, fields: FieldArrays, path: Path) -> int:
-    if path[2]:
-        return copy_bytes(data, path[1], path[2], data, top)
-    row = fields[0][path[0]]
-    return copy_bytes(fields[1], row.name_start, row.name_length, data, top)
-
-
-@rare
-def _enter(data: Bytes, start: int, end: int, fields: FieldArrays, parent: Path, previous: int, lead: int) -> Path:
-    field = meet_field(fields, data, start, end - start)
-    if field < 0:
-        return parent[0], start, max(end - start, 1)
-    rows = fields[0]
-    if not parent[2]:
-        rows[field].parent, rows[field].lead_length = parent[0], lead
+def _enter(data: Bytes, start: int, end: int, names: NameArrays, parent: int, previous: int, lead: int) -> int:
+    name, rows = meet_name(names, data, start, end - start), names.rows
+    if name >= 0:
+        rows[name].parent, rows[name].lead_length = parent, lead
         if previous:
-            rows[previous].next = field
+            rows[previous].next = name
         else:
-            rows[parent[0]].first_child = field
-    return field, 0, 0
+            rows[parent].first_child = name
+    return name

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from stream_logreg.native.blocks import BLOCK, below_mask, equal_mask, outside_mask
+from stream_logreg.native.arrays import Bytes
+from stream_logreg.native.blocks import BLOCK, equal_mask, outside_mask
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import as_word, byte_at, item, low_bytes, put_word, trailing_zeros, word_at
 from stream_logreg.native.spans import QUOTE, SPACE, copy_words, peek, word_of
 from stream_logreg.native.utf8 import is_utf8, write_character
 from stream_logreg.records.causes import BROKEN, NOT_UTF8
-from stream_logreg.records.chunk import Bytes
 
 _BACKSLASH, _U = b"\\u"
 _ESCAPE_U = word_of(b"\\u")
@@ -34,21 +34,15 @@ def read_string(data: Bytes, opening: int, end: int, top: int) -> tuple[int, int
 
 @inline
 def plain_end(data: Bytes, at: int, end: int) -> int:
-    """The next quote, backslash, control character or byte that is not ASCII. It may be past `end`."""
-    while True:
-        hits = equal_mask(data, at, QUOTE) | equal_mask(data, at, _BACKSLASH) | below_mask(data, at, SPACE)
-        if hits:
-            return at + trailing_zeros(hits)
-        at += BLOCK
-        if at >= end:
-            return end
+    """The next quote, backslash, control character or byte that is not ASCII, or `end`."""
+    return _next_mark(data, at, end, 0x7F)
 
 
 @rare
 def _read_unusual(data: Bytes, start: int, end: int, top: int) -> tuple[int, int, int]:
     at, written = start, top
     while True:
-        stop = _next_mark(data, at, end)
+        stop = _next_mark(data, at, end, 0xFF)
         if not is_utf8(data, at, stop):
             return 0, 0, -NOT_UTF8
         mark = peek(data, stop, end)
@@ -66,14 +60,15 @@ def _read_unusual(data: Bytes, start: int, end: int, top: int) -> tuple[int, int
 
 
 @inline
-def _next_mark(data: Bytes, at: int, end: int) -> int:
-    """The next quote, backslash or control character, or `end`."""
-    while at < end:
-        hits = equal_mask(data, at, QUOTE) | equal_mask(data, at, _BACKSLASH) | outside_mask(data, at, SPACE, 0xFF)
+def _next_mark(data: Bytes, at: int, end: int, greatest: int) -> int:
+    """The next quote, backslash, control character or byte above `greatest`, or `end`."""
+    while True:
+        hits = equal_mask(data, at, QUOTE) | equal_mask(data, at, _BACKSLASH) | outside_mask(data, at, SPACE, greatest)
         if hits:
             return min(at + trailing_zeros(hits), end)
         at += BLOCK
-    return end
+        if at >= end:
+            return end
 
 
 @inline

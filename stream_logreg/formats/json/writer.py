@@ -3,29 +3,32 @@
 import numpy as np
 import orjson
 
+from stream_logreg.formats.format import Scanned
+from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table, Texts, buffer_of, texts_of
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import byte_at, item, low_bytes, put, word_at
+from stream_logreg.native.machine import byte_at, item, put
 from stream_logreg.native.numbers import COMMA
-from stream_logreg.native.spans import QUOTE, SPACE, copy_words, find, word_of
-from stream_logreg.records.chunk import PADDING, Bytes, Chunk, Integers, Table, buffer_of
+from stream_logreg.native.spans import QUOTE, SPACE, copy_words, find
+from stream_logreg.records.causes import ACCEPTED
 
 # How a cell is written.
 LEFT_OUT, AS_TEXT, AS_NUMBER = range(3)
 
 _OPEN, _CLOSE, _BACKSLASH = b"{}\\"
-_POINT_ZERO = word_of(b".0")
 _ESCAPE_BYTES = 6
 _ESCAPES = np.frombuffer(b"".join(b"\\u%04x" % byte for byte in range(128)), np.uint8).copy()
 
 
-def json_objects(data: Bytes, records: Table, cells: Table, ways: Table, names: list[str], origin: str) -> Chunk:
-    """An object for each record. `ways` says how to write each cell, and `names` are the fields'."""
-    keys = Chunk.of([orjson.dumps(name) + b":" for name in names], origin)
+def json_objects(scanned: Scanned, ways: Table) -> Texts:
+    """An object for each accepted record. `ways` says how to write each cell."""
+    records, cells = scanned.records[scanned.records["cause"] == ACCEPTED], scanned.cells
+    keys = texts_of([orjson.dumps(scanned.names.name(row)) + b":" for row in range(scanned.name_count)])
     numbers = orjson.dumps(cells["number"][ways == AS_NUMBER] + 0.0, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] + b","
-    most = (keys.ends - keys.starts + 3)[cells["field"]].sum() + _ESCAPE_BYTES * cells["length"].sum() + len(numbers)
+    numbers = numbers.replace(b".0,", b",")
+    most = (keys.ends - keys.starts + 3)[cells["name"]].sum() + _ESCAPE_BYTES * cells["length"].sum() + len(numbers)
     text, ends = np.empty(most + 2 * len(records) + PADDING, np.uint8), np.zeros(len(records) + 1, np.int64)
-    _write(data, records, cells, ways, (keys.data, keys.starts, keys.ends), buffer_of(numbers), text, ends[1:])
-    return Chunk(text, int(ends[-1]), ends[:-1], ends[1:], records["place"], origin)
+    _write(scanned.data, records, cells, ways, keys, buffer_of(numbers), text, ends[1:])
+    return Texts(text, ends[:-1], ends[1:])
 
 
 @kernel
@@ -34,12 +37,11 @@ def _write(
     records: Table,
     cells: Table,
     ways: Table,
-    keys: tuple[Bytes, Integers, Integers],
+    keys: Texts,
     numbers: Bytes,
     text: Bytes,
     ends: Integers,
 ) -> None:
-    key_text, key_starts, key_ends = keys
     at = next_number = 0
     for row in range(len(records)):
         opening = at
@@ -47,14 +49,13 @@ def _write(
             cell = item(cells, index)
             if ways[index] == LEFT_OUT:
                 continue
-            text[at], start = COMMA, key_starts[cell.field]
-            at = copy_words(key_text, start, key_ends[cell.field] - start, text, at + 1)
+            text[at], start = COMMA, keys.starts[cell.name]
+            at = copy_words(keys.data, start, keys.ends[cell.name] - start, text, at + 1)
             if ways[index] == AS_TEXT:
                 at = _put_string(data, cell.start, cell.start + cell.length, text, at)
                 continue
             stop = find(numbers, next_number, len(numbers), COMMA)
             at, next_number = copy_words(numbers, next_number, stop - next_number, text, at), stop + 1
-            at -= 2 * (low_bytes(word_at(text, at - 2), 2) == _POINT_ZERO)
         at = max(at, opening + 1)
         text[opening], text[at] = _OPEN, _CLOSE
         at = ends[row] = at + 1

@@ -1,1 +1,1 @@
-"""CSV and its kin: the `layout` and a `sample` of the leading rows set up the `scanner`."""
+"""CSV and its kin: the leading rows give a table's `layout` and its `marks`, which set up the `scanner`."""

@@ -7,21 +7,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stream_logreg.errors import Refusal
+from stream_logreg.formats.format import Frames
 from stream_logreg.formats.framing import Lines
+from stream_logreg.native.arrays import buffer_of
 from stream_logreg.native.spans import NEWLINE, RETURN
-from stream_logreg.records.chunk import Frames, buffer_of
-from stream_logreg.records.fields import MAX_FIELDS
-from stream_logreg.records.limits import MAX_NAME_BYTES
+from stream_logreg.records.causes import MAX_NAME_BYTES
 
 # Where two fit as well, the earlier is less likely to be part of a value.
 _DELIMITERS = "\t;,|"
+MAX_COLUMNS = 60_000
 _ROWS_COMPARED = 60
 _INDEX_NAME = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 
 
 @dataclass
-class Layout:
+class TableLayout:
     lines: Lines
     names: list[str | None]  # None for a column without a name, such as a saved index
     header_bytes: int
@@ -35,7 +36,7 @@ class _Row(NamedTuple):
     line: int
 
 
-def find_layout(head: bytes, final: bool, has_header: bool, label: str, origin: str) -> Layout | None:
+def find_layout(head: bytes, final: bool, has_header: bool, label: str, origin: str) -> TableLayout | None:
     """None if there are no rows."""
     newline = RETURN if b"\n" not in head and b"\r" in head else NEWLINE
     candidates = [Lines(ord(delimiter), newline=newline) for delimiter in _DELIMITERS]
@@ -45,13 +46,13 @@ def find_layout(head: bytes, final: bool, has_header: bool, label: str, origin: 
     if not rows:
         return None
     width = _usual_width(rows)
-    if width > MAX_FIELDS:
+    if width > MAX_COLUMNS:
         raise Refusal(
-            f"{origin} has {width:,} columns, and the limit is {MAX_FIELDS:,}. LIBSVM text has no such limit."
+            f"{origin} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. LIBSVM text has no such limit."
         )
     if not has_header:
         first = next((row for row in rows if _filled(row) > 1), rows[0])
-        return Layout(lines, [str(number) for number in range(1, width + 1)], first.start, first.line)
+        return TableLayout(lines, [str(number) for number in range(1, width + 1)], first.start, first.line)
     header = _find_header(rows, width, label)
     names = [None if _INDEX_NAME.fullmatch(name) else name for name in header.cells]
     if len(names) == width - 1 and len(rows) > 2:
@@ -60,7 +61,7 @@ def find_layout(head: bytes, final: bool, has_header: bool, label: str, origin: 
     while len(names) > width and names[-1] is None:
         names.pop()
     _check_names([name for name in names if name], head[header.start : header.end], origin)
-    return Layout(lines, names, header.end, head.count(newline, 0, header.end))
+    return TableLayout(lines, names, header.end, head.count(newline, 0, header.end))
 
 
 def _leading_rows(head: bytes, frames: Frames, lines: Lines) -> list[_Row]:

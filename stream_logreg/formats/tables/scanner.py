@@ -1,59 +1,62 @@
 """A table's rows to cells."""
 
 from stream_logreg.formats.breaks import mark_breaks, new_breaks, next_break
+from stream_logreg.formats.format import Chunk, Scanned, TextFormat, Wants
 from stream_logreg.formats.framing import closing_quote, skip_padding
-from stream_logreg.formats.tables.written_numbers import parse_written
-from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import byte_at, item
-from stream_logreg.native.numbers import number_in, parse_number
+from stream_logreg.formats.tables.layout import TableLayout
+from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table, buffer_of
+from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.machine import byte_at
 from stream_logreg.native.spans import QUOTE, SPACE, find, peek, skip_spaces, trim_end
 from stream_logreg.records.causes import ACCEPTED, NO_ROOM, WRONG_COLUMNS
-from stream_logreg.records.cells import NUMERAL, UNTYPED, close_record, open_text_record, put_cell
-from stream_logreg.records.chunk import PADDING, Bytes, Integers, Table
-from stream_logreg.records.fields import CATEGORY, IGNORED, TEXT
-
-# The delimiter, the decimal mark, and the mark between thousands.
-Marks = tuple[int, int, int]
+from stream_logreg.records.cells import UNTYPED, close_record, open_text_record, put_cell
+from stream_logreg.records.names import NameTable
 
 
-def scan_table(
-    data: Bytes, top: int, records: Table, cells: Table, fields: Table, columns: Integers, marks: Marks
-) -> int:
-    return _scan(data, new_breaks(top), top, records, cells, fields, columns, marks)
+class DelimitedText(TextFormat):
+    def __init__(self, layout: TableLayout, head: bytes, final: bool, is_headless: bool, origin: str) -> None:
+        """`head` is the file's leading bytes, and `final` says that they are all."""
+        self.frame, self._delimiter = layout.lines, layout.lines.delimiter
+        self.header, self.header_lines = head[: layout.header_bytes], layout.header_lines
+        self.columns, self.is_headless = layout.names, is_headless
+        body = head[layout.header_bytes :]
+        data = buffer_of(body)
+        frames = self.frame(data, len(body), final)
+        self.sample = Chunk(data, len(body), frames.starts, frames.ends, frames.lines, origin, self)
+
+    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Scanned | None:
+        self._rows = names.add(self.columns or ())
+        return None if self._rows is None else super().scan(chunk, names, wants)
+
+    def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
+        assert self._rows is not None
+        return _scan(data, new_breaks(size), size, records, cells, self._rows, self._delimiter)
+
+    def cells_wanted(self, chunk: Chunk) -> int:
+        width = len(self.columns or ())
+        return min(width * len(chunk), chunk.size) + width
 
 
 @kernel
-def _scan(
-    data: Bytes, breaks: Bytes, top: int, records: Table, cells: Table, fields: Table, columns: Integers, marks: Marks
-) -> int:
-    mark_breaks(data, top, marks[0], marks[0], marks[0], breaks)
+def _scan(data: Bytes, breaks: Bytes, top: int, records: Table, cells: Table, names: Integers, delimiter: int) -> int:
+    mark_breaks(data, top, delimiter, delimiter, delimiter, breaks)
     used = 0
     for row in range(len(records)):
         start, end, cause = open_text_record(data, records, row)
         stop = used
         if cause == ACCEPTED:
-            if used + len(columns) > len(cells) or top + end - start + PADDING > len(data):
-                return NO_ROOM
-            cause, stop, top = _scan_row(data, breaks, start, end, top, cells, used, fields, columns, marks)
+            if used + len(names) > len(cells) or top + end - start + PADDING > len(data):
+                return -NO_ROOM
+            cause, stop, top = _scan_row(data, breaks, start, end, top, cells, used, names, delimiter)
         used = close_record(records, row, cause, used, stop)
     return top
 
 
 @inline
 def _scan_row(
-    data: Bytes,
-    breaks: Bytes,
-    at: int,
-    end: int,
-    top: int,
-    cells: Table,
-    used: int,
-    fields: Table,
-    columns: Integers,
-    marks: Marks,
+    data: Bytes, breaks: Bytes, at: int, end: int, top: int, cells: Table, used: int, names: Integers, delimiter: int
 ) -> tuple[int, int, int]:
-    delimiter = marks[0]
-    for field in columns:
+    for name in names:
         if at > end:
             return WRONG_COLUMNS, used, top
         start = at
@@ -62,13 +65,7 @@ def _scan_row(
             start, stop, at, top = _unwrap(data, start, at, end, top, delimiter)
         at += 1
         if stop > start:
-            use, number, is_number = item(fields, field).use, 0.0, False
-            if use != CATEGORY and use != TEXT and use != IGNORED:  # noqa: SIM109
-                number, is_number, _ = number_in(data, start, stop, marks[1])
-                if not is_number:
-                    number, is_number = _parse_unusual(data, start, stop, marks)
-            cell_type, number = (NUMERAL, number) if is_number else (UNTYPED, 1.0)
-            used = put_cell(cells, used, field, cell_type, start, stop, number)
+            used = put_cell(cells, used, name, UNTYPED, start, stop, 1.0)
     while at < end and byte_at(data, at) == delimiter:  # empty cells past the last column are harmless
         at += 1
     return ACCEPTED if skip_spaces(data, at, end) >= end else WRONG_COLUMNS, used, top
@@ -94,9 +91,3 @@ def _unwrap(data: Bytes, at: int, cell_end: int, end: int, top: int, delimiter: 
         data[written] = byte_at(data, start)
         start, written = start + 1 + (byte_at(data, start) == QUOTE), written + 1
     return top, written, after, written
-
-
-@rare
-def _parse_unusual(data: Bytes, start: int, stop: int, marks: Marks) -> tuple[float, bool]:
-    number, is_number = parse_number(data, start, stop, marks[1])
-    return (number, True) if is_number else parse_written(data, start, stop, marks[1], marks[2])

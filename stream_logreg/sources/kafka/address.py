@@ -39,7 +39,7 @@ def parse_address(url: str) -> Address:
     return Address(url, [_parse_server(server) for server in parts[1].split(",")], parts[2])
 
 
-def spell(server: Server) -> str:
+def host_and_port(server: Server) -> str:
     host, port = server
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 

@@ -9,9 +9,10 @@ from kafka import errors
 from kafka.protocol.consumer import ListOffsetsRequest
 from kafka.protocol.metadata import MetadataRequest
 
+from stream_logreg.durations import parse_time
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Address, Server
-from stream_logreg.sources.kafka.position import Entry
+from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.sources.kafka.security import Security
 from stream_logreg.sources.kafka.wire.connection import Connection, Unavailable
 
@@ -28,7 +29,7 @@ class MissingTopic(Unavailable):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TopicMetadata:
     cluster_id: str | None
     topic_id: str | None  # None before Kafka 2.8
     leaders: dict[int, Server | None]
@@ -40,12 +41,12 @@ class Layout:
             groups.setdefault(self.leaders.get(number), []).append(number)
         return groups
 
-    def change_since(self, entry: Entry) -> str | None:
-        """Why the entry's offsets mean nothing here, if that is so."""
-        if entry["cluster_id"] not in (None, self.cluster_id):
-            return f"is on another cluster (id {self.cluster_id}, but the checkpoint has {entry['cluster_id']})"
-        if entry["topic_id"] not in (None, self.topic_id):
-            return f"was deleted and recreated (id {self.topic_id}, but the checkpoint has {entry['topic_id']})"
+    def change_since(self, position: TopicPosition) -> str | None:
+        """Why the position's offsets mean nothing here, if that is so."""
+        if position.cluster_id not in (None, self.cluster_id):
+            return f"is on another cluster (id {self.cluster_id}, but the checkpoint has {position.cluster_id})"
+        if position.topic_id not in (None, self.topic_id):
+            return f"was deleted and recreated (id {self.topic_id}, but the checkpoint has {position.topic_id})"
         return None
 
 
@@ -96,7 +97,7 @@ class Cluster:
                 self._servers.append(self._servers.pop(0))
         return self.ask(self._servers[0], request)
 
-    def layout(self) -> Layout:
+    def metadata(self) -> TopicMetadata:
         wanted = MetadataRequest.MetadataRequestTopic(name=self.address.topic)
         # Versions before 4 can't say "don't create it".
         answer = self.ask_any(MetadataRequest(topics=[wanted], allow_auto_topic_creation=False, min_version=4))
@@ -108,36 +109,36 @@ class Cluster:
             raise MissingTopic(f"the topic {self.address.topic} does not exist; check its name, or create it")
         self.check(topic.error_code)
         partitions = sorted(topic.partitions, key=lambda partition: partition.partition_index)
-        return Layout(
+        return TopicMetadata(
             answer.cluster_id,
             str(topic.topic_id) if topic.topic_id else None,
             {partition.partition_index: brokers.get(partition.leader_id) for partition in partitions},
             {partition.partition_index: partition.leader_epoch for partition in partitions},
         )
 
-    def same_layout(self, entry: Entry) -> Layout:
-        """The layout, provided that this is still the topic that `entry` was read from."""
-        layout = self.layout()
-        if change := layout.change_since(entry):
+    def same_topic(self, position: TopicPosition) -> TopicMetadata:
+        """The metadata, provided that this is still the topic that `position` was read from."""
+        metadata = self.metadata()
+        if change := metadata.change_since(position):
             raise Refusal(
                 f"The topic {self.address.topic} {change}, so the saved offsets don't apply.\n"
                 f"To keep the model and read this topic, run {self.address.seek_command('earliest')}."
             )
-        return layout
+        return metadata
 
-    def offsets(self, layout: Layout, when: int) -> dict[int, int]:
+    def offsets(self, metadata: TopicMetadata, when: int) -> dict[int, int]:
         """Each partition's first committed offset at or after `when` (in ms), or else its end."""
         # The ends are asked first, so that a record which arrives between the two questions is not passed over.
-        ends = self._list_offsets(layout, LATEST)
+        ends = self._list_offsets(metadata, LATEST)
         if when == LATEST:
             return ends
-        found = self._list_offsets(layout, when)
-        return {number: found[number] if found[number] >= 0 else ends[number] for number in layout.leaders}
+        found = self._list_offsets(metadata, when)
+        return {number: found[number] if found[number] >= 0 else ends[number] for number in metadata.leaders}
 
-    def _list_offsets(self, layout: Layout, when: int) -> dict[int, int]:
+    def _list_offsets(self, metadata: TopicMetadata, when: int) -> dict[int, int]:
         Wanted = ListOffsetsRequest.ListOffsetsTopic
         found = {}
-        for leader, numbers in layout.by_leader(layout.leaders).items():
+        for leader, numbers in metadata.by_leader(metadata.leaders).items():
             partitions = [Wanted.ListOffsetsPartition(partition_index=number, timestamp=when) for number in numbers]
             topics = [Wanted(name=self.address.topic, partitions=partitions)]
             request = ListOffsetsRequest(isolation_level=READ_COMMITTED, topics=topics, min_version=2, max_version=7)
@@ -155,6 +156,19 @@ class Cluster:
         if issubclass(error, errors.RetriableError):
             raise Unavailable(f"the broker answered {error.__name__}; check its log")
         raise Refusal(f"Kafka refused a request about {self.address.url} ({error.__name__}). Check the broker's log.")
+
+
+def parse_start(text: str) -> int:
+    """What `--from` and `seek --to` name: EARLIEST, LATEST, or milliseconds since 1970. With no zone, a time is UTC."""
+    if text in ("earliest", "latest"):
+        return EARLIEST if text == "earliest" else LATEST
+    try:
+        return max(0, round(parse_time(text) * 1000))
+    except ValueError:
+        raise Refusal(
+            f"Can't read {text!r} as a place in a topic. Give earliest, latest or a time such as 2026-03-01T12:00Z; "
+            "seek also takes offsets by partition, such as 0=1500,1=latest."
+        ) from None
 
 
 def patiently(attempt: Callable[[], Result], seconds: float = PATIENCE_SECONDS) -> Result:

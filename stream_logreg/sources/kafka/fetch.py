@@ -9,7 +9,7 @@ from kafka.protocol.consumer import FetchRequest
 
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka import stops
-from stream_logreg.sources.kafka.cluster import EARLIEST, LATEST, READ_COMMITTED, Cluster, Layout
+from stream_logreg.sources.kafka.cluster import EARLIEST, LATEST, READ_COMMITTED, Cluster, TopicMetadata
 from stream_logreg.sources.kafka.partition import Partition
 from stream_logreg.sources.kafka.wire.connection import Unavailable
 
@@ -19,16 +19,16 @@ _MIN_PARTITION_BYTES = 1100 << 10
 
 
 class Round:
-    def __init__(self, cluster: Cluster, layout: Layout, partitions: dict[int, Partition]) -> None:
+    def __init__(self, cluster: Cluster, metadata: TopicMetadata, partitions: dict[int, Partition]) -> None:
         self._cluster = cluster
-        self._layout = layout
+        self._metadata = metadata
         self._partitions = partitions
         self.ends: dict[int, int] = {}
         self.failure: Unavailable | None = None  # One leader's trouble doesn't hold up the others.
 
     def fetch(self, numbers: list[int], size: int, wait_ms: int) -> None:
         asked = []
-        for leader, led in self._layout.by_leader(numbers).items():
+        for leader, led in self._metadata.by_leader(numbers).items():
             for number in led:
                 self._partitions[number].end = None
             try:
@@ -48,14 +48,14 @@ class Round:
         wanted = [
             FetchRequest.FetchTopic.FetchPartition(
                 partition=number,
-                current_leader_epoch=self._layout.epochs[number],
+                current_leader_epoch=self._metadata.epochs[number],
                 fetch_offset=self._partitions[number].read.offset,
                 last_fetched_epoch=self._partitions[number].read.epoch,
                 partition_max_bytes=max(size, _MIN_PARTITION_BYTES),
             )
             for number in numbers
         ]
-        topic_id = uuid.UUID(self._layout.topic_id) if self._layout.topic_id else None
+        topic_id = uuid.UUID(self._metadata.topic_id) if self._metadata.topic_id else None
         return FetchRequest(
             max_wait_ms=wait_ms,
             min_bytes=1,
@@ -95,10 +95,10 @@ class Round:
 
     def _out_of_range(self, partition: Partition) -> Refusal:
         """The broker has one error for both sides of the log."""
-        firsts = self._cluster.offsets(self._layout, EARLIEST)
+        firsts = self._cluster.offsets(self._metadata, EARLIEST)
         if partition.read.offset >= firsts[partition.number]:
-            agreed = min(self._cluster.offsets(self._layout, LATEST)[partition.number], partition.read.offset)
+            agreed = min(self._cluster.offsets(self._metadata, LATEST)[partition.number], partition.read.offset)
             return stops.truncated(self._cluster.address, partition.number, partition.read.offset, agreed)
         gaps = {number: range(each.read.offset, firsts.get(number, 0)) for number, each in self._partitions.items()}
         lost = {number: offsets for number, offsets in gaps.items() if offsets}
-        return stops.lost_to_retention(self._cluster.address, lost, len(lost) == len(self._layout.leaders))
+        return stops.lost_to_retention(self._cluster.address, lost, len(lost) == len(self._metadata.leaders))

@@ -11,7 +11,7 @@ from kafka.protocol.metadata import FindCoordinatorRequest
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Address
 from stream_logreg.sources.kafka.cluster import Cluster, patiently
-from stream_logreg.sources.kafka.position import Cursor
+from stream_logreg.sources.kafka.position import PartitionPosition
 from stream_logreg.sources.kafka.security import Security
 
 log = logging.getLogger("stream_logreg")
@@ -24,11 +24,11 @@ class Group:
         self._name = name
         self._address = address
         self._security = security
-        self._newest: deque[dict[int, Cursor]] = deque(maxlen=1)
+        self._newest: deque[dict[int, PartitionPosition]] = deque(maxlen=1)
         self._worker = ThreadPoolExecutor(1, "kafka-group")  # Python waits for it before it exits.
         self._failing = False
 
-    def commit(self, cursors: dict[int, Cursor]) -> None:
+    def commit(self, cursors: dict[int, PartitionPosition]) -> None:
         self._newest.append(cursors)
         wait([self._worker.submit(self._commit_newest)], _WAIT_SECONDS)
 
@@ -45,7 +45,7 @@ class Group:
                 log.warning("Offsets are in the checkpoint, but not committed to the group %s. %s", self._name, refusal)
             self._failing = True
 
-    def _send(self, cluster: Cluster, cursors: dict[int, Cursor]) -> None:
+    def _send(self, cluster: Cluster, cursors: dict[int, PartitionPosition]) -> None:
         coordinator = cluster.ask_any(FindCoordinatorRequest(key=self._name, max_version=3))
         cluster.check(coordinator.error_code)
         Offsets = OffsetCommitRequest.OffsetCommitRequestTopic

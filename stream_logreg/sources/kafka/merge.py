@@ -1,27 +1,29 @@
 """Records from all partitions as one chunk, roughly in time order."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
+from stream_logreg.formats.format import Chunk, Format
+from stream_logreg.native.arrays import Bytes, Integers, Table, new_buffer
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.records.chunk import Bytes, Chunk, Envelopes, Integers, Positions, Table, new_buffer
+from stream_logreg.records.batch import Envelopes
+from stream_logreg.records.positions import Moves, PositionAfter
 from stream_logreg.sources.kafka.address import Address
 from stream_logreg.sources.kafka.partition import Partition
-from stream_logreg.sources.kafka.position import Cursor, Entry, moved
+from stream_logreg.sources.kafka.position import PartitionPosition, TopicPosition
 from stream_logreg.sources.kafka.runs import Run, cursor_after
 
 CHUNK_BYTES = 4 << 20
 _NEWLINE = ord("\n")
 
 
-def empty_chunk(address: Address, position: Callable[[int], Positions]) -> Chunk:
+def empty_chunk(address: Address, format: Format, position: PositionAfter) -> Chunk:
     none = np.empty(0, np.int64)
-    return Chunk(new_buffer(0), 0, none, none, none, address.url, position, Envelopes(none, none, none, none))
+    return Chunk(new_buffer(0), 0, none, none, none, address.url, format, position, Envelopes(none, none, none, none))
 
 
-def take_chunk(address: Address, entry: Entry, partitions: list[Partition]) -> Chunk:
+def take_chunk(address: Address, format: Format, start: TopicPosition, partitions: list[Partition]) -> Chunk:
     """Remove the earliest records from `partitions`. In the chunk each is its key, its value and a newline."""
     before = {partition.number: partition.taken for partition in partitions}
     order, owners, sizes = _choose(partitions)
@@ -30,9 +32,9 @@ def take_chunk(address: Address, entry: Entry, partitions: list[Partition]) -> C
     after = {partition.number: partition.taken for partition in partitions}
     numbers = np.array(list(taken), np.int64)[owners]
     tables = {number: [run.records for run in runs] for number, runs in taken.items()}
-    position = partial(_position, address.key, entry, before, after, numbers, tables)
+    position = partial(_position, address.key, start, before, after, numbers, tables)
     if not len(order):
-        return empty_chunk(address, position)
+        return empty_chunk(address, format, position)
 
     runs = [run for runs in taken.values() for run in runs]
     rows = np.bincount(order).cumsum()[order] - 1  # `order`, among the taken records alone
@@ -46,7 +48,9 @@ def take_chunk(address: Address, entry: Entry, partitions: list[Partition]) -> C
         _copy_records(run.data, run.records, data, destinations)
         destinations = destinations[len(run.records) :]
     envelopes = Envelopes(numbers, _column(runs, "time")[rows], key_starts, starts)
-    return Chunk(data, int(ends[-1]), starts, ends - 1, _column(runs, "offset")[rows], address.url, position, envelopes)
+    return Chunk(
+        data, int(ends[-1]), starts, ends - 1, _column(runs, "offset")[rows], address.url, format, position, envelopes
+    )
 
 
 def _choose(partitions: list[Partition]) -> tuple[Integers, Integers, Integers]:
@@ -77,18 +81,18 @@ def _column(runs: list[Run], name: str) -> Integers:
 
 def _position(
     key: str,
-    entry: Entry,
-    before: dict[int, Cursor],
-    after: dict[int, Cursor],
+    start: TopicPosition,
+    before: dict[int, PartitionPosition],
+    after: dict[int, PartitionPosition],
     numbers: Integers,
     tables: dict[int, list[Table]],
     count: int,
-) -> Positions:
+) -> Moves:
     if count == len(numbers):
-        return {key: moved(entry, after)}
+        return {key: start.moved(after)}
     learned = zip(*np.unique(numbers[:count], return_counts=True), strict=True)
     reached = {int(number): cursor_after(np.concatenate(tables[number])[share - 1]) for number, share in learned}
-    return {key: moved(entry, before | reached)}
+    return {key: start.moved(before | reached)}
 
 
 @kernel

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stream_logreg.sources.kafka.position import Cursor
+from stream_logreg.sources.kafka.position import PartitionPosition
 from stream_logreg.sources.kafka.runs import Oversized, Run, Unreadable, cursor_after, read_runs
 
 
 class Partition:
-    def __init__(self, number: int, cursor: Cursor, stop: int | None) -> None:
+    def __init__(self, number: int, cursor: PartitionPosition, stop: int | None) -> None:
         self.number = number
         self.taken = cursor  # after what has gone into chunks
         self.read = cursor  # after what is in `runs`

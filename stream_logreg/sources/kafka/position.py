@@ -1,50 +1,49 @@
-"""A topic's entry in a checkpoint, which is plain JSON:
+"""A topic's position in a checkpoint."""
 
-{"cluster_id": ..., "topic_id": ..., "skipped": 0, "seeks": [],
- "partitions": {"0": {"offset": 120, "epoch": 3, "tombstones": 0}}}
-"""
+import msgspec
 
-from copy import deepcopy
-from typing import Any, NamedTuple
-
-Entry = dict[str, Any]
+from stream_logreg.records.positions import Position
 
 NO_EPOCH = -1
 
 
-class Cursor(NamedTuple):
-    """A place in one partition."""
-
+class PartitionPosition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     offset: int  # the next to read
     epoch: int = NO_EPOCH  # the leader epoch of the batch before it, which shows up a truncated log
     tombstones: int = 0  # passed so far
 
 
-def new_entry(cluster_id: str | None, topic_id: str | None) -> Entry:
-    return {"cluster_id": cluster_id, "topic_id": topic_id, "skipped": 0, "seeks": [], "partitions": {}}
+class TopicSeek(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    at: float  # seconds since 1970
+    replaced: bool  # the topic or its cluster was another
+    moves: dict[int, tuple[int, int]]  # each partition's offsets before and after
 
 
-def cursors(entry: Entry) -> dict[int, Cursor]:
-    return {int(number): Cursor(**fields) for number, fields in entry["partitions"].items()}
+class TopicPosition(Position, frozen=True, tag="topic"):
+    cluster_id: str | None = None
+    topic_id: str | None = None
+    partitions: dict[int, PartitionPosition] = {}
+    skipped: int = 0  # offsets, by seeks
+    seeks: tuple[TopicSeek, ...] = ()
 
+    @property
+    def tombstones(self) -> int:
+        return sum(partition.tombstones for partition in self.partitions.values())
 
-def moved(entry: Entry, to: dict[int, Cursor]) -> Entry:
-    """A copy of `entry` in which those partitions have moved."""
-    fresh = deepcopy(entry)
-    fresh["partitions"].update({str(number): cursor._asdict() for number, cursor in to.items()})
-    return fresh
+    @property
+    def offsets(self) -> dict[int, int]:
+        return {number: partition.offset for number, partition in self.partitions.items()}
 
+    def moved(self, to: dict[int, PartitionPosition]) -> "TopicPosition":
+        return msgspec.structs.replace(self, partitions=self.partitions | to)
 
-def tombstones(entry: Entry) -> int:
-    return sum(cursor.tombstones for cursor in cursors(entry).values())
+    def lag(self, ends: dict[int, int]) -> int | None:
+        """The offsets still to read, or None if no end is known.
 
+        It is an upper bound on records: transaction markers and compacted records take offsets too.
+        """
+        offsets = self.offsets
+        return sum(max(0, end - offsets.get(number, 0)) for number, end in ends.items()) if ends else None
 
-def lag(entry: Entry, health: dict[str, Any]) -> int | None:
-    """The offsets still to read, by `Topic.health()`, or None before the broker has answered.
-
-    It is an upper bound on records: transaction markers and compacted records take offsets too.
-    """
-    if not health.get("ends"):
-        return None
-    places = cursors(entry)
-    return sum(max(0, end - places.get(int(number), Cursor(0)).offset) for number, end in health["ends"].items())
+    def describe(self, key: str) -> str:
+        return f"{key} at offsets " + ",".join(f"{number}={offset}" for number, offset in self.offsets.items())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from stream_logreg.errors import Refusal
-from stream_logreg.records.chunk import Chunk
+from stream_logreg.formats.format import Chunk, Format
 from stream_logreg.sources.kafka import stops
 from stream_logreg.sources.kafka.cluster import (
     LATEST,
@@ -16,47 +16,48 @@ from stream_logreg.sources.kafka.cluster import (
     MissingTopic,
     patiently,
 )
+from stream_logreg.sources.kafka.contact import Contact
 from stream_logreg.sources.kafka.fetch import Round
-from stream_logreg.sources.kafka.health import Health
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES, take_chunk
 from stream_logreg.sources.kafka.partition import Partition
-from stream_logreg.sources.kafka.position import Cursor, Entry, cursors, moved, new_entry
+from stream_logreg.sources.kafka.position import PartitionPosition, TopicPosition
 from stream_logreg.sources.kafka.wire.connection import Unavailable
 
 log = logging.getLogger("stream_logreg")
 
-_LAYOUT_SECONDS = 2.0  # how soon a new partition is noticed
+_METADATA_SECONDS = 2.0  # how soon a new partition is noticed
 _WAIT_MS = 400  # An idle leader keeps a round open this long, and so bounds the delay for the others' records.
 _MIN_SHARE_BYTES = 128 << 10
 
 
 @dataclass(frozen=True)
 class Scope:
-    start: int  # a moment, for a new source
+    start: int  # from `parse_start`, for a new source
     until_end: bool
+    format: Format  # of the messages
     includes: Callable[[int], bool]  # a partition
 
 
 class Reader:
-    def __init__(self, cluster: Cluster, entry: Entry | None, scope: Scope, health: Health) -> None:
+    def __init__(self, cluster: Cluster, position: TopicPosition | None, scope: Scope, contact: Contact) -> None:
         self._cluster = cluster
-        self.entry = entry or {}  # where reading began
+        self.position = position or TopicPosition()  # where reading began
         self._scope = scope
-        self._health = health
+        self._contact = contact
         self._partitions: dict[int, Partition] = {}
         self._stops: dict[int, int] = {}
-        self._layout_due = 0.0
+        self._metadata_due = 0.0
         self._missing_since: float | None = None
 
     def steps(self) -> Iterator[Chunk | None]:
         """A chunk whenever the position moves, and None after each step in which it does not."""
-        if not self.entry or self._scope.until_end:
+        if not self.position.partitions or self._scope.until_end:
             patiently(self._attach)
         yield self._take()
         while not self._finished():
             failed = False
             try:
-                self._follow_layout()
+                self._follow_metadata()
                 self._fetch()
             except Unavailable as failure:
                 self._note(failure)
@@ -68,31 +69,33 @@ class Reader:
 
     def _attach(self) -> None:
         """Turn "latest" and the end into numbers, for every partition."""
-        if not self.entry:
-            layout = self._cluster.layout()
-            starts = {n: Cursor(offset) for n, offset in self._cluster.offsets(layout, self._scope.start).items()}
-            self.entry = moved(new_entry(layout.cluster_id, layout.topic_id), starts)
-        ends = self._cluster.offsets(self._cluster.same_layout(self.entry), LATEST)
-        self._health.heard({number: end for number, end in ends.items() if self._scope.includes(number)})
+        if not self.position.partitions:
+            metadata = self._cluster.metadata()
+            starts = {
+                n: PartitionPosition(offset) for n, offset in self._cluster.offsets(metadata, self._scope.start).items()
+            }
+            self.position = TopicPosition(metadata.cluster_id, metadata.topic_id, starts)
+        ends = self._cluster.offsets(self._cluster.same_topic(self.position), LATEST)
+        self._contact.heard({number: end for number, end in ends.items() if self._scope.includes(number)})
         if self._scope.until_end:
             self._stops = ends
-        self._follow_layout()
+        self._follow_metadata()
 
-    def _follow_layout(self) -> None:
-        if time.monotonic() < self._layout_due:
+    def _follow_metadata(self) -> None:
+        if time.monotonic() < self._metadata_due:
             return
-        self._layout = self._cluster.same_layout(self.entry)
-        self._layout_due = time.monotonic() + _LAYOUT_SECONDS
+        self._metadata = self._cluster.same_topic(self.position)
+        self._metadata_due = time.monotonic() + _METADATA_SECONDS
         self._missing_since = None
-        for number in self._stops or self._layout.leaders:
+        for number in self._stops or self._metadata.leaders:
             if number not in self._partitions and self._scope.includes(number):
-                saved = cursors(self.entry).get(number)
+                saved = self.position.partitions.get(number)
                 if saved is None:
                     log.info(
                         "%s has a new partition, %d. Reading it from its start.", self._cluster.address.url, number
                     )
                 # From 0 rather than the earliest offset, so that a loss to retention is reported.
-                self._partitions[number] = Partition(number, saved or Cursor(0), self._stops.get(number))
+                self._partitions[number] = Partition(number, saved or PartitionPosition(0), self._stops.get(number))
 
     def _fetch(self) -> None:
         partitions = self._partitions.values()
@@ -105,18 +108,18 @@ class Reader:
         if not short:
             return
         busy = any(partition.runs or partition.behind for partition in partitions)
-        fetches = Round(self._cluster, self._layout, self._partitions)
+        fetches = Round(self._cluster, self._metadata, self._partitions)
         fetches.fetch([partition.number for partition in short], share, 0 if busy else _WAIT_MS)
         for partition in short:
             partition.needs_fetch(share)
         if fetches.ends:
-            self._health.heard(fetches.ends)
+            self._contact.heard(fetches.ends)
         if fetches.failure:
             raise fetches.failure
-        self._health.recovered()
+        self._contact.recovered()
 
     def _note(self, failure: Unavailable) -> None:
-        self._layout_due = 0.0  # Leaders may have moved, and the ids must be checked again.
+        self._metadata_due = 0.0  # Leaders may have moved, and the ids must be checked again.
         if isinstance(failure, MissingTopic):
             self._missing_since = self._missing_since or time.monotonic()
             if time.monotonic() - self._missing_since > PATIENCE_SECONDS:
@@ -124,7 +127,7 @@ class Reader:
                     f"The topic {self._cluster.address.topic} no longer exists at this address. Check the address, or "
                     f"create the topic again and run {self._cluster.address.seek_command('earliest')}."
                 )
-        self._health.failed(str(failure))
+        self._contact.failed(str(failure))
 
     def _take_if_any(self) -> Chunk | None:
         partitions = self._partitions.values()
@@ -135,7 +138,7 @@ class Reader:
         return chunk if before != [partition.taken for partition in partitions] else None
 
     def _take(self) -> Chunk:
-        return take_chunk(self._cluster.address, self.entry, list(self._partitions.values()))
+        return take_chunk(self._cluster.address, self._scope.format, self.position, list(self._partitions.values()))
 
     def _finished(self) -> bool:
         """A fault is raised only once the records before it have been handed over."""

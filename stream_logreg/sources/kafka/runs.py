@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_logreg.records.chunk import Bytes, Table
-from stream_logreg.sources.kafka.position import NO_EPOCH, Cursor
+from stream_logreg.native.arrays import Bytes, Table
+from stream_logreg.sources.kafka.position import NO_EPOCH, PartitionPosition
 from stream_logreg.sources.kafka.wire.batches import CODEC, WHOLE, read_batches
 from stream_logreg.sources.kafka.wire.compression import TooLarge, unpack
 from stream_logreg.sources.kafka.wire.records import MIN_RECORD_BYTES, RECORD, read_records
@@ -18,7 +18,7 @@ _RUN_BYTES = 2 << 20
 class Run:
     data: Bytes
     records: Table
-    after: Cursor  # past the records, and past any gap that follows them
+    after: PartitionPosition  # past the records, and past any gap that follows them
 
 
 @dataclass
@@ -33,11 +33,13 @@ class Oversized(Exception):
     last_offset: int
 
 
-def cursor_after(record: Table) -> Cursor:
-    return Cursor(int(record["offset"]) + 1, int(record["epoch"]), int(record["tombstones"]))
+def cursor_after(record: Table) -> PartitionPosition:
+    return PartitionPosition(int(record["offset"]) + 1, int(record["epoch"]), int(record["tombstones"]))
 
 
-def read_runs(fetched: bytes, aborted: list[tuple[int, int]], cursor: Cursor, stop: int | None) -> Iterator[Run]:
+def read_runs(
+    fetched: bytes, aborted: list[tuple[int, int]], cursor: PartitionPosition, stop: int | None
+) -> Iterator[Run]:
     """The committed records from `cursor` up to offset `stop`. All that precede a fault come before its exception."""
     batches, state = read_batches(fetched, aborted)
     batches = batches[np.searchsorted(batches["last_offset"], cursor.offset) :]
@@ -50,11 +52,13 @@ def read_runs(fetched: bytes, aborted: list[tuple[int, int]], cursor: Cursor, st
             if count:
                 yield Run(data, records[:count], cursor_after(records[count - 1]))
             raise Unreadable(fault, max(offset, cursor.offset))
-        cursor = Cursor(int(part["last_offset"][-1]) + 1, int(part["epoch"][-1]), tombstones)
+        cursor = PartitionPosition(int(part["last_offset"][-1]) + 1, int(part["epoch"][-1]), tombstones)
         yield Run(data, records[:count], cursor)
     if stop is not None and cursor.offset < stop and len(wanted) < len(batches):
         # Compaction has removed the last offsets before the stop.
-        yield Run(np.frombuffer(b"", np.uint8), np.empty(0, RECORD), Cursor(stop, NO_EPOCH, cursor.tombstones))
+        yield Run(
+            np.frombuffer(b"", np.uint8), np.empty(0, RECORD), PartitionPosition(stop, NO_EPOCH, cursor.tombstones)
+        )
     elif state != WHOLE and (stop is None or cursor.offset < stop):
         raise Unreadable(state, cursor.offset)
 

@@ -3,8 +3,8 @@
 import numpy as np
 from crc32c import crc32c
 
+from stream_logreg.native.arrays import Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.records.chunk import Bytes, Integers, Table
 
 _FIELDS = "start end first_offset last_offset epoch crc attributes first_time last_time producer count"
 BATCH = np.dtype([(name, np.int64) for name in _FIELDS.split()])  # `start` and `end` enclose its records

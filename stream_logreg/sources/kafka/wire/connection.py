@@ -19,11 +19,11 @@ from kafka.protocol.metadata import ApiVersionsRequest
 from kafka.protocol.sasl import SaslAuthenticateRequest, SaslHandshakeRequest
 
 from stream_logreg.errors import Refusal
-from stream_logreg.sources.kafka.address import Server, spell
+from stream_logreg.sources.kafka.address import Server, host_and_port
 from stream_logreg.sources.kafka.security import Security
 
 CLIENT_ID = "stream-logreg"
-# Less than what the first bytes of a TLS alert or an HTTP reply spell as a length.
+# Less than what the first bytes of a TLS alert or an HTTP reply host_and_port as a length.
 _MAX_RESPONSE_BYTES = 256 << 20
 _MAX_HEADER_BYTES = 256
 
@@ -36,7 +36,7 @@ class Unavailable(Exception):
 
 class Connection:
     def __init__(self, server: Server, security: Security, timeout: float) -> None:
-        self._name = spell(server)
+        self._name = host_and_port(server)
         self._security = security
         self._buffer = memoryview(bytearray())
         self._sent = 0

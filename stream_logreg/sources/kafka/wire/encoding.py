@@ -6,10 +6,10 @@ import time
 import numpy as np
 from crc32c import crc32c
 
+from stream_logreg.native.arrays import PADDING, Bytes, Integers
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import leading_zeros
 from stream_logreg.native.spans import copy_words
-from stream_logreg.records.chunk import PADDING, Bytes, Integers
 
 MOST_RECORD_OVERHEAD = 19  # bytes
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.records.chunk import Bytes, Table
 from stream_logreg.sources.kafka.wire.batches import APPEND_TIME, DAMAGED, WHOLE
 
 # `tombstones` counts those that came before the record in its partition.

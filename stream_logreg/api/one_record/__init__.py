@@ -1,1 +1,0 @@
-"""One dict at a time, for callers that can spare only microseconds."""

@@ -1,0 +1,106 @@
+"""Whatever a program holds, scored by a Scorer. A reject is an error, since the caller is there to be told."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stream_logreg.api.matrices import checked_matrix, score_matrix
+from stream_logreg.api.matrix_rows import is_sparse
+from stream_logreg.errors import Refusal
+from stream_logreg.formats.format import Chunk
+from stream_logreg.model.sigmoid import probabilities
+from stream_logreg.native.arrays import Floats, Integers
+from stream_logreg.pipeline.one_record import LOG_ODDS, PROBABILITY
+from stream_logreg.records.batch import Batch
+from stream_logreg.scoring.columns import ColumnScorer
+from stream_logreg.scoring.coverage import Coverage
+from stream_logreg.scoring.scorer import Scorer
+from stream_logreg.sources.memory.dicts import dict_chunks, encode
+from stream_logreg.sources.memory.frames import column_names, frame_chunks, number_columns
+
+log = logging.getLogger("stream_logreg")
+
+_CELLS_AT_ONCE = 1 << 20
+
+
+class Predictor:
+    """Threads take turns. While the model is `learning`, input is not expected to have its fields."""
+
+    def __init__(self, scorer: Scorer, lock: AbstractContextManager[Any], learning: bool = False) -> None:
+        self._scorer, self._lock, self._learning = scorer, lock, learning
+        self._description, self._has_warned = scorer.checkpoint.description, learning
+        self._columns_named = lru_cache(maxsize=1)(self._find_columns)
+
+    def of_dict(self, record: Any, wanted: int = LOG_ODDS) -> float:
+        with self._lock:
+            result = self._scorer.of_text(encode(record), wanted)
+            if result is not None:
+                return result
+            (scored,) = self._scorer.of_chunks(dict_chunks([record]))
+            raise_rejects(scored.batch)
+            if record and not self._has_warned and len(scored.without_known_fields()):
+                self._has_warned = True
+                log.warning("A record has no field that the model knows, so it gets the intercept alone.")
+        return (probabilities(scored.log_odds) if wanted == PROBABILITY else scored.log_odds).item()
+
+    def of_dicts(self, records: Iterable[Any]) -> Floats:
+        return self._of_chunks(dict_chunks(records))
+
+    def of_frame(self, frame: Any) -> Floats:
+        with self._lock:
+            found = self._columns_named(tuple(column_names(frame)), self._scorer.decoder.fields.changes)
+            columns = number_columns(frame, found.places) if found and len(frame) else None
+            if found and columns and not any(np.isnan(each[0]) and np.isnan(each).all() for each in columns):
+                log_odds = found.scorer.of_columns(self._scorer.engine, columns, len(frame))
+                if not np.isnan(log_odds).any():  # or else the ordinary way names the bad record
+                    return log_odds
+            return self._of_chunks(frame_chunks(frame))
+
+    def of_matrix(self, matrix: Any, names: tuple[str, ...] | range) -> Floats:
+        with self._lock:
+            found = self._columns_named(names, self._scorer.decoder.fields.changes)
+            if found and matrix.dtype.kind in "biuf":
+                matrix = checked_matrix(matrix, len(names))
+                used = matrix if len(found.places) == len(names) else matrix[:, found.places]
+                if is_sparse(matrix) or not np.isnan(used[:, np.isnan(used[:1]).any(axis=0)]).all(axis=0).any():
+                    return score_matrix(found.scorer, self._scorer.engine, used, self._description.is_sparse)
+            return self.of_dicts(_as_dicts(matrix, list(map(str, names)), self._description.is_sparse))
+
+    def _of_chunks(self, chunks: Iterable[Chunk]) -> Floats:
+        with self._lock:
+            checks, parts = [] if self._learning else [Coverage(self._scorer)], [np.zeros(0)]
+            for scored in self._scorer.of_chunks(chunks, *checks):
+                raise_rejects(scored.batch)
+                parts.append(scored.log_odds)
+            self._scorer.decoder.end()
+        return np.concatenate(parts)
+
+    def _find_columns(self, names: tuple[str, ...] | range, _: int) -> "_Columns | None":
+        """For the short cut, if the model's fields are all among these columns, and each is just a number."""
+        reader = self._scorer.decoder.reader
+        keys = reader.slope_keys(list(map(str, names)))
+        if keys is None or not keys.any() or not (self._description.is_sparse or reader.are_all_fields(keys)):
+            return None
+        return _Columns(np.flatnonzero(keys), ColumnScorer(keys[keys != 0]))
+
+
+class _Columns(NamedTuple):
+    places: Integers  # of those that are used
+    scorer: ColumnScorer
+
+
+def raise_rejects(batch: Batch) -> None:
+    for row in batch.rejected():
+        raise Refusal(f"Record {batch.records['place'][row]:,} was rejected: {batch.why(row)}.")
+
+
+def _as_dicts(matrix: Any, names: list[str], skip_zeros: bool) -> Iterator[dict[str, Any]]:
+    matrix, step = matrix.tocsr() if is_sparse(matrix) else matrix, max(_CELLS_AT_ONCE // max(len(names), 1), 1)
+    for first in range(0, matrix.shape[0], step):
+        part = matrix[first : first + step]
+        for row in (part.toarray() if is_sparse(part) else part).tolist():
+            yield {name: value for name, value in zip(names, row, strict=True) if not (skip_zeros and value == 0)}

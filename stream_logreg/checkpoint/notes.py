@@ -1,0 +1,52 @@
+"""What a checkpoint keeps for the guard, the monitors and `status`. Times are in seconds since 1970."""
+
+import msgspec
+
+from stream_logreg.native.arrays import Table
+
+
+class Note(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Alarm(Note, frozen=True):
+    subject: str  # what went missing, such as "the positive class"
+    message: str
+    since: float  # when it was raised
+    last_seen: int  # in records learned
+    pinned: float | None  # when the last healthy checkpoint was saved, if there is one
+
+
+class DriftNote(Note, frozen=True):
+    at: float
+    learned: int
+    message: str
+
+
+class SeekNote(Note, frozen=True):
+    at: float
+    what: str
+
+
+class RollbackNote(Note, frozen=True):
+    at: float
+    to: float  # when the restored checkpoint was saved
+    skipped: bool
+    what: str
+
+
+class LabelCounts(Note, frozen=True):
+    """Of a replay that has not ended."""
+
+    negatives: int = 0
+    positives: int = 0
+    changes: int = 0  # from one record to the next
+    last: int | None = None
+    files: int = 0
+
+
+class Gaps(Note, frozen=True):
+    """How regularly each class has come, and then each field by its number."""
+
+    now: int  # in records learned
+    signals: Table

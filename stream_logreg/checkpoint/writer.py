@@ -1,0 +1,59 @@
+"""A checkpoint that is open for writing, which one process at a time may have."""
+
+import time
+from pathlib import Path
+from typing import Self
+
+import filelock
+
+from stream_logreg.checkpoint.alarms import accepted_file
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.file import read_checkpoint, write_checkpoint
+from stream_logreg.checkpoint.history import History
+from stream_logreg.checkpoint.paths import LIVE, LOCK, REJECTS, beside, check_is_local
+from stream_logreg.errors import Refusal
+
+
+class CheckpointWriter:
+    """A context manager that holds the lock. The system frees it when the process dies, however it dies."""
+
+    def __init__(self, path: Path) -> None:
+        check_is_local(path)
+        self._model_on_disk: str | None = None
+        self._is_claimed = False
+        self.path = path.resolve() if path.is_symlink() else path
+        self._lock = filelock.FileLock(beside(path, LOCK), blocking=False)
+
+    def __enter__(self) -> Self:
+        if self.path.is_dir():
+            raise Refusal(f"{self.path} is a folder. Name a file for the checkpoint.")
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise Refusal(
+                f"{self.path} is locked: another learner is using it. Stop that, or name another file."
+            ) from None
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+
+    def read(self) -> Checkpoint | None:
+        """None if there is no file."""
+        checkpoint = read_checkpoint(self.path) if self.path.exists() else None
+        self._model_on_disk = checkpoint.model_id if checkpoint else None
+        return checkpoint
+
+    def make_way_for(self, checkpoint: Checkpoint) -> None:
+        """Clear away what another model has left beside the file."""
+        if not self._is_claimed:
+            History(self.path).claim(checkpoint.model_id)
+            self._is_claimed = True
+        if checkpoint.model_id != self._model_on_disk:
+            for file in (beside(self.path, REJECTS), beside(self.path, LIVE), accepted_file(self.path)):
+                file.unlink(missing_ok=True)
+            self._model_on_disk = checkpoint.model_id
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        checkpoint.saved_at = time.time()
+        write_checkpoint(self.path, checkpoint)

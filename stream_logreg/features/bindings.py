@@ -1,0 +1,220 @@
+"""What each of the scanner's names stands for: which field, and what is done with its values.
+
+Names that differ only in letter case are twins. They are one field, unless a record has had both.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_logreg.features.fields import EXACT, NO_FIELD, NUMBER, SPARSE, FieldArrays, add_field, field_like
+from stream_logreg.features.options import (
+    IS_COPIED,
+    IS_IGNORED,
+    IS_JOINED_ON,
+    IS_KEPT,
+    IS_LABEL,
+    IS_WEIGHT,
+    opens_part,
+    take_options,
+)
+from stream_logreg.features.unicode import fold, room_to_fold
+from stream_logreg.native.arrays import Bytes, Integers, Table
+from stream_logreg.native.index import look_up, row_for
+from stream_logreg.native.jit import inline, rare
+from stream_logreg.native.machine import as_word, put_word
+from stream_logreg.native.spans import copy_bytes, hash_bytes, is_digit, word_of
+from stream_logreg.records.names import FIRST_NAMED, ROOT, NameArrays
+
+# Uses. Up to SPARSE they are the kinds of field.
+NEW = 0  # no field has this name
+LOOSE, IGNORED, LABEL, WEIGHT = range(SPARSE + 1, SPARSE + 5)  # a loose name found no room in the table of fields
+
+BINDING = np.dtype(
+    [
+        ("key", "i8"),  # its field's, or else its own
+        ("field", "i4"),  # or, if it is loose, the one that holds it
+        ("use", "i1"),
+        ("spelling", "i1"),
+        ("roles", "i2"),
+        ("folded", "i8"),
+        ("as_of", "i8"),  # the fields' changes, when it was made
+        ("left_crosses", "i4"),
+        ("right_crosses", "i4"),
+        ("pinned", "i1"),  # the kind that an option gives it
+        ("sampled", "i1"),  # the kind that a table's leading rows suggest
+        ("is_named", "i1"),  # by an option, in whole
+        ("is_id", "i1"),
+        ("is_exact", "i1"),  # it came with a twin, and so letter case matters
+        ("is_borrowed", "i1"),  # its field is a twin's
+        ("first_twin", "i4"),
+        # In the first of some twins: the last record that had one of them, which that was, and whether it had two.
+        ("met_in", "i8"),
+        ("met_as", "i4"),
+        ("met_twice", "i4"),
+    ],
+    align=True,
+)
+
+# What is the same for every record.
+RULES = np.dtype(
+    [
+        (name, "i8")
+        for name in (
+            *("learning", "reads_label", "needs_label", "keeps_all", "spelling"),
+            *("carried", "latest_time"),  # the roles whose values records keep, and a bound in ms
+            *("most", "bins", "crosses"),  # features in a record
+            *("point", "thousands"),
+        )
+    ]
+)
+# What `extract` keeps between calls.
+PROGRESS = np.dtype(
+    [(name, "i8") for name in ("row", "used", "top", "key_base", "names", "bound", "has_twins", "turn")]
+)
+
+
+class Context(NamedTuple):
+    """All that extraction needs besides the records. It belongs to one table of names."""
+
+    names: NameArrays
+    bindings: Table
+    first_twins: Table  # an index by folded key
+    fields: FieldArrays
+    options: Table
+    rules: Table
+    progress: Table
+    labels: Integers
+    unicode: Table
+    key_set: Integers
+    crossed: Integers
+
+
+_I, _D, _S = b"ids"
+_EVERYTHING_INSIDE = word_of(b".*")
+
+
+@rare
+def bind_new_names(context: Context) -> None:
+    progress, bindings = context.progress[0], context.bindings
+    for name in range(progress.bound, progress.names):
+        bind(context, name)
+        if context.names.rows[name].length:
+            first = row_for(context.first_twins, bindings[name].folded)
+            progress.has_twins |= first.number != 0
+            first.key, first.number = bindings[name].folded, first.number or name
+            bindings[name].first_twin = first.number
+    progress.bound = max(progress.bound, progress.names)
+
+
+@rare
+def bind(context: Context, name: int) -> None:
+    binding, fields, rules = context.bindings[name], context.fields, context.rules[0]
+    text, start, folded = context.names.text, as_word(context.names.rows[name].start), room_to_fold()
+    end = start + context.names.rows[name].length
+    first, stop = fold(text, start, end, context.unicode, folded)
+    binding.key, binding.folded = hash_bytes(text, start, end - start, 0), hash_bytes(folded, first, stop - first, 0)
+    binding.as_of, binding.is_id = fields.counters[0].changes, _is_id(text, start, end)
+
+    own = look_up(fields.by_key, binding.key)
+    binding.field = own if own or binding.is_exact else field_like(fields, binding.folded)
+    binding.is_borrowed = binding.field != own
+    context.progress[0].has_twins |= binding.is_borrowed
+    if binding.is_exact or fields.rows[own].is_cased:
+        binding.roles = take_options(binding, text, start, end, False, context.options)
+    else:
+        binding.roles = take_options(binding, folded, first, stop, True, context.options)
+    if name < FIRST_NAMED:
+        binding.roles = (0, IS_LABEL, IS_WEIGHT, IS_COPIED | IS_JOINED_ON | IS_IGNORED, IS_IGNORED)[name]
+    elif start == end:
+        binding.roles = IS_IGNORED
+
+    binding.use = _use_by_role(binding.roles, rules)
+    binding.spelling = min(rules.spelling, EXACT) if binding.is_id else rules.spelling
+    if binding.use == NEW and binding.field:
+        attach(binding, fields, binding.field)
+    elif binding.use == NEW and not rules.learning:
+        binding.field = holder_of(fields, text, start, end, False)
+
+
+@inline
+def attach(binding: np.record, fields: FieldArrays, field: int) -> None:
+    row = fields.rows[field]
+    binding.field, binding.key, binding.use, binding.spelling = field, row.key, row.kind, row.spelling
+    row.left_crosses, row.right_crosses = binding.left_crosses, binding.right_crosses
+
+
+@rare
+def holder_of(fields: FieldArrays, text: Bytes, start: int, end: int, may_add: bool) -> int:
+    """The field that holds a loose name's features: `a.b.*` for `a.b.c`, or else `a.*`, or else the nameless one."""
+    name, holder = room_to_fold(), NO_FIELD
+    for stop in range(start, end):
+        if stop > start and not opens_part(text[stop]):
+            continue
+        put_word(name, copy_bytes(text, start, stop - start, name, 0), _EVERYTHING_INSIDE)
+        length = stop - start + 2 * (stop > start)
+        key = hash_bytes(name, 0, length, 0)
+        field = look_up(fields.by_key, key)
+        if may_add and not field:
+            field = add_field(fields, name, 0, length, key, SPARSE, EXACT, True)
+        if not field:
+            break
+        holder = field
+    return holder
+
+
+@rare
+def tell_twins_apart(context: Context, cells: Table) -> bool:
+    """Bind the names of one record's cells for that record. Returns whether it has twins."""
+    bindings, progress, has_twins = context.bindings, context.progress[0], False
+    progress.turn += 1
+    for at in range(len(cells)):
+        name = cells[at].name
+        first = bindings[bindings[name].first_twin]
+        if first.met_in != progress.turn:
+            first.met_in, first.met_as, first.met_twice = progress.turn, name, False
+        first.met_twice |= first.met_as != name and bindings[name].first_twin != ROOT
+    for at in range(len(cells)):
+        binding = bindings[cells[at].name]
+        is_exact = bindings[binding.first_twin].met_twice
+        has_twins |= is_exact != 0
+        if is_exact != binding.is_exact or (binding.is_borrowed and is_stale(binding, context.fields)):
+            binding.is_exact = is_exact
+            bind(context, cells[at].name)
+    return has_twins
+
+
+@rare
+def keep_twins_apart(context: Context, cells: Table) -> None:
+    """For good, once a record that had both is learned."""
+    for at in range(len(cells)):
+        binding = context.bindings[cells[at].name]
+        row = context.fields.rows[binding.field]
+        if binding.is_exact and NUMBER <= binding.use <= SPARSE and not row.is_cased:
+            row.is_cased = True
+            context.fields.counters[0].changes += 1
+
+
+@inline
+def is_stale(binding: np.record, fields: FieldArrays) -> bool:
+    return binding.as_of != fields.counters[0].changes
+
+
+@inline
+def _use_by_role(roles: int, rules: np.record) -> int:
+    if roles & IS_LABEL:
+        return LABEL if rules.reads_label else IGNORED
+    if roles & IS_WEIGHT:
+        return WEIGHT
+    return IGNORED if roles & IS_IGNORED or not (rules.keeps_all or roles & IS_KEPT) else NEW
+
+
+@inline
+def _is_id(text: Bytes, start: int, end: int) -> bool:
+    """Whether a name ends in the word `id` or `ids`, as `user_id` and `userId` do and `paid` does not."""
+    at = end - 2 - (end > start and text[end - 1] | 0x20 == _S)
+    if at < start or text[at] | 0x20 != _I or text[at + 1] | 0x20 != _D:
+        return False
+    before = as_word(text[at - 1]) if at > start else 0
+    is_lower_or_digit = is_digit(before) or 97 <= before <= 122
+    return text[at] != _I if is_lower_or_digit else not (65 <= before <= 90 or before >= 0x80)

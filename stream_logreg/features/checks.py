@@ -1,0 +1,129 @@
+"""Stopping input that does not fit the options or the model."""
+
+import difflib
+import logging
+from collections.abc import Collection
+from itertools import chain
+
+import numpy as np
+
+from stream_logreg.errors import Refusal
+from stream_logreg.features.bindings import LOOSE, NEW
+from stream_logreg.features.decoder import Check, Decoder
+from stream_logreg.features.options import IS_COPIED, IS_LABEL, IS_WEIGHT
+from stream_logreg.formats.format import Chunk, Scanned
+from stream_logreg.records.batch import Batch
+
+log = logging.getLogger("stream_logreg")
+
+_MOST_LISTED = 30
+_LEAST_SHARED = 0.25
+
+
+class OptionCheck(Check):
+    """An option that names no field is an error, as soon as the input shows that."""
+
+    def __init__(self, decoder: Decoder, remembered: Collection[str]) -> None:
+        """The names in `remembered` options were checked when they were given, and this input may lack them."""
+        self._decoder, self._reader, self._remembered = decoder, decoder.reader, {*remembered, decoder.settings.label}
+        self._origin = ""
+        self._names: list[str] = []
+
+    def opened(self, chunk: Chunk) -> None:
+        if chunk.format.columns is None:
+            return
+        settings, columns = self._decoder.settings, list(filter(None, chunk.format.columns))
+        roles = np.bitwise_or.reduce(self._reader.bindings_of(columns)["roles"])
+        needed = [("id", self._reader.purpose.copied, IS_COPIED)]
+        if self._reader.purpose.label == "needed":
+            needed += [("label", settings.label, IS_LABEL), ("weight", settings.weight, IS_WEIGHT)]
+        for option, name, role in needed:
+            if name and not roles & role and "[" not in name:
+                raise Refusal(no_such_field(name, columns, chunk.origin, option))
+        for name in self._unmet():
+            is_sure = chunk.is_alone or difflib.get_close_matches(name, columns, 1, 0.8)
+            if is_sure and "[" not in name:  # a list's places are not declared
+                raise Refusal(no_such_field(name, columns, chunk.origin, None))
+
+    def decoded(self, scanned: Scanned, batch: Batch) -> None:
+        if not self._origin and batch.records["id_length"].any():  # Vowpal Wabbit's tag goes by any name
+            self._remembered |= {self._reader.purpose.copied or "", self._decoder.settings.join_on or ""}
+        if self._origin or not (unmet := self._unmet()) or not len(batch.accepted()):
+            return
+        self._origin, self._names = (
+            batch.origin,
+            list(filter(None, chain(*self._decoder.names_by_use(scanned).values()))),
+        )
+        for name in unmet:
+            if _parts_among(name, self._names):
+                raise Refusal(no_such_field(name, self._names, batch.origin, None))
+            log.warning("No field is named %r so far.", name)
+
+    def ended(self) -> None:
+        for name in self._unmet() if self._origin else ():
+            raise Refusal(no_such_field(name, self._names, self._origin, None))
+
+    def _unmet(self) -> list[str]:
+        return [name for name in self._reader.unmet_options() if name not in self._remembered]
+
+
+class FamiliarityCheck(Check):
+    """A file that is new to a model must have some of its fields."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder = decoder
+        self._known: int | None = None  # the fields before the file that is yet to be checked
+
+    def opened(self, chunk: Chunk) -> None:
+        self._known = len(self._decoder.fields) if chunk.is_new else None
+
+    def decoded(self, scanned: Scanned, batch: Batch) -> None:
+        known, fields = self._known, self._decoder.fields
+        if not known or known == 1 or not len(batch.accepted()):
+            return
+        self._known, bindings = None, self._decoder.context.bindings[scanned.names_met()]
+        met = bindings["field"][(bindings["use"] > NEW) & (bindings["use"] <= LOOSE)]
+        familiar = np.flatnonzero(fields.arrays.rows["kind"][:known])
+        if not fields.is_full and have_little_in_common(int((met < known).sum()), len(met), len(familiar)):
+            way_out = f", or accept it with `stream-logreg seek CHECKPOINT {batch.origin} --to earliest`"
+            raise unfamiliar(
+                batch.origin,
+                list(map(fields.names.name, met)),
+                list(map(fields.names.name, familiar.tolist())),
+                way_out,
+            )
+
+
+def have_little_in_common(shared: int, met: int, known: int) -> bool:
+    """Given how many fields some input and a model share, and how many each has."""
+    return shared < _LEAST_SHARED * min(met, known)
+
+
+def unfamiliar(origin: str, met: list[str], known: list[str], way_out: str = "") -> Refusal:
+    return Refusal(
+        f"The fields of {origin} ({listed(sorted(met), 5)}) have little in common with the model's "
+        f"({listed(sorted(known), 5)}).\nName another checkpoint{way_out}."
+    )
+
+
+def no_such_field(name: str, fields: Collection[str], origin: str, option: str | None) -> str:
+    nearest = difflib.get_close_matches(name, list(fields)[:2000], 1, 0.5)
+    if _parts_among(name, fields):
+        advice = "An option names one field. Repeat it for each."
+    else:
+        advice = f"Did you mean {nearest[0]!r}? " if nearest else ""
+        advice += f"Name the {option} field with --{option}" if option else "Correct the option, or leave it out"
+        may_lack_header = option == "label" and (name.isdecimal() or not nearest)
+        advice += "; if a table has no header, pass --no-header." if may_lack_header else "."
+    return f"{origin} has no field {name!r}. Its fields are: {listed(list(fields))}.\n{advice}"
+
+
+def listed(names: list[str], most: int = _MOST_LISTED, longest: int = 60) -> str:
+    shown = ", ".join(name[:longest] or "sparse features" for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _parts_among(name: str, fields: Collection[str]) -> bool:
+    """Whether it is a list of fields, such as `app,os`."""
+    parts = [part.strip().casefold() for part in name.split(",")]
+    return len(parts) > 1 and not {field.casefold() for field in fields}.isdisjoint(parts)

@@ -1,0 +1,211 @@
+"""Chunks to Batches: a format's scanner, then the features."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from functools import lru_cache
+
+import msgspec
+import numpy as np
+
+from stream_logreg.errors import Refusal
+from stream_logreg.features.bindings import NEW, Context
+from stream_logreg.features.description import Description
+from stream_logreg.features.extract import NO_ROOM_FOR_ENTRIES, OPEN_LABEL, extract
+from stream_logreg.features.fields import MAX_FIELDS, FieldTable, keep_first
+from stream_logreg.features.kinds import SAMPLE_ROWS, sampled_kinds
+from stream_logreg.features.reader import FieldReader, Purpose
+from stream_logreg.formats.format import Chunk, Format, Scanned
+from stream_logreg.formats.scanner import Scanner
+from stream_logreg.native.arrays import Bytes, Table, doubled
+from stream_logreg.records.batch import ENTRY, Batch, FieldNames
+from stream_logreg.records.causes import ACCEPTED, NO_ROOM
+from stream_logreg.records.names import FIRST_NAMED, ROOT, NameTable
+from stream_logreg.records.positions import Moves
+from stream_logreg.settings import Settings
+
+_DAY_MS = 86_400_000
+_MOST_ENTRIES_AT_ONCE = 480_000  # unless there are more cells. A larger array would be cleared anew each time
+
+
+class Check:
+    """Sees what is decoded, before anything is learned from it. A Refusal stops the run there."""
+
+    def opened(self, chunk: Chunk) -> None:
+        """This is the first chunk of a file or a topic."""
+
+    def decoded(self, scanned: Scanned, batch: Batch) -> None:
+        """The batch has all of the scanned records, or the next of them."""
+
+    def ended(self) -> None:
+        """The input has run out."""
+
+
+class Decoder:
+    """One thread at a time may `scan`, and one may `finish`."""
+
+    def __init__(
+        self, settings: Settings, description: Description, purpose: Purpose, shared: FieldTable | None = None
+    ) -> None:
+        self.reader = reader = FieldReader(settings, description, purpose, shared)
+        self.settings, self.fields, self.checks = settings, reader.fields, list[Check]()
+        wants = lru_cache(maxsize=4)(lambda names, changes: reader.wants(names))
+        self.scanner = Scanner(lambda names: wants(names, reader.fields.changes))
+        self._description, self._width = description, description.width
+        self._settled = len(self.fields), description.negative, description.width
+        self._names: NameTable | None = None
+        self._sampled: dict[str, int] = {}
+        self._sampled_for: Format | None = None
+        self._scanning: Format | None = None
+        self._opened: tuple[Format, str] | None = None
+        self._entries_per_cell = 1
+
+    def decode(self, chunk: Chunk) -> Iterator[Batch]:
+        for scanned in self.scan(chunk):
+            yield from self.finish(scanned)
+
+    def scan(self, chunk: Chunk) -> Iterator[Scanned]:
+        """The first half of decoding. It may run ahead of the second, in another thread."""
+        if chunk.format is not self._scanning and chunk.format.is_headless:
+            self._number_columns(chunk.format, chunk.origin)
+        self._scanning = chunk.format
+        return self.scanner.scan(chunk)
+
+    def finish(self, scanned: Scanned) -> Iterator[Batch]:
+        """One batch or, where words or crosses multiply the features, several."""
+        chunk = scanned.chunk
+        if not len(chunk):
+            yield Batch.empty(chunk.position, caught_up=chunk.caught_up, save_now=chunk.save_now)
+            return
+        self._prepare(scanned)
+        for batch in self._extract(scanned):
+            for check in self.checks:
+                check.decoded(scanned, batch)
+            if self.reader.purpose.learning and not self._description.order:
+                self._note_order(scanned)
+            self.settle()
+            yield batch
+
+    def end(self) -> None:
+        for check in self.checks:
+            check.ended()
+
+    def settle(self) -> None:
+        """Make the fields that have been added part of the description."""
+        self._settled = len(self.fields), self.reader.labels.first_negative, self._width
+
+    def forget_fields_from(self, count: int) -> None:
+        """Take back the fields that were added for records which are not to be learned after all."""
+        if len(self.fields) > count:
+            keep_first(self.fields.arrays, count)
+            self._names = None  # and with them the bindings
+            self.context_for(self.scanner.names)
+            self.settle()
+
+    def description(self) -> Description:
+        """With what the records have settled, which reading them again would settle alike. Any thread may ask."""
+        count, negative, width = self._settled
+        fields = self.fields.described(count)
+        return msgspec.structs.replace(self._description, fields=fields, negative=negative, width=width)
+
+    def context_for(self, names: NameTable) -> Context:
+        if names is not self._names:
+            self._names, self.context, self._sampled_for = names, self.reader.context_for(names), None
+        return self.context
+
+    def names_by_use(self, scanned: Scanned) -> dict[int, list[str]]:
+        """The names that have values in a chunk, once it is finished."""
+        rows, found = scanned.names_met(), defaultdict(list)
+        for row, use in zip(rows.tolist(), self.context.bindings["use"][rows].tolist(), strict=True):
+            if row == ROOT or row >= FIRST_NAMED:
+                found[use].append(scanned.names.name(row))
+        return found
+
+    def _note_order(self, scanned: Scanned) -> None:
+        """Users give the columns of an array in this order, whichever of them had a value first."""
+        for row in np.flatnonzero(scanned.records["cause"][: self.context.progress["row"].item()] == ACCEPTED)[:1]:
+            record = replace(scanned.chunk.part(row, row + 1), data=scanned.chunk.data.copy())
+            names = record.format.columns or next(Scanner(self.reader.wants).scan(record)).names.all()
+            self._description = msgspec.structs.replace(
+                self._description, order=tuple(filter(None, names))[:MAX_FIELDS] or ("",)
+            )
+
+    def _number_columns(self, table: Format, origin: str) -> None:
+        """Rows to be scored may leave the label's column out."""
+        width, names = len(table.columns or ()), [str(number + 1) for number in range(self._width or 0)]
+        if width == len(names) - 1 and self.settings.label in names and self.reader.purpose.label == "ignored":
+            table.columns = [name for name in names if name != self.settings.label]
+        elif names and width != len(names):
+            raise Refusal(
+                f"{origin} has {width} columns and no header, but the model's tables had {len(names)}. "
+                "Name another checkpoint or, if it does have a header, pass --header."
+            )
+        else:
+            self._width = width
+
+    def _prepare(self, scanned: Scanned) -> None:
+        table, context = scanned.chunk.format, self.context_for(scanned.names)
+        if (table, scanned.chunk.origin) != self._opened:
+            for check in self.checks:
+                check.opened(scanned.chunk)
+            self._opened = table, scanned.chunk.origin
+            self._sampled = self.sampled_kinds(table) if self.reader.purpose.learning else {}
+        if table is not self._sampled_for:
+            context.rules["point"], context.rules["thousands"] = table.marks
+            context.bindings["sampled"][: scanned.name_count] = 0
+            for row in range(scanned.name_count if self._sampled else 0):
+                context.bindings["sampled"][row] = self._sampled.get(scanned.names.name(row), 0)
+            self._sampled_for = table
+        if self.reader.purpose.joined:
+            context.rules["latest_time"] = 1000 * time.time() + _DAY_MS
+
+    def sampled_kinds(self, table: Format) -> dict[str, int]:
+        """For a table's new columns, by those of its leading rows that would be learned."""
+        if not table.sample or NEW not in self.reader.bindings_of(list(filter(None, table.columns or ())))["use"]:
+            return {}
+        known = Description(spelling=self._description.spelling, negative=self.reader.labels.first_negative)
+        trial = Decoder(self.settings, known, replace(self.reader.purpose, learning=False), self.fields)
+        scanned = next(trial.scanner.scan(replace(table.sample, data=table.sample.data.copy(), format=copy(table))))
+        counts = scanned.records["stop"] - scanned.records["first"]
+        list(trial.finish(scanned))
+        is_learned = (scanned.records["cause"] == ACCEPTED) & (scanned.records["weight"] > 0)
+        cells = scanned.cells[np.repeat(is_learned & (is_learned.cumsum() <= SAMPLE_ROWS), counts)]
+        return {scanned.names.name(row): kind for row, kind in sampled_kinds(scanned.data, cells, table.marks).items()}
+
+    def _extract(self, scanned: Scanned) -> Iterator[Batch]:
+        chunk, records, data, labels = scanned.chunk, scanned.records, scanned.data, self.reader.labels
+        progress, first = self.context.progress[0], 0
+        progress["row"], progress["used"], progress["top"], progress["names"] = 0, 0, scanned.top, scanned.name_count
+        entries = self._new_entries(len(scanned.cells))
+        while first < len(records):
+            outcome = extract(data, records, scanned.cells, entries, self.context)
+            row, used = int(progress["row"]), int(progress["used"])
+            if outcome == OPEN_LABEL:
+                start, length = records[["noted_start", "noted_length"]][row].item()
+                labels.settle(data[start : start + length].tobytes().decode(errors="replace"))
+                self.context = self.context._replace(labels=labels.table)
+            elif outcome == NO_ROOM:
+                data = doubled(data, progress["top"])
+            elif row == first:
+                entries = doubled(entries, 0)
+            else:
+                yield _batch(chunk, records, entries[:used], data, self.fields.names).part(first, row)
+                if outcome == NO_ROOM_FOR_ENTRIES:
+                    self._entries_per_cell = min(2 * self._entries_per_cell, _MOST_ENTRIES_AT_ONCE)
+                    entries = self._new_entries(len(scanned.cells))
+                first, progress["used"] = row, 0
+
+    def _new_entries(self, cells: int) -> Table:
+        return np.empty(max(min(cells * self._entries_per_cell, _MOST_ENTRIES_AT_ONCE), cells) + 16, ENTRY)
+
+
+def _batch(chunk: Chunk, records: Table, entries: Table, data: Bytes, fields: FieldNames) -> Batch:
+    def position(count: int) -> Moves:
+        is_unfinished = chunk.if_unfinished and count == len(records) and records["cause"][-1] > ACCEPTED
+        return chunk.if_unfinished if is_unfinished and chunk.if_unfinished else chunk.position(count)
+
+    batch = Batch(records, entries, data, fields, chunk.origin, position, chunk.envelopes, chunk.pass_number)
+    batch.caught_up, batch.save_now = chunk.caught_up, chunk.save_now
+    return batch

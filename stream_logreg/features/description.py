@@ -1,0 +1,81 @@
+"""How a model reads its records. It is saved in the checkpoint, and reading it needs no compiler."""
+
+from collections.abc import Collection
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from stream_logreg.native.arrays import Integers
+from stream_logreg.settings import Settings
+
+Kind = Literal["number", "category", "text", "sparse"]
+
+# Which values of a field are the same one:
+#   verbatim  those written alike, but for spaces round them, the case of true and false, and `.0` after a whole number
+#   exact     also the same number or time in another form; and NA, null and the like are no value
+#   folded    also the same but for letter case, the encoding of accents, and kinds of space
+Spelling = Literal["verbatim", "exact", "folded"]
+
+# The options that short cuts allow for. Any other, such as one that has just been added, turns them off.
+_KNOWN_TO_SHORT_CUTS = {
+    *("label", "positive", "negative", "weight", "only", "ignore", "category", "number", "text"),
+    *("format", "no_header", "encoding", "decimal", "passes", "shuffle", "max_features", "join_on", "time", "wait"),
+    *("alpha", "init", "scale", "full_batch", "l1", "l2", "positive_weight", "negative_rate"),
+}
+
+
+class Field(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: str  # empty for the features that sparse formats give outside any namespace
+    kind: Kind | None  # None once it has been dropped
+    spelling: Spelling = "folded"
+    is_cased: bool = False  # a record had another name that differed only in letter case
+
+
+class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Fields are only ever appended. Entries and slots know theirs by its number, which is its place here from 1."""
+
+    fields: tuple[Field, ...] = ()
+    spelling: Spelling = "folded"  # of new fields, but for ids, which are never folded
+    negative: str | None = None  # the label value that was taken as the negative one
+    width: int | None = None  # of the tables that had no header
+    order: tuple[str, ...] = ()  # the names in the first record that was learned, even those that had no value
+
+    def in_use(self) -> dict[int, Field]:
+        return {number: field for number, field in enumerate(self.fields, 1) if field.kind}
+
+    def kinds(self) -> dict[str, Kind]:
+        """Of the named fields, in the order met."""
+        kinds = {field.name: field.kind for field in self.fields if field.name and field.kind}
+        return {name: kinds[name] for name in self.order if name in kinds} | kinds
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether its features are all outside any field, as LIBSVM's are."""
+        return [field.name for field in self.in_use().values()] == [""]
+
+    def without(self, numbers: Collection[int]) -> "Description":
+        fields = (Field(f.name, None) if number in numbers else f for number, f in enumerate(self.fields, 1))
+        return msgspec.structs.replace(self, fields=tuple(fields))
+
+    def merged(self, other: "Description") -> tuple["Description", Integers]:
+        """With the fields that only the other has, and the number that each of its fields has here.
+
+        That is 0 for a field that it has dropped, or reads in another way.
+        """
+        fields, found = list(self.fields), [0] * (1 + len(other.fields))
+        numbers = {field.name: number for number, field in self.in_use().items()}
+        for theirs, field in other.in_use().items():
+            if field.name not in numbers:
+                fields.append(field)
+            number = numbers.get(field.name, len(fields))
+            if fields[number - 1].kind == field.kind:
+                found[theirs] = number
+                fields[number - 1] = field if field.is_cased else fields[number - 1]
+        return msgspec.structs.replace(self, fields=tuple(fields)), np.array(found)
+
+
+def numbers_have_only_slopes(settings: Settings) -> bool:
+    """Whether a number is read as one feature and nothing else, which a short cut may then do for itself."""
+    usual = Settings()
+    return all(name in _KNOWN_TO_SHORT_CUTS or value == getattr(usual, name) for name, value in vars(settings).items())

@@ -1,0 +1,77 @@
+"""The options that name fields, as a table for kernels. An option also covers the fields inside the one it names."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_logreg.features.fields import CATEGORY, NUMBER, TEXT
+from stream_logreg.native.arrays import Bytes, Table
+from stream_logreg.native.jit import inline, rare
+from stream_logreg.native.spans import hash_bytes
+from stream_logreg.settings import Settings
+
+# What an option says of its field.
+(IS_LABEL, IS_WEIGHT, IS_KEPT, IS_IGNORED, IS_JOINED_ON, IS_TIME, IS_COPIED) = (1 << bit for bit in range(7))
+
+OPTION = np.dtype(
+    [
+        ("key", "i8"),
+        ("folded", "i8"),
+        ("left_crosses", "i4"),
+        ("right_crosses", "i4"),
+        ("roles", "i4"),
+        ("kind", "i2"),  # that it pins
+        ("is_met", "i2"),  # it has covered some name
+    ]
+)
+_DOT, _BRACKET = b".["
+
+
+def option_table(settings: Settings, copied: str | None) -> tuple[list[str], Table]:
+    """The names, and a row for each that lacks only its hashes. `copied` is a field to copy to the output."""
+    names = list(dict.fromkeys([*settings.named_fields(), *[copied] * bool(copied)]))
+    table = np.zeros(len(names), OPTION)
+    rows = dict(zip(names, table, strict=True))
+    roles: dict[int, Sequence[str | None]] = {
+        IS_LABEL: [settings.label],
+        IS_WEIGHT: [settings.weight],
+        IS_KEPT: settings.only,
+        IS_IGNORED: [*settings.ignore, settings.join_on, settings.time],
+        IS_JOINED_ON: [settings.join_on],
+        IS_TIME: [settings.time],
+        IS_COPIED: [copied],
+    }
+    for role, named in roles.items():
+        for name in filter(None, named):
+            rows[name]["roles"] |= role
+    for kind, named in {NUMBER: settings.number, CATEGORY: settings.category, TEXT: settings.text}.items():
+        for name in filter(None, named):
+            rows[name]["kind"] = kind
+    for bit, (left, right) in enumerate(settings.crosses):
+        rows[left]["left_crosses"] |= 1 << bit
+        rows[right]["right_crosses"] |= 1 << bit
+    return list(filter(None, names)), table
+
+
+@inline
+def opens_part(byte: int) -> bool:
+    """Whether a name's text before this byte names an object or a list."""
+    return byte == _DOT or byte == _BRACKET  # noqa: SIM109
+
+
+@rare
+def take_options(binding: np.record, text: Bytes, start: int, end: int, is_folded: bool, options: Table) -> int:
+    """Give a binding what the options say of its name and of those round it. Returns the roles."""
+    roles = binding.pinned = binding.left_crosses = binding.right_crosses = binding.is_named = 0
+    for stop in range(start + 1, end + 1):
+        if stop < end and not opens_part(text[stop]):
+            continue
+        key = hash_bytes(text, start, stop - start, 0)
+        for number in range(len(options)):
+            option = options[number]
+            if key == (option.folded if is_folded else option.key):
+                roles |= option.roles & (-1 if stop == end else IS_KEPT | IS_IGNORED)
+                binding.pinned, binding.is_named, option.is_met = option.kind or binding.pinned, stop == end, True
+                binding.left_crosses |= option.left_crosses
+                binding.right_crosses |= option.right_crosses
+    return roles

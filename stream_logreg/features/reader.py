@@ -1,0 +1,160 @@
+"""The fields, the options and the labels at work: what a name means to one model, for one purpose."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from stream_logreg.errors import Refusal
+from stream_logreg.features.bindings import BINDING, IGNORED, LOOSE, NEW, PROGRESS, RULES, WEIGHT, Context
+from stream_logreg.features.description import Description, numbers_have_only_slopes
+from stream_logreg.features.entries import KEY_SET_SLOTS
+from stream_logreg.features.extract import extract
+from stream_logreg.features.fields import (
+    CATEGORY,
+    DROPPED,
+    KINDS,
+    NO_FIELD,
+    NUMBER,
+    SPARSE,
+    SPELLINGS,
+    TEXT,
+    FieldTable,
+)
+from stream_logreg.features.labels import Labels
+from stream_logreg.features.options import IS_COPIED, IS_JOINED_ON, IS_TIME, option_table
+from stream_logreg.features.unicode import unicode_table
+from stream_logreg.formats.format import EVERYTHING, NOTHING, NUMBERS
+from stream_logreg.formats.numbers import PLAIN_MARKS
+from stream_logreg.native.arrays import Integers, Table
+from stream_logreg.native.index import new_index
+from stream_logreg.records.batch import ENTRY, RECORD
+from stream_logreg.records.causes import MAX_RECORD_FEATURES
+from stream_logreg.records.cells import CELL
+from stream_logreg.records.names import ROOT, NameTable
+from stream_logreg.settings import Settings
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """Why records are read."""
+
+    learning: bool = False  # or else no field is added, and a name that has none is passed over
+    label: Literal["needed", "optional", "ignored"] = "ignored"
+    joined: bool = False  # each record must have its id and its time
+    copied: str | None = None  # a field to copy to the output
+
+
+LEARNING = Purpose(learning=True, label="needed")
+
+
+class FieldReader:
+    def __init__(
+        self, settings: Settings, description: Description, purpose: Purpose, shared: FieldTable | None = None
+    ) -> None:
+        """`shared` is the table of a reader that is learning the same model."""
+        self.settings, self.purpose, self.fields = settings, purpose, shared or FieldTable()
+        self.labels = Labels(settings, description.negative)
+        self._rules = _rules(settings, description, purpose)
+        self._option_names, options = option_table(settings, purpose.copied)
+        self._options, names = options[:0], [field.name for field in description.fields]
+        hashes = self.bindings_of(self._option_names + ([] if shared else names))
+        options["key"], options["folded"] = hashes["key"][: len(options)], hashes["folded"][: len(options)]
+        self._options = options
+        if names and not shared:
+            self.fields.restore(description.fields, hashes["key"][len(options) :], hashes["folded"][len(options) :])
+        self.unused = self._check_kinds(description)
+
+    def context_for(self, names: NameTable, for_records: bool = True) -> Context:
+        most = MAX_RECORD_FEATURES if for_records else 0
+        return Context(
+            names=names.arrays,
+            bindings=np.zeros(names.capacity, BINDING),
+            first_twins=new_index(names.capacity - 1),
+            fields=self.fields.arrays,
+            options=self._options,
+            rules=self._rules.copy(),
+            progress=np.array([(0, 0, 0, 1, 0, 0, 0, 0)], PROGRESS),
+            labels=self.labels.table,
+            unicode=unicode_table(),
+            key_set=np.zeros(KEY_SET_SLOTS if for_records else 0, np.int64),
+            crossed=np.empty(most + 1, np.int64),
+        )
+
+    def bindings_of(self, names: Sequence[str]) -> Table:
+        """How these names are read, as far as the fields are known. Any thread may ask."""
+        table, rows = NameTable.of(names)
+        context = self.context_for(table, for_records=False)
+        context.progress["names"] = len(table)
+        extract(np.empty(0, np.uint8), np.empty(0, RECORD), np.empty(0, CELL), np.empty(0, ENTRY), context)
+        bindings = context.bindings[np.where([bool(name) for name in names], rows, ROOT)]
+        bindings["met_twice"] = np.bincount(context.bindings["first_twin"])[bindings["first_twin"]] > 1
+        bindings["met_twice"] &= bindings["first_twin"] != ROOT
+        return bindings
+
+    def wants(self, names: tuple[str, ...]) -> list[int]:
+        """For a format that converts its values."""
+        own, whole = np.split(self.bindings_of([*names, *(name.rpartition("[")[0] or name for name in names)]), 2)
+        is_new, may_hold_codes = own["use"] == NEW, self._may_hold_codes(own) | self._may_hold_codes(whole)
+        is_unused = (own["use"] == IGNORED) | (is_new & (own["field"] == NO_FIELD) & (not self.purpose.learning))
+        wants = np.where(is_new | (own["use"] == NUMBER), NUMBERS, EVERYTHING)
+        wants[may_hold_codes] = EVERYTHING
+        wants[is_unused & (whole["use"] != CATEGORY)] = NOTHING
+        wants[(own["roles"] & self._rules["carried"] != 0) | (own["met_twice"] != 0)] = EVERYTHING
+        return wants.tolist()
+
+    def slope_keys(self, names: Sequence[str]) -> Integers | None:
+        """For a short cut: the key of each name's one feature, or 0 if it is not used.
+
+        None if any is read as anything but a number with a slope.
+        """
+        bindings = self.bindings_of(names)
+        is_used = (bindings["use"] != IGNORED) & (bindings["field"] != NO_FIELD)
+        is_plain = np.isin(bindings["use"], (NEW, NUMBER, IGNORED, WEIGHT)) & (bindings["met_twice"] == 0)
+        return bindings["key"] * is_used if numbers_have_only_slopes(self.settings) and is_plain.all() else None
+
+    def are_all_fields(self, keys: Integers) -> bool:
+        """Whether every field in use has one of these keys."""
+        rows = self.fields.arrays.rows[: len(self.fields)]
+        is_used = rows["kind"] != DROPPED
+        is_used[list(self.unused)] = False
+        return bool(np.isin(rows["key"][is_used], keys).all())
+
+    def unmet_options(self) -> list[str]:
+        """The names in options that have matched no field, and no name in the input."""
+        return [name for name, is_met in zip(self._option_names, self._options["is_met"], strict=True) if not is_met]
+
+    @staticmethod
+    def _may_hold_codes(bindings: Table) -> Table:
+        is_marked = (bindings["is_id"] != 0) | np.isin(bindings["pinned"], (CATEGORY, TEXT))
+        return (bindings["use"] == CATEGORY) | ((bindings["use"] == NEW) & is_marked)
+
+    def _check_kinds(self, description: Description) -> set[int]:
+        """Returns the fields that the options leave out."""
+        bindings = self.bindings_of([field.name for field in description.fields])
+        use, pinned = bindings["use"], bindings["pinned"]
+        for place in np.flatnonzero((use > NEW) & (use < SPARSE) & (pinned != 0) & (pinned != use))[:1]:
+            raise Refusal(
+                f"--{KINDS[pinned[place]]} would change what the weights of {description.fields[place].name!r} mean: "
+                f"it was learned as a {KINDS[use[place]]}. Leave the option out, --ignore the field, or start a new "
+                "checkpoint."
+            )
+        return set((np.flatnonzero(use > LOOSE) + 1).tolist()) & description.in_use().keys()
+
+
+def _rules(settings: Settings, description: Description, purpose: Purpose) -> Table:
+    joined = (IS_JOINED_ON | IS_TIME * bool(settings.time)) * purpose.joined
+    values = {
+        "learning": purpose.learning,
+        "reads_label": purpose.label != "ignored",
+        "needs_label": purpose.label == "needed",
+        "keeps_all": not settings.only,
+        "spelling": SPELLINGS.index(description.spelling),
+        "carried": joined | IS_COPIED * bool(purpose.copied),
+        "most": min(MAX_RECORD_FEATURES, settings.max_features),
+        "bins": settings.bins,
+        "crosses": len(settings.cross),
+        **PLAIN_MARKS._asdict(),
+    }
+    return np.array([tuple(values.get(name, 0) for name in RULES.names or ())], RULES)

@@ -1,0 +1,75 @@
+"""Which format a file or a topic is in."""
+
+import re
+from pathlib import PurePath
+
+from stream_logreg.errors import Refusal
+from stream_logreg.formats.format import TextFormat
+from stream_logreg.formats.json.scanner import JsonLines
+from stream_logreg.formats.sparse_text import Libsvm, VowpalWabbit
+from stream_logreg.formats.tables.layout import find_layout, not_utf8
+from stream_logreg.formats.tables.marks import find_marks
+from stream_logreg.formats.tables.scanner import DelimitedText
+from stream_logreg.settings import Settings
+
+# The formats in which each line is a record that stands alone, as it can in a message or a request.
+LINE_FORMATS: dict[str, type[TextFormat]] = {"jsonl": JsonLines, "libsvm": Libsvm, "vw": VowpalWabbit}
+
+PARQUET_MAGIC = b"PAR1"
+
+_BY_SUFFIX = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".vw": "vw"}
+_BY_SUFFIX |= {".libsvm": "libsvm", ".svm": "libsvm", ".svmlight": "libsvm"}
+_LOOKS = {
+    "jsonl": re.compile(rb'\s*\{\s*["}]'),
+    "libsvm": re.compile(rb"\s*([-+]?[\d.]+[ \t]+)?(\w+:[-+.\w]+[ \t]+)*\d+:[-+.\w]+\s*(#|$)"),
+    "vw": re.compile(rb"\s*([-+]?[\d.]+ +){0,3}('?[^\s|,;]*)?\|[^\s|]* +[^\s|]"),
+}
+_OTHER_FILES = {b"PK\x03\x04": "a zip file or a spreadsheet", b"BZh9": "bzip2", b"\xfd7zXZ": "xz", b"Obj\x01": "Avro"}
+
+
+def message_format(chosen: str | None) -> TextFormat:
+    """Messages are JSON, unless a sparse format was asked for. A table's format can only have meant earlier files."""
+    return LINE_FORMATS.get(chosen or "", JsonLines)()
+
+
+def table_format(head: bytes, final: bool, settings: Settings, origin: str) -> TextFormat | None:
+    """`final` says that `head` is the whole file. None if it has no rows yet."""
+    layout = find_layout(head, final, not settings.no_header, settings.label, origin)
+    if layout is None:
+        return None
+    table = DelimitedText(layout, head, final, settings.no_header, origin)
+    table.marks = find_marks(table, layout.lines.delimiter, settings.decimal)
+    return table if table.sample or final else None
+
+
+def detect_format(head: bytes, name: str, chosen: str | None) -> str:
+    """The format that was chosen, or else the one that the leading lines or the file's name suggest."""
+    if head.startswith(PARQUET_MAGIC) or chosen == "parquet":
+        return "parquet"
+    for magic, what in _OTHER_FILES.items():
+        if head.startswith(magic):
+            raise Refusal(f"{name} is {what}, which is not read. Convert it to CSV, JSON Lines or Parquet.")
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")) or head[:200].count(0) > 3:
+        raise not_utf8(name)
+    by_suffix = _BY_SUFFIX.get(PurePath(name.lower().removesuffix(".gz").removesuffix(".zst")).suffix)
+    found = chosen or _by_content(head, by_suffix) or by_suffix or "csv"
+    if found in ("jsonl", "csv") and re.match(rb"\s*\[\s*[{\]]|\s*\{[ \t]*\r?\n\s*\"", head):
+        what = "one JSON array" if head.lstrip().startswith(b"[") else "indented JSON"
+        command = "jq -c '.[]'" if "array" in what else "jq -c ."
+        raise Refusal(f"{name} is {what}, not JSON Lines (an object on each line). Convert it with: {command} FILE")
+    return "csv" if found == "tsv" else found
+
+
+def _by_content(head: bytes, by_suffix: str | None) -> str | None:
+    lines = [line[:4096] for line in head[: 1 << 20].split(b"\n", 20)[:20] if line.strip() and line[:1] != b"#"]
+    lines = [line.rsplit(b" ", 1)[0] if len(line) == 4096 else line for line in lines]
+    for name, look in _LOOKS.items():
+        # Only JSON is plain enough to overrule the file's name.
+        if (name == "jsonl" or not by_suffix) and sum(bool(look.match(line)) for line in lines) * 2 >= len(lines) > 0:
+            return None if name == "vw" and _is_pipe_table(lines) else name
+    return None
+
+
+def _is_pipe_table(lines: list[bytes]) -> bool:
+    """A header such as `age | city | label`, where Vowpal Wabbit has a label or nothing."""
+    return bool(re.match(rb"\s*[^\W\d]", lines[0])) and len({line.count(b"|") for line in lines}) == 1

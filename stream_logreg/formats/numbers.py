@@ -1,0 +1,86 @@
+"""Numbers in text, plain or as spreadsheets show them: `1,234.50`, `1 234,50 €`, `(12)`, `7%`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_logreg.native.arrays import Bytes, Table
+from stream_logreg.native.jit import kernel, rare
+from stream_logreg.native.machine import STACK_BYTES, stack_bytes
+from stream_logreg.native.numbers import LETTER_E, MINUS, NINE, PLUS, POINT, ZERO, parse_number
+from stream_logreg.native.utf8 import read_character
+from stream_logreg.records.cells import NUMERAL
+
+_CURRENCIES = tuple(map(ord, "$€£¥₹"))
+_GAPS = tuple(map(ord, " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"))
+_APOSTROPHES = tuple(map(ord, "'\N{RIGHT SINGLE QUOTATION MARK}"))
+_MINUSES = tuple(map(ord, "-(\N{MINUS SIGN}"))
+_CLOSE, _PERCENT = b")%"
+NO_MARK = -2
+
+
+class Marks(NamedTuple):
+    point: int
+    thousands: int
+
+
+PLAIN_MARKS = Marks(POINT, NO_MARK)
+
+
+def numbers_in(data: Bytes, cells: Table, marks: Marks) -> Table:
+    """The same cells, in which those that are numbers have become NUMERAL."""
+    cells = cells.copy()
+    _read_cells(data, cells, marks.point, marks.thousands)
+    return cells
+
+
+@kernel
+def _read_cells(data: Bytes, cells: Table, point: int, thousands: int) -> None:
+    for at in range(len(cells)):
+        cell = cells[at]
+        number, is_number = parse_written(data, cell.start, cell.start + cell.length, point, thousands)
+        if is_number:
+            cell.type, cell.number = NUMERAL, number
+
+
+@rare
+def parse_written(data: Bytes, start: int, end: int, point: int, thousands: int) -> tuple[float, bool]:
+    """A span's value, and whether it is a number at all."""
+    number, is_number = parse_number(data, start, end, point)
+    return (number, True) if is_number else _parse_dressed(data, start, end, point, thousands)
+
+
+@rare
+def _parse_dressed(data: Bytes, at: int, end: int, point: int, separator: int) -> tuple[float, bool]:
+    """The value of a cell whose thousands may be set apart by `separator`, and whether it is a number at all."""
+    if end - at > STACK_BYTES // 2:
+        return np.nan, False
+    text = stack_bytes()
+    text[0], length = PLUS, 1
+    run = brackets = 0  # the digits since the last separator; the brackets that are open
+    grouped = in_decimals = ended = percent = False
+    while at < end:
+        character, at = read_character(data, at, end)
+        digit_follows = at < end and ZERO <= data[at] <= NINE
+        sets_apart = character == separator or character in _GAPS or character in _APOSTROPHES
+        if ZERO <= character <= NINE and not ended:
+            text[length], length, run = character, length + 1, run + (not in_decimals)
+        elif character == point and not (in_decimals or ended):
+            text[length], length, in_decimals = POINT, length + 1, True
+        elif sets_apart and length > 1 and digit_follows and not (in_decimals or ended):
+            if run != 3 if grouped else run > 3 or text[1] == ZERO:
+                return np.nan, False
+            run, grouped = 0, True
+        elif character in _MINUSES and length == 1 and text[0] == PLUS:
+            text[0], brackets = MINUS, character == _MINUSES[1]
+        elif character in _CURRENCIES or character in _GAPS or character == _PERCENT or character == _CLOSE:  # noqa: SIM109
+            ended = length > 1
+            percent |= character == _PERCENT and ended
+            brackets -= character == _CLOSE
+        elif character != PLUS or length > 1:
+            return np.nan, False
+    if brackets or (grouped and run != 3):
+        return np.nan, False
+    if percent:
+        text[length], text[length + 1], text[length + 2], length = LETTER_E, MINUS, ZERO + 2, length + 3
+    return parse_number(text, 0, length, POINT)

@@ -1,0 +1,42 @@
+"""Chunks to Cells, with a table of names that is replaced whenever it fills."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from stream_logreg.formats.format import Chunk, Scanned, Wants
+from stream_logreg.records.causes import LONG_NAME, TOO_MANY_FEATURES
+from stream_logreg.records.cells import CELL
+from stream_logreg.records.names import NameTable
+
+_MOST_NAMES = 1 << 19  # in one record; more than MAX_RECORD_FEATURES, since objects have names too
+_NAMES_KEPT = 1 << 17  # from one chunk to the next
+
+
+class Scanner:
+    """For one thread at a time. What it makes of a record does not depend on the records before."""
+
+    def __init__(self, wants: Wants) -> None:
+        self.names, self._wants = NameTable(), wants
+
+    def scan(self, chunk: Chunk) -> Iterator[Scanned]:
+        """All at once, unless the chunk has too many different names."""
+        if len(self.names) > _NAMES_KEPT:
+            self.names = NameTable(self.names.capacity)
+        had_all_the_room = False
+        while not (scanned := chunk.format.scan(chunk, self.names, self._wants)) and not had_all_the_room:
+            self.names = NameTable(min(8 * self.names.capacity, _MOST_NAMES))
+            had_all_the_room = self.names.capacity == _MOST_NAMES
+        if scanned or len(chunk) == 1:
+            yield scanned or self._rejected(chunk)
+            return
+        for part in (chunk.part(0, len(chunk) // 2), chunk.part(len(chunk) // 2, len(chunk))):
+            self.names = NameTable(_MOST_NAMES)
+            yield from self.scan(replace(part, data=chunk.data.copy()))
+
+    def _rejected(self, chunk: Chunk) -> Scanned:
+        records = chunk.new_records()
+        records["cause"] = TOO_MANY_FEATURES if len(self.names) == _MOST_NAMES else LONG_NAME
+        self.names = NameTable()
+        return Scanned(chunk, self.names, chunk.data, chunk.size, records, np.empty(0, CELL))

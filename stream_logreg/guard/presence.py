@@ -1,0 +1,77 @@
+"""The guard's memory of how regularly each class and field has come."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_logreg.checkpoint.notes import Gaps
+from stream_logreg.guard.gaps import CLASSES, SIGNAL, watch
+from stream_logreg.native.arrays import Table
+from stream_logreg.records.batch import Batch, FieldNames
+
+# A long replay is for speed, and its fields' gaps show well enough in some of its batches.
+_REPLAY_WATCHED_WHOLE, _REPLAY_BATCHES_EACH = 200_000, 4
+
+
+@dataclass(frozen=True)
+class Absence:
+    subject: str
+    field: int  # or 0 for a class
+    first_seen: int  # in records learned
+    last_seen: int
+    longest_gap: int  # before this one
+
+    @property
+    def message(self) -> str:
+        gap = self.longest_gap
+        before = f"its longest gap was {gap:,} records" if gap else "every record had it"
+        return f"T{self.subject[1:]} vanished after record {self.last_seen:,}. Before that, {before}."
+
+
+class Presence:
+    def __init__(self, saved: Gaps | None, now: int, judging: bool) -> None:
+        saved = saved or Gaps(now, np.zeros(CLASSES, SIGNAL))
+        self._now, self._judging, self._batches = now, judging, 0
+        self._signals = saved.signals.copy()
+        _excuse(self._signals, now - saved.now)
+        # What had already gone from earlier files is not this source's fault.
+        nothing = Batch.empty()
+        if judging:
+            watch(nothing.records, nothing.entries, self._signals, now, True)
+        self._signals["missed_after"] = 0
+
+    def stored(self) -> Gaps:
+        return Gaps(self._now, self._signals)
+
+    def note(self, batch: Batch) -> list[Absence]:
+        """The absences that have become too long with this batch."""
+        if not len(batch) or batch.fields is None:
+            return []
+        before, self._batches = self._now, self._batches + 1
+        featureless = batch.records["stop"][-1] > len(batch.entries)  # a worker keeps the features to itself
+        passed_over = not self._judging and before > _REPLAY_WATCHED_WHOLE and self._batches % _REPLAY_BATCHES_EACH
+        if featureless or passed_over:
+            self._now = watch(batch.records, batch.entries[:0], self._signals[:CLASSES], before, self._judging)
+            _excuse(self._signals[CLASSES:], self._now - before)
+        else:
+            if (lacking := CLASSES + batch.fields.counters["count"].item() - len(self._signals)) > 0:
+                self._signals = np.append(self._signals, np.zeros(lacking, SIGNAL))
+            self._now = watch(batch.records, batch.entries, self._signals, before, self._judging)
+        missed = np.flatnonzero(self._signals["missed_after"]).tolist()
+        absences = [self._absence(number, batch.fields) for number in missed]
+        self._signals["missed_after"][missed] = 0
+        return list(filter(None, absences))
+
+    def _absence(self, number: int, fields: FieldNames) -> Absence | None:
+        """None for a field that has been dropped, or has no name."""
+        field, counts = max(number - CLASSES, 0), self._signals[["first", "missed_after", "longest"]][number].item()
+        if number < CLASSES:
+            return Absence(f"the {'positive' if number else 'negative'} class", 0, *counts)
+        name = fields.name(field) if fields.rows["kind"][field] else ""
+        return Absence(f"the field {name[:200]!r}", field, *counts) if name else None
+
+
+def _excuse(signals: Table, records: int) -> None:
+    """Records that were learned unwatched are no absence."""
+    for column in ("first", "last", "longest_at"):
+        signals[column] += records

@@ -1,0 +1,67 @@
+"""Checking the join's options, and opening its two sides."""
+
+from dataclasses import replace
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.positions import JOIN, JoinPosition
+from stream_logreg.errors import Refusal
+from stream_logreg.features.checks import OptionCheck
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.features.description import Description
+from stream_logreg.features.reader import Purpose
+from stream_logreg.pipeline.gate import gated
+from stream_logreg.pipeline.join.stream import JoinStream
+from stream_logreg.pipeline.stream import Stream, decoded
+from stream_logreg.records.positions import position_of
+from stream_logreg.settings import RunOptions, Settings, option
+from stream_logreg.sources.choice import is_topic, open_to_learn
+from stream_logreg.sources.files.content import STDIN
+from stream_logreg.sources.files.position import LABEL_FILE
+from stream_logreg.sources.source import Source
+
+_SHARED = ("label", "positive", "negative", "format", "no_header", "encoding", "decimal", "join_on", "time")
+
+
+def joined_stream(
+    names: list[str], labels: str, checkpoint: Checkpoint, decoder: Decoder, run: RunOptions
+) -> JoinStream:
+    settings, positions = checkpoint.settings, checkpoint.positions
+    _check_options(names, labels, settings)
+    label_decoder = _label_decoder(checkpoint)
+
+    def stream(sources: list[Source], decoder: Decoder) -> Stream:
+        parts = [gated(decoded(source, decoder), decoder, checkpoint.model.learned > 0) for source in sources]
+        if not settings.time and not all(source.has_envelopes for source in sources):
+            raise Refusal("A file has no timestamps of its own. Name the field that holds the time with --time FIELD.")
+        return Stream(sources, (batch for part in parts for batch in part))
+
+    follows_events = run.follow and not all(map(is_topic, names))
+    events = stream(open_to_learn(names, settings, replace(run, follow=follows_events), positions), decoder)
+    # Events that never end need labels that never end, so a label file is followed beside a live topic.
+    label_run = replace(run, follow=(run.follow or events.live) and not is_topic(labels))
+    late = stream(open_to_learn([labels], settings, label_run, positions, LABEL_FILE), label_decoder)
+    return JoinStream(events, late, decoder, label_decoder.reader.labels, positions)
+
+
+def _check_options(sources: list[str], labels: str, settings: Settings) -> None:
+    if not settings.join_on or not settings.wait:
+        raise Refusal("--labels needs --join-on FIELD and --wait TIME, as in --join-on id --wait 10m.")
+    clashes = {"shuffle": settings.shuffle, "passes": settings.passes > 1, "full_batch": settings.full_batch}
+    if given := [name for name, clash in clashes.items() if clash]:
+        raise Refusal(f"{option(given[0])} can't be used with --labels, which learns each event once, in time order.")
+    if STDIN in (*sources, labels):
+        raise Refusal("--labels joins files or topics, and can't wait on stdin. Write it to a file, and --follow that.")
+    if labels in sources:
+        raise Refusal(f"{labels} is named for both the events and --labels. They must be different sources.")
+
+
+def _label_decoder(checkpoint: Checkpoint) -> Decoder:
+    """It reads the id, the time and the label, and no features."""
+    settings, join = checkpoint.settings, position_of(JoinPosition, checkpoint.positions, JOIN)
+    shared = Settings(**{name: getattr(settings, name) for name in _SHARED}, only=[str(settings.join_on)])
+    description = Description(spelling=checkpoint.description.spelling, negative=join.first_negative if join else None)
+    # A click needs no label field. But one that the user has named must be there.
+    purpose = Purpose(label="optional" if settings.label == Settings.label else "needed", joined=True)
+    decoder = Decoder(shared, description, purpose)
+    decoder.checks.append(OptionCheck(decoder, shared.named_fields()))
+    return decoder

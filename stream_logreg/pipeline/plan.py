@@ -1,0 +1,41 @@
+"""Which stages a run's batches go through."""
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.positions import JOIN, SHUFFLE, ShufflePosition
+from stream_logreg.errors import Refusal
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.pipeline.gate import gated
+from stream_logreg.pipeline.shuffle import shuffled, unfinished_shuffle
+from stream_logreg.pipeline.stream import Stream, decoded
+from stream_logreg.records.positions import position_of
+from stream_logreg.settings import RunOptions, option
+from stream_logreg.sources.choice import open_to_learn
+from stream_logreg.sources.source import Source
+
+
+def stream_to_learn(names: list[str], checkpoint: Checkpoint, decoder: Decoder, run: RunOptions) -> Stream:
+    """The named sources from where the checkpoint left each, joined with their late labels if there are any."""
+    if run.labels is None:
+        return staged(open_to_learn(names, checkpoint.settings, run, checkpoint.positions), checkpoint, decoder, run)
+    from stream_logreg.pipeline.join.setup import joined_stream  # its many kernels are slow to import
+
+    return joined_stream(names, run.labels, checkpoint, decoder, run)
+
+
+def staged(sources: list[Source], checkpoint: Checkpoint, decoder: Decoder, run: RunOptions) -> Stream:
+    """Sources whose records have their own labels."""
+    settings, positions = checkpoint.settings, checkpoint.positions
+    if JOIN in positions:
+        raise Refusal(
+            "This checkpoint joins events with late labels. Name them again with --labels SOURCE, "
+            "or start a new checkpoint."
+        )
+    if given := [name for name in ("join_on", "wait", "time") if getattr(settings, name)]:
+        raise Refusal(f"{option(given[0])} is for late labels, and needs --labels SOURCE.")
+    parts = [gated(decoded(source, decoder), decoder, checkpoint.model.learned > 0) for source in sources]
+    unfinished = position_of(ShufflePosition, positions, SHUFFLE)
+    if settings.shuffle and not sources[0].has_envelopes:
+        parts[0] = shuffled(parts[0], unfinished, run.checkpoint.resolve().parent if run.checkpoint else None)
+    elif unfinished:
+        raise unfinished_shuffle()
+    return Stream(sources, (batch for part in parts for batch in part))

@@ -1,0 +1,46 @@
+"""Sources decoded into Batches, and what the learner needs to know of them."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import groupby
+
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.native.threads import in_background
+from stream_logreg.records.batch import Batch
+from stream_logreg.records.positions import Moves
+from stream_logreg.sources.source import Health, Source
+
+
+class Stream:
+    """The batches of some sources, which are read in turn. They are made in a thread of their own."""
+
+    def __init__(self, sources: list[Source], batches: Iterator[Batch]) -> None:
+        self.sources, self.batches = sources, batches
+        self.name, self.live = sources[-1].name, any(source.live for source in sources)
+        self.replayable = all(source.replayable for source in sources)
+
+    def fraction(self) -> float | None:
+        """How much has been read, where there is an end."""
+        fractions = [source.fraction() for source in self.sources]
+        return next((fraction for fraction in fractions if fraction != 1), fractions[-1])
+
+    def health(self, positions: Moves) -> dict[str, Health]:
+        """Of each source that can tell, by name."""
+        return {source.name: health for source in self.sources if (health := source.health(positions))}
+
+    def verify(self) -> None:
+        for source in self.sources:
+            source.verify()
+
+    def saved(self, positions: Moves) -> None:
+        for source in self.sources:
+            source.saved(positions)
+
+
+def decoded(source: Source, decoder: Decoder) -> Generator[Batch, None, None]:
+    """Reading, scanning and extracting each have a thread where there is much to read, one file at a time."""
+    with closing(source.read()) as all_chunks:
+        for (_, is_bulk), chunks in groupby(all_chunks, lambda chunk: (chunk.format, chunk.is_bulk)):
+            stage = in_background if is_bulk else iter
+            for scanned in stage(part for chunk in stage(chunks) for part in decoder.scan(chunk)):
+                yield from decoder.finish(scanned)

@@ -1,0 +1,1 @@
+"""What goes out: predictions as text, and records to a topic."""

@@ -1,0 +1,78 @@
+"""From what a user names to Sources."""
+
+import logging
+from contextlib import closing
+from itertools import takewhile
+
+from stream_logreg.errors import Refusal
+from stream_logreg.formats.choice import message_format
+from stream_logreg.records.positions import Moves, Positions, move
+from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.sources.files.content import STDIN
+from stream_logreg.sources.files.follow import FollowedFiles
+from stream_logreg.sources.files.known import KnownFiles
+from stream_logreg.sources.files.paths import data_files
+from stream_logreg.sources.files.position import FILE
+from stream_logreg.sources.files.source import FileSource
+from stream_logreg.sources.source import Source
+
+log = logging.getLogger("stream_logreg")
+
+
+def is_topic(name: str) -> bool:
+    return name.startswith("kafka:")
+
+
+def open_source(
+    name: str, settings: Settings, run: RunOptions, positions: Moves | None = None, prefix: str = FILE
+) -> Source:
+    """One source, read once. Without `positions`, every file is read whole, even one that repeats another."""
+    if is_topic(name):
+        from stream_logreg.sources.kafka.source import TopicSource  # kafka-python is slow to import
+
+        return TopicSource(name, positions or {}, run, message_format(settings.format))
+    return FileSource(
+        data_files([name], run.checkpoint), settings, None if positions is None else KnownFiles(positions, prefix)
+    )
+
+
+def open_to_learn(
+    names: list[str], settings: Settings, run: RunOptions, positions: Positions, prefix: str = FILE
+) -> list[Source]:
+    """Files, a topic, or files and then a topic. The keys of the files' positions start with `prefix`."""
+    files = list(takewhile(lambda name: not is_topic(name), names))
+    topics, passes = names[len(files) :], settings.passes + settings.full_batch
+    if not names or len(topics) > 1:
+        raise Refusal("Name files, one topic, or files and then one topic.")
+    if (topics or run.follow) and settings.full_batch:
+        raise Refusal("--full-batch needs files that end, so it can't learn a topic or --follow.")
+    if run.follow and (topics or STDIN in files or passes > 1 or settings.shuffle):
+        raise Refusal("--follow reads files once and in order: not stdin or a topic, and with --passes 1 --no-shuffle.")
+    paths, known = data_files(files, run.checkpoint, allow_none=run.follow or not files), KnownFiles(positions, prefix)
+    if run.follow:
+        return [FollowedFiles(files, settings, known, run.checkpoint)]
+    sources: list[Source] = [FileSource(paths, settings, known, passes)] if files else []
+    return sources + [_topic_after(bool(files), known, url, settings, run, positions) for url in topics]
+
+
+def _topic_after(
+    has_files: bool, known: KnownFiles, url: str, settings: Settings, run: RunOptions, positions: Positions
+) -> Source:
+    topic = open_source(url, settings, run, positions)
+    if topic.knows():
+        if run.start:
+            log.info("Resuming %s from the checkpoint: --from is for a new topic, and `seek` moves this one.", url)
+        return topic
+    if not run.start and (has_files or len(known)):
+        raise Refusal(
+            f"This model has learned files, which may hold the same records as {url}.\n"
+            "Say where the topic takes over: --from earliest, --from latest or --from TIME."
+        )
+    if has_files:
+        # Fix the start now, or "latest" would pass over all that arrives while the files are learned.
+        with closing(topic.read()) as chunks:
+            move(positions, next(chunks).position(0))
+        return open_source(url, settings, run, positions)
+    if settings.passes > 1 or settings.shuffle:
+        log.warning("A topic is read once and in order. --passes and --shuffle apply to files only.")
+    return topic

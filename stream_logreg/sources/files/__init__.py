@@ -1,0 +1,1 @@
+"""Files, folders and stdin. Nothing is imported here, so that `position` loads without numba."""

@@ -1,0 +1,139 @@
+"""A file's content: its bytes once decompressed and in UTF-8, without a byte-order mark."""
+
+import codecs
+import fcntl
+import io
+import os
+import select
+import stat
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from stream_logreg.errors import Refusal
+
+STDIN = "-"
+
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_FIRST_READ, _LONGEST_HEAD = 1 << 16, 32 << 20
+_PIPE_BYTES, _PIPE_WAIT = 1 << 20, 0.02
+
+
+class Content:
+    def __init__(self, path: str, encoding: str) -> None:
+        self.name = "stdin" if path == STDIN else path
+        self.raw = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(Path(path))
+        status = os.fstat(self.raw.fileno())
+        self.resumable = stat.S_ISREG(status.st_mode) and path != STDIN
+        self.size = status.st_size
+        self._encoding = encoding
+        self._is_pipe = not stat.S_ISREG(status.st_mode)
+        if self._is_pipe:
+            with suppress(OSError, AttributeError):
+                fcntl.fcntl(self.raw, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        self._head, self._ended, self._is_plain = b"", False, True
+        self._offset = self._mark = 0
+        self._start()
+
+    @property
+    def is_as_stored(self) -> bool:
+        return self._is_plain and not self._mark
+
+    def head(self, lines: int) -> tuple[bytes, bool]:
+        """The first bytes, with this many line ends if there are so many, and whether they are all. Then seek."""
+        while not self._ended and len(self._head) < _LONGEST_HEAD and self._head.count(b"\n") < lines:
+            if self._offset > len(self._head):
+                self.seek(len(self._head))
+            more = bytearray(max(len(self._head), _FIRST_READ))
+            count = self._fill(memoryview(more))
+            self._head += more[:count]
+            self._ended = not count or (count < len(more) and not self._is_pipe)
+            if self._head.startswith(codecs.BOM_UTF8) and not self._mark:
+                self._head, self._mark = self._head.removeprefix(codecs.BOM_UTF8), len(codecs.BOM_UTF8)
+        return self._head, self._ended
+
+    def read_into(self, buffer: memoryview) -> int:
+        """Fill the buffer, or take what a pipe has for now. 0 at the end."""
+        held = memoryview(self._head)[self._offset : self._offset + len(buffer)]
+        buffer[: len(held)] = held
+        count = len(held) + (0 if held and self._is_pipe else self._fill(buffer[len(held) :]))
+        self._offset += count
+        return count
+
+    def seek(self, offset: int) -> None:
+        if self._is_plain and self.resumable:
+            self._reader.seek(max(offset, len(self._head)) + self._mark)
+            self._offset = offset
+            return
+        if offset < self._offset:
+            self.rewind()
+        skipped = memoryview(bytearray(min(offset - self._offset, 1 << 20)))
+        while self._offset < offset and self.read_into(skipped[: offset - self._offset]):
+            pass
+
+    def rewind(self) -> None:
+        """Start again, and forget the head, which may have grown or been replaced."""
+        self._buffered.detach().seek(0)
+        self._head, self._offset, self._ended = b"", 0, False
+        self._mark = 0
+        self._start()
+        self.head(1)
+
+    def close(self) -> None:
+        self.raw.close()
+
+    def _start(self) -> None:
+        self._buffered = io.BufferedReader(self.raw)
+        self._reader: Any = _decompressed(self._buffered)
+        if codecs.lookup(self._encoding).name not in ("utf-8", "utf-8-sig"):
+            self._reader = _Recoded(self._reader, self._encoding)
+        self._is_plain = self._reader is self._buffered
+
+    def _fill(self, buffer: memoryview) -> int:
+        count = 0
+        try:
+            while count < len(buffer) and (more := self._read_once(buffer[count:])):
+                count += more
+                if self._is_pipe and not select.select([self.raw], [], [], _PIPE_WAIT)[0]:
+                    break
+        except UnicodeError as error:
+            raise Refusal(f"{self.name} is not {self._encoding} text. Name its encoding with --encoding.") from error
+        except Exception as error:  # each decompressor has errors of its own
+            raise Refusal(f"{self.name} is cut short or damaged ({error}). Run this again on a whole copy.") from error
+        return count
+
+    def _read_once(self, buffer: memoryview) -> int:
+        if not (self._is_pipe and self._is_plain):
+            return self._reader.readinto1(buffer)
+        block = self._reader.read1(len(buffer))  # readinto1 would wait for more, even with bytes in hand
+        buffer[: len(block)] = block
+        return len(block)
+
+
+def _decompressed(file: Any) -> Any:
+    magic = file.peek(4)
+    if magic.startswith(_GZIP):
+        from isal.igzip import GzipFile
+
+        return GzipFile(fileobj=file, mode="rb")
+    if magic.startswith(_ZSTD):
+        if sys.version_info >= (3, 14):
+            from compression.zstd import ZstdFile
+        else:
+            from backports.zstd import ZstdFile
+
+        return ZstdFile(file)
+    return file
+
+
+class _Recoded:
+    def __init__(self, file: Any, encoding: str) -> None:
+        self._file, self._decoder, self._ready = file, codecs.getincrementaldecoder(encoding)(), memoryview(b"")
+
+    def readinto1(self, buffer: memoryview) -> int:
+        while not self._ready and (block := self._file.read1(_FIRST_READ)):
+            self._ready = memoryview(self._decoder.decode(block).encode())
+        count = min(len(buffer), len(self._ready))
+        buffer[:count], self._ready = self._ready[:count], self._ready[count:]
+        return count

@@ -1,0 +1,22 @@
+"""A file's position in a checkpoint."""
+
+from stream_logreg.records.positions import Position
+
+# What the keys start with: of the files that are learned, and of those that hold late labels.
+FILE, LABEL_FILE = "file:", "labels:file:"
+
+
+class FilePosition(Position, frozen=True, tag="file"):
+    name: str  # when last read; only for messages
+    opening_length: int = 0
+    opening: str = ""  # the digest of that many bytes
+    known_length: int = 0
+    known: str = ""
+    offset: int = 0  # bytes of content, or rows of a Parquet file
+    line: int = 0
+    pass_number: int = 0
+    retry_from: int | None = None  # the start of a last line that was rejected and had no line end
+
+    def describe(self, key: str) -> str:
+        passes = f", pass {self.pass_number + 1}" if self.pass_number else ""
+        return f"{self.name} to {'line' if self.line else 'row'} {self.line or self.offset:,}{passes}"

@@ -1,0 +1,131 @@
+"""A text file's content as Chunks of whole records, each with its exact position."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from stream_logreg.formats.choice import LINE_FORMATS, detect_format, table_format
+from stream_logreg.formats.format import Chunk, Format, Frames, TextFormat
+from stream_logreg.native.arrays import Bytes, new_buffer
+from stream_logreg.records.causes import MAX_RECORD_BYTES
+from stream_logreg.records.positions import Moves, position_of
+from stream_logreg.sources.files.content import Content
+from stream_logreg.sources.files.known import FileCursor
+from stream_logreg.sources.files.open_file import OpenFile
+from stream_logreg.sources.files.position import FilePosition
+
+CHUNK_BYTES = 2 << 20
+# A table is judged by the first 1,000 rows that can be learned, which may have twice as many rejects among them.
+# A pipe is not kept waiting for so many.
+_HEAD_LINES, _PIPE_HEAD_LINES = 3100, 1100
+
+
+class TextFile(OpenFile):
+    unit = "line"
+    _format: TextFormat | None = None
+
+    def chunks(self, whole: bool) -> Iterator[Chunk]:
+        content, cursor = self.content, self.cursor
+        if not (format := self._format or self._find_format(whole)):
+            return
+        self._format = format
+        if cursor.place.offset < len(format.header):
+            cursor.digest.reset()
+            cursor.digest.update(format.header)
+            cursor.place = replace(cursor.place, offset=len(format.header), line=format.header_lines)
+        for chunk in _text_chunks(content, cursor, format, whole):
+            self.bytes_read = content.raw.tell() if content.resumable else 0
+            chunk.caught_up = not content.resumable and chunk.size < CHUNK_BYTES // 4
+            yield self.marked(chunk, content.size > 8 * CHUNK_BYTES)
+
+    def position_before(self, number: int) -> FilePosition:
+        """The file is read to its end in any case, so that it is known as a whole."""
+        found = None
+        for chunk in self.chunks(whole=True):
+            if found is None and (count := int(np.searchsorted(chunk.places, number))) < len(chunk):
+                found = self._position_in(chunk, count)
+        return replace(self.cursor.place, offset=found.offset, line=found.line) if found else self.cursor.place
+
+    def count_before(self, position: FilePosition) -> int:
+        return position.line
+
+    def byte_offset(self, chunk: Chunk, row: int) -> int | None:
+        return self._position_in(chunk, row).offset if self.content.is_as_stored else None
+
+    def _position_in(self, chunk: Chunk, count: int) -> FilePosition:
+        return position_of(FilePosition, chunk.position(count), self.cursor.key) or FilePosition(self.content.name)
+
+    def _find_format(self, whole: bool) -> TextFormat | None:
+        """None for a file that has no records yet."""
+        content, settings = self.content, self._settings
+        if not content.head(1)[0].strip():
+            return None
+        if (name := detect_format(content.head(1)[0], content.name, settings.format)) in LINE_FORMATS:
+            return LINE_FORMATS[name]()
+        head, is_all = content.head(_HEAD_LINES if content.resumable else _PIPE_HEAD_LINES)
+        return table_format(head, is_all and whole, settings, content.name)
+
+
+def _text_chunks(content: Content, cursor: FileCursor, format: TextFormat, whole: bool) -> Iterator[Chunk]:
+    """From the cursor to the end. Unless the file is `whole`, a last line without a line end is left for later."""
+    content.seek(cursor.place.offset)
+    rest, ended = np.empty(0, np.uint8), False
+    while not ended:
+        room = min(len(rest) + max(CHUNK_BYTES, len(rest)), 2 * MAX_RECORD_BYTES)
+        data = new_buffer(room)
+        data[: len(rest)] = rest
+        count = content.read_into(data.data[len(rest) : room])
+        size, ended = len(rest) + count, not count
+        frames = format.frame(data, size, ended and whole)
+        if frames.used:
+            yield _chunk(data, size, frames, content.name, format, cursor)
+        rest = data[frames.used : size]
+        if len(rest) > MAX_RECORD_BYTES and not frames.used:
+            chunk = _oversized(data, size, content, format, cursor, whole)
+            if chunk is None:
+                return
+            yield chunk[0]
+            rest = chunk[1]
+
+
+def _chunk(data: Bytes, size: int, frames: Frames, origin: str, format: Format, cursor: FileCursor) -> Chunk:
+    start, digest = cursor.place, cursor.digest.copy()
+    if cursor.key:
+        cursor.digest.update(data.data[: frames.used])
+    end = cursor.after(start, cursor.digest, frames.used, frames.line_count)
+    cursor.move(end)
+
+    def position(count: int) -> Moves:
+        if count == len(frames.starts):
+            return cursor.position(end)
+        length, so_far = int(frames.starts[count]), digest.copy()
+        so_far.update(data.data[:length])
+        return cursor.position(cursor.after(start, so_far, length, int(frames.lines[count])))
+
+    chunk = Chunk(data, size, frames.starts, frames.ends, frames.lines + start.line + 1, origin, format, position)
+    if len(chunk) and frames.ends[-1] == size:  # if it is rejected and then grows, it is read again
+        chunk.if_unfinished = cursor.position(replace(end, retry_from=end.offset - size + int(frames.starts[-1])))
+    return chunk
+
+
+def _oversized(
+    data: Bytes, size: int, content: Content, format: Format, cursor: FileCursor, whole: bool
+) -> tuple[Chunk, Bytes] | None:
+    """Pass over a line that is too long to hold, keeping only its start. Returns it and the bytes after it."""
+    start, digest, length, block = cursor.place, cursor.digest.copy(), 0, data[:size].tobytes()
+    buffer = memoryview(bytearray(CHUNK_BYTES))
+    while block and b"\n" not in block:
+        digest.update(block)
+        length += len(block)
+        block = buffer[: content.read_into(buffer)].tobytes()
+    if not block and not whole:
+        return None
+    line, newline, rest = block.partition(b"\n")
+    digest.update(line + newline)
+    end = cursor.after(start, digest, length + len(line + newline), 1)
+    cursor.digest = digest
+    cursor.move(end)
+    span = np.array([0]), np.array([size]), np.array([start.line + 1])
+    chunk = Chunk(data, size, *span, content.name, format, lambda count: cursor.position(end if count else start))
+    return chunk, np.frombuffer(rest, np.uint8)

@@ -1,0 +1,1 @@
+"""Records that a program already holds: `dicts` and `frames`."""

@@ -1,0 +1,64 @@
+"""pandas and Polars frames, and anything else that exports Arrow, to Chunks."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from stream_logreg.errors import Refusal
+from stream_logreg.formats.format import Chunk
+from stream_logreg.native.arrays import Integers, Table
+from stream_logreg.sources.memory.dicts import IN_MEMORY, dict_chunks
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(type(data), "columns") and hasattr(data, "__arrow_c_stream__")
+
+
+def column_names(frame: Any) -> list[str]:
+    names = [str(name) for name in _labels(frame)]
+    if len(set(names)) < len(names):
+        raise Refusal("Two of the frame's columns have the same name. Rename or drop one.")
+    return names
+
+
+def number_columns(frame: Any, places: Integers) -> list[Table] | None:
+    """These columns as arrays of floats, mostly without a copy. None if any is not plainly numbers."""
+    labels = _labels(frame)
+    arrays = [np.asarray(frame[labels[place]]) for place in places]
+    return [array.astype(float, copy=False) for array in arrays] if all(a.dtype.kind in "iuf" for a in arrays) else None
+
+
+def frame_chunks(frame: Any) -> Iterator[Chunk]:
+    import pyarrow as pa  # slow to import
+
+    from stream_logreg.formats.arrow.format import ArrowColumns, rows_at_once
+
+    names, pandas = column_names(frame), sys.modules.get("pandas")
+    if pandas and isinstance(frame, pandas.DataFrame):
+        try:
+            table = pa.table([pa.array(column, from_pandas=True) for _, column in frame.items()], names)
+        except (pa.ArrowException, TypeError, OverflowError):  # a column of mixed objects
+            yield from dict_chunks(_as_dicts(frame, names))
+            return
+    else:
+        table = pa.table(frame)
+    format, before = ArrowColumns(table.schema), 0
+    for part in filter(len, table.to_batches(rows_at_once(len(names), table.nbytes / max(len(table), 1)))):
+        yield replace(format.chunk(part, IN_MEMORY, before), is_alone=True)
+        before += len(part)
+
+
+def _as_dicts(frame: Any, names: list[str]) -> Iterator[dict[str, Any]]:
+    """A pandas frame's rows. The values of a categorical column are categories, even if they are numbers."""
+    codes = [kind == "category" and kind.categories.dtype.kind in "iuf" for kind in frame.dtypes]
+    columns = [
+        c.cat.rename_categories(str) if is_code else c for (_, c), is_code in zip(frame.items(), codes, strict=True)
+    ]
+    return (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+
+
+def _labels(frame: Any) -> list[Any]:
+    return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)

@@ -1,0 +1,74 @@
+"""What every source provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from stream_logreg.errors import Refusal
+from stream_logreg.records.positions import Moves
+
+if TYPE_CHECKING:  # `status` needs Health, and no compiler
+    from stream_logreg.formats.format import Chunk
+
+
+class Health(msgspec.Struct, frozen=True):
+    """What a live source last heard."""
+
+    lag: int | None = None  # records still to read, at most
+    answered_at: float | None = None  # seconds since 1970
+    note: str | None = None  # why it is waiting
+    tombstones: int = 0
+
+
+class Offsets(NamedTuple):
+    """Where a source with partitions is, and where each partition ended when the source last answered."""
+
+    reached: dict[int, int]
+    ends: dict[int, int]
+
+
+class Seek(NamedTuple):
+    moves: Moves
+    what: str  # is skipped or will be read again, in words
+
+
+class Source(ABC):
+    """It is made from the positions to go on from, and nothing else carries over from an earlier run."""
+
+    name: str
+    live = False  # it goes on until stopped
+    replayable = False  # its records can be read again, in another order
+    has_envelopes = False  # each record has a key, a partition, an offset and a time
+
+    @abstractmethod
+    def read(self) -> Generator["Chunk", None, None]:
+        """To be called once. It runs ahead of the learner, so each chunk carries its position.
+
+        A live source gives an empty chunk about twice a second while nothing comes.
+        """
+
+    def seek(self, to: str) -> list[Seek]:
+        """The positions from which `read` would start at a place that the user has named."""
+        raise Refusal(f"{self.name} has no position to move.")
+
+    def knows(self) -> bool:
+        """Whether it has been read before, by the positions that it was made from."""
+        return False
+
+    def fraction(self) -> float | None:
+        """How much has been read, where there is an end."""
+        return None
+
+    def health(self, positions: Moves) -> Health | None:
+        return None
+
+    def offsets(self, positions: Moves) -> Offsets:
+        return Offsets({}, {})
+
+    def verify(self) -> None:  # noqa: B027
+        """Called before each save. Refuses if the positions no longer mean what they did."""
+
+    def saved(self, positions: Moves) -> None:  # noqa: B027
+        """Called after each save. A crash may skip it."""
