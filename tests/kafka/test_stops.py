@@ -99,7 +99,7 @@ def test_a_recreated_topic_stops_reading_saving_and_resuming(broker):
 def test_another_cluster_is_refused(broker):
     topic = broker.create_topic()
     _, positions = read(broker.url(topic))
-    positions[f"kafka:{topic}"]["cluster_id"] = "elsewhere"
+    positions[f"kafka:{topic}"] = msgspec.structs.replace(positions[f"kafka:{topic}"], cluster_id="elsewhere")
     positions, _ = follow_advice(broker.url(topic), positions, "another cluster")
     assert read(broker.url(topic), positions)[0] == []
 
@@ -116,7 +116,7 @@ def test_offsets_lost_to_retention_are_named_and_only_they_are_skipped(broker):
     assert "offsets 2 to 8 (7) are skipped" in description
     records, positions = read(url, positions)
     assert values_of(records) == numbered(3, 11)
-    assert positions[f"kafka:{topic}"]["skipped"] == 7
+    assert positions[f"kafka:{topic}"].skipped == 7
 
 
 @pytest.mark.parametrize("ahead", [{"offset": 9}, {"offset": 9, "epoch": -1}, {"epoch": 5}])
