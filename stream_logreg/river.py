@@ -48,11 +48,15 @@ class LogisticRegression(base.Classifier):
         positive_weight: float = 1.0,
         negative_rate: float = 1.0,
         max_features: int | None = None,
+        plain: bool = False,
+        date: Sequence[str] | None = None,
+        date_order: str | None = None,
     ) -> None:
         self.alpha, self.init, self.scale, self.l1, self.l2 = alpha, init, scale, l1, l2
         self.bins, self.cross, self.only, self.ignore = bins, cross, only, ignore
         self.category, self.number, self.text = category, number, text
         self.positive_weight, self.negative_rate, self.max_features = positive_weight, negative_rate, max_features
+        self.plain, self.date, self.date_order = plain, date, date_order
         self._online = OnlineModel.new(self._get_params())
 
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from stream_logreg.errors import Refusal
 
 FORMATS = ("csv", "tsv", "jsonl", "parquet", "libsvm", "vw")
+DATE_ORDERS = ("dmy", "mdy")
 SCALES = ("zscore", "minmax", "none")
 MAX_CROSSES = 31
 URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")  # a Path has made its two slashes one
@@ -34,6 +35,8 @@ class Settings:
     category: list[str] = field(default_factory=list)
     number: list[str] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
+    date: list[str] = field(default_factory=list)
+    date_order: str | None = None
     format: str | None = None
     no_header: bool = False
     encoding: str = "utf-8"
@@ -46,6 +49,7 @@ class Settings:
     time: str | None = None
     wait: float | None = None  # seconds
 
+    plain: bool = _fixed(default=False)
     alpha: float | None = _fixed(default=None)
     init: float = _fixed(default=0.0)
     scale: str | None = _fixed(default=None)
@@ -63,6 +67,16 @@ class Settings:
                 raise Refusal(f"{option(name)} {need}.")
 
     @property
+    def is_plain(self) -> bool:
+        """Whether each number and each category value has one weight, with no other readings and no gains."""
+        return self.plain or self.alpha is not None
+
+    @property
+    def pinned(self) -> list[str]:
+        """The fields whose kind an option gives."""
+        return [name for names in (self.category, self.number, self.text, self.date) for name in dict.fromkeys(names)]
+
+    @property
     def scaling(self) -> str:
         return self.scale or ("zscore" if self.alpha is None else "none")
 
@@ -72,7 +86,7 @@ class Settings:
 
     def named_fields(self) -> list[str]:
         single = [self.label, self.weight, self.join_on, self.time]
-        names = [*single, *self.only, *self.ignore, *self.category, *self.number, *self.text, *chain(*self.crosses)]
+        names = [*single, *self.only, *self.ignore, *self.pinned, *chain(*self.crosses)]
         return list(dict.fromkeys(filter(None, names)))
 
     def updated(self, options: dict[str, Any], resumed: bool = True) -> "Settings":
@@ -84,13 +98,12 @@ class Settings:
             given.setdefault("negative", [])  # the old negatives went with the old positives
         if resumed:
             # A field that was left out may have given the label away, so only naming it again brings it back.
-            wanted = {
-                name.casefold() for each in ("only", "category", "number", "text") for name in given.get(each, ())
-            }
+            naming = ("only", "category", "number", "text", "date")
+            wanted = {name.casefold() for each in naming for name in given.get(each, ())}
             still_ignored = [name for name in self.ignore if name.casefold() not in wanted]
             given["ignore"] = list(dict.fromkeys(still_ignored + given.get("ignore", [])))
         for name in (each.name for each in fields(self) if resumed and each.metadata.get("fixed")):
-            kept = self.scaling if name == "scale" else getattr(self, name)
+            kept = getattr(self, {"scale": "scaling", "plain": "is_plain"}.get(name, name))
             if given.get(name, kept) != kept:
                 raise Refusal(
                     f"{option(name)} would change what the checkpoint's weights mean: it was learned with {kept!r}. "
@@ -104,7 +117,6 @@ class Settings:
         return [str(item) for item in (value if isinstance(value, list | tuple | set) else [value])]
 
     def _conditions(self) -> list[tuple[str, bool, str]]:
-        kinds = [*set(self.category), *set(self.number), *set(self.text)]
         both_labels = {value.lower() for value in self.positive} & {value.lower() for value in self.negative}
         return [
             ("alpha", self.alpha is None or 0 < self.alpha < math.inf, "must be a number above 0"),
@@ -117,12 +129,17 @@ class Settings:
             ("max_features", 1 <= self.max_features < 2**31 - 1, "must be from 1 to two billion"),
             ("scale", self.scale in (None, *SCALES), f"must be one of {', '.join(SCALES)}"),
             ("format", self.format in (None, *FORMATS), f"must be one of {', '.join(FORMATS)}"),
+            ("date_order", self.date_order in (None, *DATE_ORDERS), "must be dmy or mdy"),
             ("decimal", self.decimal in (None, ".", ","), "must be . or ,"),
             ("encoding", _is_encoding(self.encoding), "must be a text encoding, such as cp1252 or utf-16"),
             ("full_batch", not self.full_batch or self.alpha is not None, "needs a step size: add --alpha"),
             ("cross", all(len(pair) == 2 and all(pair) for pair in self.crosses), "takes two fields, as in A,B"),
             ("cross", len(self.cross) <= MAX_CROSSES, f"may be given {MAX_CROSSES} times at most"),
-            ("category", len(kinds) == len(set(kinds)), "and --number and --text must name different fields"),
+            (
+                "category",
+                len(self.pinned) == len(set(self.pinned)),
+                "and --number, --text and --date must name different fields",
+            ),
             ("negative", not both_labels, "and --positive must name different values"),
             ("weight", self.weight != self.label, "and --label must name different fields"),
             ("wait", self.wait is None or 0 < self.wait < math.inf, "must be longer than 0"),

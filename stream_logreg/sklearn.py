@@ -69,9 +69,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         self._start(X, y)
         labels = self._labels(y, len(y))
         learned = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-        for _ in range(self.passes):
+        for number in range(self.passes):
             rows = random.permutation(learned) if self.shuffle else learned
-            self._online.learn_matrix(self._columns, X, rows, labels, weights)
+            self._online.learn_matrix(self._columns, X, rows, labels, weights, number)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -152,7 +152,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         # Every column keeps its weight, and the command reads these classes as labels.
         spelled = [] if self.classes_[1] == 1 else [str(value) for value in self.classes_]
         labels = {"negative": spelled[:1], "positive": spelled[1:]} if len({*map(str.lower, spelled)}) == 2 else {}
-        online = OnlineModel.new(self._started_with | labels)
+        online = OnlineModel.new(self._started_with | labels | {"plain": True})  # so that `coef_` is the model
         online.checkpoint.take_options({"max_features": max(width, online.checkpoint.settings.max_features)})
         online.checkpoint.description = self._columns.description()
         self._online = online

@@ -11,7 +11,7 @@ from stream_logreg.features.reader import LEARNING
 from stream_logreg.formats.format import Chunk
 from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.model.engine import Engine
-from stream_logreg.model.weights import names_of
+from stream_logreg.model.names import names_of
 
 
 class InMemory:
@@ -30,7 +30,7 @@ class InMemory:
         return np.concatenate([self.engine.learn(batch) for part in parts for batch in self.decode(part)])
 
     def score(self, records):
-        return np.concatenate([self.engine.score(batch) for batch in self.decode(records)])
+        return np.concatenate([self.engine.score(batch)[1] for batch in self.decode(records)])
 
     def features(self, records):
         """Each record's values by feature name, or its cause of rejection as a number."""

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from stream_logreg.api.matrix_rows import VALUES_AT_ONCE, is_sparse, row_groups
+from stream_logreg.api.matrix_rows import VALUES_AT_ONCE, is_sparse, row_parts
 from stream_logreg.errors import Refusal
 from stream_logreg.features.description import Description, Field, numbers_have_only_slopes
 from stream_logreg.features.fields import MAX_FIELD_BYTES, MAX_FIELDS, FieldTable
 from stream_logreg.model.engine import Engine
-from stream_logreg.model.terms import new_terms
 from stream_logreg.native.arrays import Bytes, Floats, Integers, Table, encoded
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import hash_bytes
 from stream_logreg.native.threads import in_background, in_shares
-from stream_logreg.records.batch import BARE, ENTRY, RECORD, SLOPE, Batch
+from stream_logreg.records.batch import ENTRY, RECORD, Batch
 from stream_logreg.records.causes import MAX_NAME_BYTES
+from stream_logreg.records.readings import BARE, SLOPE
 from stream_logreg.scoring.columns import ColumnScorer
 
 _no_fields = cache(FieldTable)
@@ -64,31 +64,34 @@ class MatrixColumns:
     def score(self, engine: Engine, matrix: Any) -> Floats:
         return score_matrix(self._scorer, engine, checked_matrix(matrix, len(self.names)), self.sparse)
 
-    def learn(self, engine: Engine, matrix: Any, rows: Integers, labels: Table, weights: Floats | None) -> None:
+    def learn(
+        self, engine: Engine, matrix: Any, rows: Integers, labels: Table, weights: Floats | None, pass_number: int
+    ) -> None:
         """These rows in this order, or none if the matrix is bad. The model must have room for every column."""
         if not numbers_have_only_slopes(engine.settings):
             raise Refusal("A matrix can't be learned with these options. Pass a frame to stream_logreg.learn.")
         matrix = checked_matrix(matrix, len(self.names))
         _check_finite(matrix)
-        groups = row_groups(matrix, rows, self.sparse, self._slots)
-        for group in in_background(groups) if matrix.size > 8 * VALUES_AT_ONCE else groups:
-            records, terms = group.records, group.terms
-            if len(group.unknown):
-                terms["slot"][group.unknown] = self._add(engine, terms["slot"][group.unknown])
-            records["label"], records["weight"] = labels[group.rows], 1.0 if weights is None else weights[group.rows]
-            engine.update(records, terms, np.empty(len(records)))
+        parts = row_parts(matrix, rows, self.sparse, self._slots)
+        for part in in_background(parts) if matrix.size > 8 * VALUES_AT_ONCE else parts:
+            records, slots = np.zeros(len(part.rows), RECORD), part.terms.items["slot"]
+            if len(part.unknown):
+                slots[part.unknown] = self._add(engine, slots[part.unknown])
+            records["label"], records["weight"] = labels[part.rows], 1.0 if weights is None else weights[part.rows]
+            engine.update(records, part.terms, np.empty(len(records)), pass_number)
 
     def _add(self, engine: Engine, places: Table) -> Table:
         """Give these columns their slots."""
-        records, terms = np.zeros(len(places), RECORD), new_terms(len(places))
-        records["first"], records["stop"] = np.arange(len(places)), np.arange(1, len(places) + 1)
-        if engine.assign(Batch(records, self._entries.take(places), self._text, _no_fields().names), 0, terms) < len(
-            places
-        ):
+        _, firsts = np.unique(places, return_index=True)
+        new = places[np.sort(firsts)]
+        records = np.zeros(len(new), RECORD)
+        records["first"], records["stop"] = np.arange(len(new)), np.arange(1, len(new) + 1)
+        slots = engine.assign(Batch(records, self._entries.take(new), self._text, _no_fields().names))
+        if slots is None:
             raise Refusal("The columns' names take too much room. Shorten them.")
-        self._slots[places] = slots = terms["slot"][: len(places)]
-        engine.model.origins["reading"][slots[places < self._own_fields]] = SLOPE  # though named by their text
-        return slots
+        self._slots[new] = slots
+        engine.model.slots["reading"][slots[new < self._own_fields]] = SLOPE  # though named by their text
+        return self._slots[places]
 
 
 def score_matrix(scorer: ColumnScorer, engine: Engine, matrix: Any, has_sparse_features: bool) -> Floats:

@@ -69,7 +69,7 @@ class OnlineModel:
             if log_odds is None:
                 self.learn(dict_chunks([record]), np.array([label]), np.array([weight]))
             elif not abs(log_odds) < _SUSPECT_LOG_ODDS and self.checkpoint.settings.alpha is not None:
-                self.engine.check_loss(np.array([log_odds]))
+                self.engine.check_loss(np.array([log_odds]), self.checkpoint.model.recent)
         return None
 
     def learn(self, chunks: Iterable[Chunk], labels: Table, weights: Floats) -> None:
@@ -84,11 +84,19 @@ class OnlineModel:
             self.checkpoint.zero_weight += int(np.count_nonzero(weights == 0))
 
     def learn_matrix(
-        self, columns: MatrixColumns, matrix: Any, rows: Integers, labels: Table, weights: Floats | None
+        self,
+        columns: MatrixColumns,
+        matrix: Any,
+        rows: Integers,
+        labels: Table,
+        weights: Floats | None,
+        pass_number: int = 0,
     ) -> None:
         _check_weights(weights)
         with self.lock:
-            columns.learn(self.engine, matrix, rows if weights is None else rows[weights[rows] > 0], labels, weights)
+            columns.learn(
+                self.engine, matrix, rows if weights is None else rows[weights[rows] > 0], labels, weights, pass_number
+            )
 
     def snapshot(self) -> Checkpoint:
         """A copy that later learning leaves alone."""

@@ -6,9 +6,9 @@ from uuid import uuid4
 
 import msgspec
 
-from stream_logreg.checkpoint.notes import Alarm, DriftNote, Gaps, LabelCounts, RollbackNote, SeekNote
+from stream_logreg.checkpoint.notes import Alarm, Doubt, DriftNote, Gaps, LabelCounts, RollbackNote, SeekNote
 from stream_logreg.checkpoint.positions import JOIN
-from stream_logreg.features.description import Description
+from stream_logreg.features.description import Description, Kind
 from stream_logreg.model.metrics import progressive
 from stream_logreg.model.state import ModelState
 from stream_logreg.model.weights import Weights
@@ -32,6 +32,7 @@ class Checkpoint:
     drift: list[DriftNote] = field(default_factory=list)
     seeks: list[SeekNote] = field(default_factory=list)
     rollbacks: list[RollbackNote] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)  # that the model alone does not show
     label_counts: LabelCounts | None = None
     gaps: Gaps | None = None
 
@@ -49,6 +50,15 @@ class Checkpoint:
     @property
     def rejected(self) -> int:
         return sum(self.rejects.values())
+
+    def kinds(self) -> dict[str, Kind]:
+        return self.description.kinds(self.model.trimmed().slots)
+
+    def note(self, doubt: Doubt) -> bool:
+        """Returns whether it is new."""
+        others = [each for each in self.doubts if (each.field, each.kind) != (doubt.field, doubt.kind)]
+        is_new, self.doubts = len(others) == len(self.doubts), [*others, doubt]
+        return is_new
 
     def weights(self) -> Weights:
         return Weights(self.model, self.settings)

@@ -12,9 +12,10 @@ import numpy as np
 
 from stream_logreg.checkpoint.positions import JOIN, SHUFFLE
 from stream_logreg.features.description import Kind
-from stream_logreg.model.state import ORIGIN
+from stream_logreg.model.state import SLOT, ModelState
 from stream_logreg.native.arrays import Table
-from stream_logreg.records.batch import BARE, BIN, CROSS, ENTRY, NAMESPACED, RECORD, SLOPE, VALUE, WORD
+from stream_logreg.records.batch import ENTRY, RECORD
+from stream_logreg.records.readings import BARE, BIN, CROSS, NAMESPACED, SLOPE, VALUE, WORD
 
 Json = dict[str, Any]
 
@@ -45,9 +46,10 @@ def _from_version_1(old: Json) -> Json:
     width = sum(name.isdecimal() for name in kinds) if settings["no_header"] else 0
     order = notes.get("order")
     return {
-        **{name: old[name] for name in ("settings", "rejects", "repeats", "saved_at")},
+        **{name: old[name] for name in ("rejects", "repeats", "saved_at")},
         **{name: notes.get(name, []) for name in ("alarms", "drift", "seeks", "rollbacks")},
-        "model": old["model"] | {"origins": _origins(old["model"], kinds, settings)},
+        "settings": settings | {"plain": True},
+        "model": _model(old["model"], kinds, settings),
         "model_id": "",
         "description": {
             "fields": fields,
@@ -60,6 +62,17 @@ def _from_version_1(old: Json) -> Json:
         "label_counts": order and {"negatives": order["counts"][0], "positives": order.pop("counts")[1]} | order,
         "gaps": _gaps(notes["guard"], list(kinds)) if "guard" in notes else None,
     }
+
+
+def _model(old: Json, kinds: dict[str, str], settings: Json) -> Json:
+    """Its weights were all float64, and it had no groups."""
+    new = ModelState.new(settings["alpha"] is None, 0.0, False)
+    new.counters[: len(old["counters"])], new.slots = old["counters"], np.zeros(len(old["slots"]), SLOT)
+    for name in ("gradients", "count", "last_seen", "scale"):
+        new.slots[name] = old["slots"][name]
+    new.weights[:] = old["slots"]["weights"]
+    new.slots["field"], new.slots["partner"], new.slots["reading"] = _origins(old, kinds, settings).T
+    return old | {"counters": new.counters, "slots": new.slots, "groups": new.groups}
 
 
 def _origins(model: Json, kinds: dict[str, str], settings: Json) -> Table:
@@ -88,7 +101,7 @@ def _origins(model: Json, kinds: dict[str, str], settings: Json) -> Table:
         return plain(name)
 
     names, ends = model["names"].tobytes(), model["name_ends"].tolist()
-    return np.array([(0, 0, 0), *(origin(names[start:end]) for start, end in pairwise(ends))], ORIGIN)
+    return np.array([(0, 0, 0), *(origin(names[start:end]) for start, end in pairwise(ends))])
 
 
 def _gaps(guard: Json, names: list[str]) -> Json:

@@ -1,5 +1,7 @@
 """What a checkpoint keeps for the guard, the monitors and `status`. Times are in seconds since 1970."""
 
+from typing import Literal
+
 import msgspec
 
 from stream_logreg.native.arrays import Table
@@ -33,6 +35,14 @@ class RollbackNote(Note, frozen=True):
     to: float  # when the restored checkpoint was saved
     skipped: bool
     what: str
+
+
+class Doubt(Note, frozen=True):
+    """Something about a field that the model's owner should know."""
+
+    field: str
+    kind: Literal["leak", "grouped", "date order", "rising", "unique", "codes", "constant"]
+    message: str
 
 
 class LabelCounts(Note, frozen=True):

@@ -5,8 +5,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from stream_logreg.native.arrays import Bytes, Integers, Table
-from stream_logreg.records.batch import BIN, CROSS
 from stream_logreg.records.positions import Position
+from stream_logreg.records.readings import BIN, CROSS
 from stream_logreg.sources.files.position import FilePosition
 from stream_logreg.sources.kafka.position import TopicPosition
 

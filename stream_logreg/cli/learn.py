@@ -2,7 +2,7 @@ import logging
 import signal
 import threading
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -14,7 +14,12 @@ from stream_logreg.cli.terminal import print_json
 from stream_logreg.durations import parse_duration
 from stream_logreg.settings import RunOptions
 
+if TYPE_CHECKING:
+    from stream_logreg.checkpoint.contents import Checkpoint
+
 EXAMPLE = "learn customers.csv --label Churn --ignore customerID -c churn.ckpt"
+
+_MOST_DOUBTS = 10
 
 log = logging.getLogger("stream_logreg")
 
@@ -33,10 +38,13 @@ def command(
     category: Annotated[list[str] | None, o.many("FIELD", "Read a field as a category.")] = None,
     number: Annotated[list[str] | None, o.many("FIELD", "Read a field as a number.")] = None,
     text: Annotated[list[str] | None, o.many("FIELD", "Read a field as words.")] = None,
+    date: Annotated[list[str] | None, o.many("FIELD", "Read a field as a time.")] = None,
+    date_order: Annotated[str | None, Option(metavar="ORDER", help="dmy or mdy, for dates like 03/04/2026.")] = None,
     format: o.FormatName = None,
     no_header: o.NoHeader = None,
     encoding: o.Encoding = None,
     decimal: o.Decimal = None,
+    plain: Annotated[bool | None, Option("--plain", help="One weight for each number and category value.")] = None,
     alpha: Annotated[float | None, Option(metavar="A", help="One constant step. Default: chosen per feature.")] = None,
     init: Annotated[float | None, Option(metavar="W", help="Each weight's first value. Default: 0.")] = None,
     scale: Annotated[str | None, Option(metavar="HOW", help="zscore, minmax or none. With --alpha, none.")] = None,
@@ -83,6 +91,7 @@ def command(
 
             result = learn(sources, options, run, checkpoint_every, display, stop)
     summary = result.summary()
+    _report_doubts(result)
     _report(summary, summary["learned"] - (display.learned_before or 0), checkpoint, stop.is_set())
     if as_json:
         print_json(summary)
@@ -101,9 +110,18 @@ def _stop_on_signals() -> threading.Event:
     return stop
 
 
+def _report_doubts(checkpoint: "Checkpoint") -> None:
+    from stream_logreg.jobs.fields import model_doubts
+
+    for doubt in model_doubts(checkpoint)[:_MOST_DOUBTS]:
+        log.info(f"{doubt.field[:60]!r} {doubt.message}")
+
+
 def _report(summary: dict[str, Any], new: int, path: Path, stopped: bool) -> None:
     total = f" ({summary['learned']:,} in all)" if new != summary["learned"] else ""
     log.info(f"Learned {new:,} records{total}, with {summary['features']:,} features: {figures.overall(summary)}.")
+    if summary["records"] < summary["learned"]:
+        log.info("Those figures are from the first pass. To see what later passes did, `evaluate` on other records.")
     if summary["rejected"]:
         log.warning(f"Rejected {figures.rejects(summary)}. The latest are in {path}.rejects.jsonl.")
     if summary["zero_weight"]:

@@ -7,7 +7,20 @@ import sys
 
 import typer
 
-from stream_logreg.cli import accept, demo, evaluate, learn, predict, publish, rollback, seek, serve, status, weights
+from stream_logreg.cli import (
+    accept,
+    demo,
+    evaluate,
+    fields,
+    learn,
+    predict,
+    publish,
+    rollback,
+    seek,
+    serve,
+    status,
+    weights,
+)
 from stream_logreg.cli.terminal import MessageHandler
 from stream_logreg.errors import Refusal
 from stream_logreg.sinks.text import printable
@@ -21,7 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (learn, weights, status, predict, evaluate, serve, accept, rollback, seek, publish, demo):
+for module in (learn, weights, fields, status, predict, evaluate, serve, accept, rollback, seek, publish, demo):
     app.command(module.__name__.rpartition(".")[2], epilog=f"Example: stream-logreg {module.EXAMPLE}")(module.command)
 
 

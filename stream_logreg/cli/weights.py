@@ -11,6 +11,9 @@ from stream_logreg.sinks.text import csv_cell
 
 if TYPE_CHECKING:
     from stream_logreg.checkpoint.contents import Checkpoint
+    from stream_logreg.jobs.fields import Point
+    from stream_logreg.model.weights import Weights
+    from stream_logreg.native.arrays import Integers
 
 EXAMPLE = "weights churn.ckpt --top 10"
 
@@ -23,6 +26,7 @@ def command(
         int | None, Option(min=0, metavar="N", help="How many. Default: 30, or all for JSON and CSV.")
     ] = None,
     match: Annotated[str | None, Option(metavar="TEXT", help="Only names that contain this.")] = None,
+    field: Annotated[str | None, Option(metavar="NAME", help="One field's curve, or its values.")] = None,
     as_json: o.AsJson = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
     watch: Annotated[bool, Option("--watch", help="Redraw as checkpoints land.")] = False,
@@ -34,12 +38,15 @@ def command(
     from stream_logreg.checkpoint.times import parse_past_time
     from stream_logreg.checkpoint.watch import Watcher
     from stream_logreg.cli.moves import print_moves
+    from stream_logreg.jobs.fields import curve_points, field_named
     from stream_logreg.jobs.past import checkpoint_at, moves
 
     if as_json and as_csv:
         raise Refusal("Choose --json or --csv, not both.")
     if at and watch:
         raise Refusal("The weights --at a time don't change, so there is nothing to --watch.")
+    if field and since:
+        raise Refusal("With --since, choose names with --match, not --field.")
     if top is None and not (as_json or as_csv):
         top = _TABLE_ROWS
     show = _print_json if as_json else _print_csv if as_csv else _print_table
@@ -54,7 +61,9 @@ def command(
         if before:
             print_moves(before, shown, moves(before, shown, top, match), as_json, as_csv)
         else:
-            show(shown, top, match)
+            number = None if field is None else field_named(shown, field)
+            weights = shown.weights()
+            show(shown, weights, weights.ranked(top, match, number), curve_points(shown, number) if number else [])
         sys.stdout.flush()
         if not watch:
             return
@@ -62,28 +71,33 @@ def command(
             time.sleep(_WATCH_SECONDS)
 
 
-def _print_json(checkpoint: "Checkpoint", top: int | None, match: str | None) -> None:
-    weights = checkpoint.weights()
-    print_json(weights.as_dict(weights.ranked(top, match)))
+def _print_json(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers", curve: list["Point"]) -> None:
+    print_json(weights.as_dict(slots) | ({"curve": list(map(vars, curve))} if curve else {}))
 
 
-def _print_csv(checkpoint: "Checkpoint", top: int | None, match: str | None) -> None:
-    weights = checkpoint.weights()
+def _print_csv(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers", curve: list["Point"]) -> None:
     print(f"feature,weight,odds_ratio,count,influence\n(intercept),{weights.intercept},,{checkpoint.model.learned},")
-    features = weights.features(weights.ranked(top, match))
+    features = weights.features(slots)
     sys.stdout.writelines(f"{csv_cell(f.name)},{f.weight},{f.odds_ratio},{f.count},{f.influence}\n" for f in features)
 
 
-def _print_table(checkpoint: "Checkpoint", top: int | None, match: str | None) -> None:
-    weights = checkpoint.weights()
-    features = list(weights.features(weights.ranked(top, match)))
+def _print_table(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers", curve: list["Point"]) -> None:
+    features = list(weights.features(slots))
     most = max((feature.influence for feature in features), default=0) or 1
     rows = []
     for f in features:
-        bar = ("-" if f.weight < 0 else "+") + " " + drawable("█", "#") * round(_BAR_WIDTH * f.influence / most)
+        bar = _bar(f.weight, f.influence / most)
         rows.append([f.name, f"{f.weight:+.4g}", f"{f.odds_ratio:.4g}", f"{f.count:,}", bar])
     print(*table_lines(["feature", "weight", "odds ratio", "count", "influence"], rows, left=(0, 4)), sep="\n")
+    if curve:
+        most = max(abs(point.effect) for point in curve) or 1
+        points = [[f"{p.value:,.12g}", f"{p.effect:+.3f}", _bar(p.effect, abs(p.effect) / most)] for p in curve]
+        print("", *table_lines(["value", "log-odds", ""], points, left=(2,)), sep="\n")
     model = checkpoint.model
     print(
-        f"\nintercept {weights.intercept:+.4g}; {len(rows):,} of {model.size - 1:,} features; {model.learned:,} records"
+        f"\nintercept {weights.intercept:+.4g}; {len(rows):,} of {len(weights):,} features; {model.learned:,} records"
     )
+
+
+def _bar(sign: float, length: float) -> str:
+    return ("-" if sign < 0 else "+") + " " + drawable("█", "#") * round(_BAR_WIDTH * length)

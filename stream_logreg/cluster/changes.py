@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stream_logreg.model.engine import Engine
+from stream_logreg.model.groups import GROUP
 from stream_logreg.model.state import FEATURES, SCALES, UNSCALED, ModelState
 from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table, as_words
 
@@ -16,11 +17,11 @@ class Changes:
     scales: Table  # of those among them that have one, in the same order
     first_new: int  # the features from this slot on came in this round
     keys: Integers  # theirs
-    origins: Table
     name_ends: Integers  # with the end of the name before them first
     names: Bytes
     counters: Integers
     blend: Table
+    groups: Table
 
     @classmethod
     def of(cls, model: ModelState, touched: Integers, first_new: int) -> "Changes":
@@ -28,13 +29,9 @@ class Changes:
         scales = model.scales[slots["scale"][slots["scale"] != UNSCALED]]
         ends = model.name_ends[first_new - 1 : model.size]
         names = np.concatenate([model.names[ends[0] : ends[-1]], np.zeros(PADDING, np.uint8)])
-        new = (
-            model.keys[first_new : model.size].copy(),
-            model.origins[first_new : model.size].copy(),
-            ends.copy(),
-            names,
-        )
-        return cls(touched.astype(np.int32), slots, scales, first_new, *new, model.counters.copy(), model.blend.copy())
+        new = model.keys[first_new : model.size].copy(), ends.copy(), names
+        whole = model.counters.copy(), model.blend.copy(), model.groups.copy()
+        return cls(touched.astype(np.int32), slots, scales, first_new, *new, *whole)
 
     @classmethod
     def whole(cls, model: ModelState) -> "Changes":
@@ -47,9 +44,9 @@ class Changes:
 
     def renumbered(self, fields: Integers) -> "Changes":
         """With each field's new number."""
-        origins = self.origins.copy()
-        origins["field"], origins["partner"] = fields[origins["field"]], fields[origins["partner"]]
-        return replace(self, origins=origins)
+        slots = self.slots.copy()
+        slots["field"], slots["partner"] = fields[slots["field"]], fields[slots["partner"]]
+        return replace(self, slots=slots)
 
     def apply(self, engine: Engine) -> None:
         """Make a worker's model the driver's. Its own changes must be among those that were merged into these."""
@@ -59,8 +56,7 @@ class Changes:
         as_words(model.slots)[self.numbers] = as_words(self.slots)
         model.scales[self.slots["scale"][self.slots["scale"] != UNSCALED]] = self.scales
         model.keys[first:stop], model.name_ends[first - 1 : stop] = self.keys, self.name_ends
-        model.origins[first:stop] = self.origins
         model.names[self.name_ends[0] : self.name_ends[-1]] = self.names[:-PADDING]
         model.counters[:], model.blend[:] = self.counters, self.blend
-        if model.counters[FEATURES] > first:
-            engine.reindex()
+        model.groups = self.groups.astype(GROUP)
+        (engine.reindex if model.counters[FEATURES] > first else engine.index_groups)()

@@ -17,13 +17,12 @@ from stream_logreg.cluster.results import BatchResult
 from stream_logreg.cluster.rounds import Rounds
 from stream_logreg.errors import Refusal
 from stream_logreg.model.state import LEARNED
-from stream_logreg.model.tally import tally
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.gate import FLOOD
 from stream_logreg.pipeline.learner import Learner
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.pipeline.saver import Interval, Saver
-from stream_logreg.records.batch import Batch, FieldNames
+from stream_logreg.records.batch import Batch
 from stream_logreg.sources.files.source import FileSource
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("stream_logreg")
 
-FIRST_RECORDS = 2000  # they settle the fields' kinds, the negative label and the scales
+FIRST_RECORDS = 2000  # they settle how fields are read, the negative label and the scales
 
 
 class Driver:
@@ -95,7 +94,7 @@ class Driver:
                 alone = rounds.unmerged + 2 * FLOOD
                 break
             plan.note_options_met(rounds.unmet_options)
-            self._account_for(results, rounds.fields)
+            self._account_for(results, rounds)
             self._saver.save_if_due(rounds.merger.check_finite)
         self._saver.save(rounds.merger.check_finite)
         return alone
@@ -110,15 +109,17 @@ class Driver:
                 return 1  # one reader turns --from into offsets for all
         return 0
 
-    def _account_for(self, results: list[BatchResult], fields: FieldNames) -> None:
+    def _account_for(self, results: list[BatchResult], rounds: Rounds) -> None:
         """Go through a merged round batch by batch, as if it were being learned here."""
         model = self._checkpoint.model
-        batches = [(result.batch(fields), result.log_odds) for result in results] or [(Batch.empty(), np.empty(0))]
+        batches = [(result.batch(rounds.fields), result.log_odds) for result in results] or [
+            (Batch.empty(), np.empty(0))
+        ]
         accepted = [len(batch.accepted()) for batch, _ in batches]
         model.counters[LEARNED] -= sum(accepted)
         for (batch, log_odds), count in zip(batches, accepted, strict=True):
             model.counters[LEARNED] += count
-            tally(batch.records, log_odds, model.tallies)
+            rounds.merger.count(batch.records, log_odds, batch.pass_number)
             self._saver.note(batch, log_odds)
 
 

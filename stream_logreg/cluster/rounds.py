@@ -113,8 +113,8 @@ class Rounds:
         results = sorted((result for report in reports for result in report.results), key=lambda r: r.turn)
         self._check_rejects(results)
         description = agreed(checkpoint.description, reports)
-        began = time.process_time()
-        self._changes = self.merger.merge([report.changes for report in reports])
+        began, is_first_pass = time.process_time(), not any(result.pass_number for result in results)
+        self._changes = self.merger.merge([report.changes for report in reports], is_first_pass)
         costs = {
             "records": sum(len(result.records) for result in results),
             "worker_seconds": sum(report.seconds for report in reports),

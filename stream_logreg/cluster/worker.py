@@ -74,7 +74,7 @@ class Worker:
             self._messages.close()
         settings, self._guarded = start.settings, start.guarded
         model = ModelState.new(settings.alpha is None, settings.init, l1=False)
-        self._engine = Engine(model, replace(settings, max_features=_NO_EVICTION))
+        self._engine = Engine(model, replace(settings, max_features=_NO_EVICTION), reviews=False)
         start.model.apply(self._engine)
         self._decoder = Decoder(settings, start.description, LEARNING)
         self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]

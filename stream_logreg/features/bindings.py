@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_logreg.features.fields import EXACT, NO_FIELD, NUMBER, SPARSE, FieldArrays, add_field, field_like
+from stream_logreg.features.field_names import names_id, names_time, write_field_name
+from stream_logreg.features.fields import (
+    ANY,
+    CATEGORY,
+    EXACT,
+    NO_FIELD,
+    NUMBER,
+    SPARSE,
+    FieldArrays,
+    add_field,
+    field_like,
+)
 from stream_logreg.features.options import (
     IS_COPIED,
     IS_IGNORED,
@@ -22,13 +33,16 @@ from stream_logreg.features.unicode import fold, room_to_fold
 from stream_logreg.native.arrays import Bytes, Integers, Table
 from stream_logreg.native.index import look_up, row_for
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import as_word, put_word
-from stream_logreg.native.spans import copy_bytes, hash_bytes, is_digit, word_of
+from stream_logreg.native.machine import put_word
+from stream_logreg.native.spans import copy_bytes, hash_bytes, word_of
 from stream_logreg.records.names import FIRST_NAMED, ROOT, NameArrays
 
 # Uses. Up to SPARSE they are the kinds of field.
 NEW = 0  # no field has this name
 LOOSE, IGNORED, LABEL, WEIGHT = range(SPARSE + 1, SPARSE + 5)  # a loose name found no room in the table of fields
+
+# Which values may take the short cut.
+NUMBERS_ARE_USUAL, WORDS_ARE_USUAL = 1, 2
 
 BINDING = np.dtype(
     [
@@ -36,15 +50,18 @@ BINDING = np.dtype(
         ("field", "i4"),  # or, if it is loose, the one that holds it
         ("use", "i1"),
         ("spelling", "i1"),
-        ("roles", "i2"),
+        ("roles", "i1"),
+        ("short_cuts", "i1"),
         ("folded", "i8"),
         ("as_of", "i8"),  # the fields' changes, when it was made
         ("left_crosses", "i4"),
         ("right_crosses", "i4"),
         ("pinned", "i1"),  # the kind that an option gives it
-        ("sampled", "i1"),  # the kind that a table's leading rows suggest
+        ("date_order", "i1"),  # that a table's leading rows show
         ("is_named", "i1"),  # by an option, in whole
         ("is_id", "i1"),
+        ("is_time", "i1"),  # by its name
+        ("is_item", "i1"),  # of a list of objects, whose places are left out of its field's name
         ("is_exact", "i1"),  # it came with a twin, and so letter case matters
         ("is_borrowed", "i1"),  # its field is a twin's
         ("first_twin", "i4"),
@@ -61,7 +78,7 @@ RULES = np.dtype(
     [
         (name, "i8")
         for name in (
-            *("learning", "reads_label", "needs_label", "keeps_all", "spelling"),
+            *("learning", "reads_label", "needs_label", "keeps_all", "spelling", "derives", "date_order"),
             *("carried", "latest_time"),  # the roles whose values records keep, and a bound in ms
             *("most", "bins", "crosses"),  # features in a record
             *("point", "thousands"),
@@ -70,7 +87,10 @@ RULES = np.dtype(
 )
 # What `extract` keeps between calls.
 PROGRESS = np.dtype(
-    [(name, "i8") for name in ("row", "used", "top", "key_base", "names", "bound", "has_twins", "turn")]
+    [
+        (name, "i8")
+        for name in ("row", "used", "top", "key_base", "names", "bound", "has_twins", "turn", "times", "unclear_dates")
+    ]
 )
 
 
@@ -88,9 +108,9 @@ class Context(NamedTuple):
     unicode: Table
     key_set: Integers
     crossed: Integers
+    times: Table  # the record's
 
 
-_I, _D, _S = b"ids"
 _EVERYTHING_INSIDE = word_of(b".*")
 
 
@@ -99,7 +119,7 @@ def bind_new_names(context: Context) -> None:
     progress, bindings = context.progress[0], context.bindings
     for name in range(progress.bound, progress.names):
         bind(context, name)
-        if context.names.rows[name].length:
+        if context.names.rows[name].length and not bindings[name].is_item:
             first = row_for(context.first_twins, bindings[name].folded)
             progress.has_twins |= first.number != 0
             first.key, first.number = bindings[name].folded, first.number or name
@@ -110,20 +130,22 @@ def bind_new_names(context: Context) -> None:
 @rare
 def bind(context: Context, name: int) -> None:
     binding, fields, rules = context.bindings[name], context.fields, context.rules[0]
-    text, start, folded = context.names.text, as_word(context.names.rows[name].start), room_to_fold()
-    end = start + context.names.rows[name].length
+    row, text, folded = context.names.rows[name], room_to_fold(), room_to_fold()
+    start, end = 0, write_field_name(context.names, name, rules.derives != 0, text)
     first, stop = fold(text, start, end, context.unicode, folded)
     binding.key, binding.folded = hash_bytes(text, start, end - start, 0), hash_bytes(folded, first, stop - first, 0)
-    binding.as_of, binding.is_id = fields.counters[0].changes, _is_id(text, start, end)
+    binding.as_of, binding.is_item, binding.short_cuts = fields.counters[0].changes, end < row.length, 0
+    binding.is_id, binding.is_time = names_id(text, end), names_time(text, end)
 
     own = look_up(fields.by_key, binding.key)
     binding.field = own if own or binding.is_exact else field_like(fields, binding.folded)
     binding.is_borrowed = binding.field != own
     context.progress[0].has_twins |= binding.is_borrowed
-    if binding.is_exact or fields.rows[own].is_cased:
-        binding.roles = take_options(binding, text, start, end, False, context.options)
-    else:
-        binding.roles = take_options(binding, folded, first, stop, True, context.options)
+    is_cased = binding.is_exact != 0 or fields.rows[own].is_cased != 0
+    binding.roles = binding.pinned = binding.left_crosses = binding.right_crosses = binding.is_named = 0
+    _take_options(context, binding, text, start, end, is_cased)
+    if binding.is_item:  # an option may also name one place
+        _take_options(context, binding, context.names.text, row.start, row.start + row.length, is_cased)
     if name < FIRST_NAMED:
         binding.roles = (0, IS_LABEL, IS_WEIGHT, IS_COPIED | IS_JOINED_ON | IS_IGNORED, IS_IGNORED)[name]
     elif start == end:
@@ -137,11 +159,26 @@ def bind(context: Context, name: int) -> None:
         binding.field = holder_of(fields, text, start, end, False)
 
 
+@rare
+def _take_options(context: Context, binding: np.record, text: Bytes, start: int, end: int, is_cased: bool) -> None:
+    if is_cased:
+        take_options(binding, text, start, end, False, context.options)
+    else:
+        folded = room_to_fold()
+        first, stop = fold(text, start, end, context.unicode, folded)
+        take_options(binding, folded, first, stop, True, context.options)
+
+
 @inline
 def attach(binding: np.record, fields: FieldArrays, field: int) -> None:
     row = fields.rows[field]
     binding.field, binding.key, binding.use, binding.spelling = field, row.key, row.kind, row.spelling
     row.left_crosses, row.right_crosses = binding.left_crosses, binding.right_crosses
+    if row.kind == ANY and binding.pinned:
+        binding.use = binding.pinned
+    has_numbers = binding.use == NUMBER or (binding.use == ANY and not binding.is_time)
+    has_words = binding.use in (CATEGORY, ANY) and not binding.is_item
+    binding.short_cuts = NUMBERS_ARE_USUAL * has_numbers | WORDS_ARE_USUAL * has_words
 
 
 @rare
@@ -207,14 +244,3 @@ def _use_by_role(roles: int, rules: np.record) -> int:
     if roles & IS_WEIGHT:
         return WEIGHT
     return IGNORED if roles & IS_IGNORED or not (rules.keeps_all or roles & IS_KEPT) else NEW
-
-
-@inline
-def _is_id(text: Bytes, start: int, end: int) -> bool:
-    """Whether a name ends in the word `id` or `ids`, as `user_id` and `userId` do and `paid` does not."""
-    at = end - 2 - (end > start and text[end - 1] | 0x20 == _S)
-    if at < start or text[at] | 0x20 != _I or text[at + 1] | 0x20 != _D:
-        return False
-    before = as_word(text[at - 1]) if at > start else 0
-    is_lower_or_digit = is_digit(before) or 97 <= before <= 122
-    return text[at] != _I if is_lower_or_digit else not (65 <= before <= 90 or before >= 0x80)

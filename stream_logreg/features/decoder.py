@@ -14,9 +14,9 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.bindings import NEW, Context
 from stream_logreg.features.description import Description
 from stream_logreg.features.extract import NO_ROOM_FOR_ENTRIES, OPEN_LABEL, extract
-from stream_logreg.features.fields import MAX_FIELDS, FieldTable, keep_first
-from stream_logreg.features.kinds import SAMPLE_ROWS, sampled_kinds
+from stream_logreg.features.fields import DAY_FIRST, MAX_FIELDS, MONTH_FIRST, FieldTable, keep_first
 from stream_logreg.features.reader import FieldReader, Purpose
+from stream_logreg.features.times import note_date_orders
 from stream_logreg.formats.format import Chunk, Format, Scanned
 from stream_logreg.formats.scanner import Scanner
 from stream_logreg.native.arrays import Bytes, Table, doubled
@@ -26,6 +26,7 @@ from stream_logreg.records.names import FIRST_NAMED, ROOT, NameTable
 from stream_logreg.records.positions import Moves
 from stream_logreg.settings import Settings
 
+_SAMPLE_ROWS = 1000
 _DAY_MS = 86_400_000
 _MOST_ENTRIES_AT_ONCE = 480_000  # unless there are more cells. A larger array would be cleared anew each time
 
@@ -151,17 +152,17 @@ class Decoder:
             for check in self.checks:
                 check.opened(scanned.chunk)
             self._opened = table, scanned.chunk.origin
-            self._sampled = self.sampled_kinds(table) if self.reader.purpose.learning else {}
+            self._sampled = self._date_orders(table) if self.reader.purpose.learning else {}
         if table is not self._sampled_for:
             context.rules["point"], context.rules["thousands"] = table.marks
-            context.bindings["sampled"][: scanned.name_count] = 0
+            context.bindings["date_order"][: scanned.name_count] = 0
             for row in range(scanned.name_count if self._sampled else 0):
-                context.bindings["sampled"][row] = self._sampled.get(scanned.names.name(row), 0)
+                context.bindings["date_order"][row] = self._sampled.get(scanned.names.name(row), 0)
             self._sampled_for = table
         if self.reader.purpose.joined:
             context.rules["latest_time"] = 1000 * time.time() + _DAY_MS
 
-    def sampled_kinds(self, table: Format) -> dict[str, int]:
+    def _date_orders(self, table: Format) -> dict[str, int]:
         """For a table's new columns, by those of its leading rows that would be learned."""
         if not table.sample or NEW not in self.reader.bindings_of(list(filter(None, table.columns or ())))["use"]:
             return {}
@@ -171,8 +172,13 @@ class Decoder:
         counts = scanned.records["stop"] - scanned.records["first"]
         list(trial.finish(scanned))
         is_learned = (scanned.records["cause"] == ACCEPTED) & (scanned.records["weight"] > 0)
-        cells = scanned.cells[np.repeat(is_learned & (is_learned.cumsum() <= SAMPLE_ROWS), counts)]
-        return {scanned.names.name(row): kind for row, kind in sampled_kinds(scanned.data, cells, table.marks).items()}
+        cells = scanned.cells[np.repeat(is_learned & (is_learned.cumsum() <= _SAMPLE_ROWS), counts)]
+        orders = np.zeros(scanned.name_count, np.int64)
+        note_date_orders(scanned.data, cells, orders)
+        return {
+            scanned.names.name(row): orders[row]
+            for row in np.flatnonzero(np.isin(orders, (DAY_FIRST, MONTH_FIRST))).tolist()
+        }
 
     def _extract(self, scanned: Scanned) -> Iterator[Batch]:
         chunk, records, data, labels = scanned.chunk, scanned.records, scanned.data, self.reader.labels

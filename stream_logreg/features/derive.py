@@ -1,33 +1,19 @@
 """Features made from other features: `--bins` and `--cross`."""
 
 import math
-from functools import cache
 
 import numpy as np
 
 from stream_logreg.features.entries import Output, put_entry
-from stream_logreg.native.arrays import Bytes, Integers, Table
+from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import bits_of_float, item, put
 from stream_logreg.native.spans import mix
-from stream_logreg.records.batch import BIN, CENTRED, CROSS, INDICATOR
+from stream_logreg.records.batch import CENTRED, INDICATOR
+from stream_logreg.records.readings import BIN, CROSS, HALF_OCTAVES
 
 _FRACTION = (1 << 52) - 1
 _ROOT_TWO = int(np.float64(math.sqrt(2)).view(np.int64)) & _FRACTION
-_HALF_OCTAVES = 4096
-
-
-@cache
-def bin_names() -> Bytes:
-    """What follows a number's name for each bin, as rows of zero-padded bytes."""
-    edges = ["0", "0", *(f"{2 ** (index / 2 - 1023):.3g}" for index in range(2, _HALF_OCTAVES - 2)), "inf"]
-    edges = [f"{float(edge):.0f}" if 1e3 <= float(edge) < 1e7 else edge for edge in edges]
-    pairs = list(zip(edges[1:], edges[2:], strict=False))
-    positive = [" is 0", *(f" in [{low}, {high})" for low, high in pairs)]
-    negative = [" is 0", *(f" in (-{high}, -{low}]" for low, high in pairs)]
-    names = np.zeros((2, _HALF_OCTAVES), "S32")
-    names[0, : len(positive)], names[1, : len(negative)] = positive, negative
-    return names.reshape(-1, 1).view(np.uint8)
 
 
 @rare
@@ -40,19 +26,19 @@ def put_derived(out: Output, used: int, fields: Table, rules: np.record, crossed
     for place in range(count if rules.bins else 0):
         number = item(entries, first + place)
         if number.scaling != INDICATOR and used < out.limit:
-            code = _bin_of(number.value)
+            code = bin_of(number.value)
             used = put_entry(entries, used, mix(number.key, code), 1.0, INDICATOR, BIN, number.field, place, code)
     return used
 
 
 @inline
-def _bin_of(number: float) -> int:
+def bin_of(number: float) -> int:
     """The sign and `floor(2 * log2(abs(number)))`, read off the float's bits."""
     if number == 0:
         return 0
     bits = bits_of_float(number)
     half_octave = 2 * (bits >> 52 & 0x7FF) + (bits & _FRACTION >= _ROOT_TWO)
-    return max(half_octave, 1) + _HALF_OCTAVES * (bits < 0)
+    return max(half_octave, 1) + HALF_OCTAVES * (bits < 0)
 
 
 @inline

@@ -6,10 +6,12 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from stream_logreg.native.arrays import Integers
+from stream_logreg.native.arrays import Integers, Table
+from stream_logreg.records.readings import CODED, HOUR, SLOPE, VALUE, WORD
 from stream_logreg.settings import Settings
 
-Kind = Literal["number", "category", "text", "sparse"]
+# A field of the kind "any" reads each value by its own shape. The others come from options, ids and sparse formats.
+Kind = Literal["number", "category", "text", "date", "any", "sparse"]
 
 # Which values of a field are the same one:
 #   verbatim  those written alike, but for spaces round them, the case of true and false, and `.0` after a whole number
@@ -19,10 +21,11 @@ Spelling = Literal["verbatim", "exact", "folded"]
 
 # The options that short cuts allow for. Any other, such as one that has just been added, turns them off.
 _KNOWN_TO_SHORT_CUTS = {
-    *("label", "positive", "negative", "weight", "only", "ignore", "category", "number", "text"),
+    *("label", "positive", "negative", "weight", "only", "ignore", "category", "number", "text", "date"),
     *("format", "no_header", "encoding", "decimal", "passes", "shuffle", "max_features", "join_on", "time", "wait"),
-    *("alpha", "init", "scale", "full_batch", "l1", "l2", "positive_weight", "negative_rate"),
+    *("date_order", "plain", "alpha", "init", "scale", "full_batch", "l1", "l2", "positive_weight", "negative_rate"),
 }
+_WORDS_OF_PROSE = 5
 
 
 class Field(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,6 +33,7 @@ class Field(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     kind: Kind | None  # None once it has been dropped
     spelling: Spelling = "folded"
     is_cased: bool = False  # a record had another name that differed only in letter case
+    date_order: Literal["dmy", "mdy"] | None = None  # as its table's leading rows showed
 
 
 class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,9 +48,14 @@ class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def in_use(self) -> dict[int, Field]:
         return {number: field for number, field in enumerate(self.fields, 1) if field.kind}
 
-    def kinds(self) -> dict[str, Kind]:
-        """Of the named fields, in the order met."""
-        kinds = {field.name: field.kind for field in self.fields if field.name and field.kind}
+    def kinds(self, slots: Table | None = None) -> dict[str, Kind]:
+        """Of the named fields, in the order met. Given a model's slots, "any" becomes what most values were."""
+        usual = [] if slots is None else usual_kinds(slots, slots["count"], 1 + len(self.fields))
+        kinds = {
+            field.name: usual[number] if field.kind == "any" and usual else field.kind
+            for number, field in enumerate(self.fields, 1)
+            if field.name and field.kind
+        }
         return {name: kinds[name] for name in self.order if name in kinds} | kinds
 
     @property
@@ -78,4 +87,20 @@ class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def numbers_have_only_slopes(settings: Settings) -> bool:
     """Whether a number is read as one feature and nothing else, which a short cut may then do for itself."""
     usual = Settings()
-    return all(name in _KNOWN_TO_SHORT_CUTS or value == getattr(usual, name) for name, value in vars(settings).items())
+    changed = {name for name, value in vars(settings).items() if value != getattr(usual, name)}
+    return settings.is_plain and changed <= _KNOWN_TO_SHORT_CUTS
+
+
+def usual_kinds(features: Table, counts: Integers | None, fields: int) -> list[Kind]:
+    """What most of each field's values were, by number, given some entries or slots and how often each came."""
+    kinds: dict[Kind, tuple[int, ...]] = {
+        "category": (VALUE, CODED),
+        "number": (SLOPE,),
+        "date": (HOUR,),
+        "text": (WORD,),
+    }
+    weights = np.ones(len(features)) if counts is None else counts
+    votes = [
+        np.bincount(features["field"], weights * np.isin(features["reading"], each), fields) for each in kinds.values()
+    ]
+    return [list(kinds)[place] for place in np.argmax([*votes[:-1], votes[-1] / _WORDS_OF_PROSE], axis=0).tolist()]

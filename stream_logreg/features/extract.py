@@ -17,11 +17,12 @@ from stream_logreg.features.bindings import (
 from stream_logreg.features.derive import put_derived
 from stream_logreg.features.entries import Output, output_for
 from stream_logreg.features.fields import EXACT, NO_FIELD, VERBATIM, keep_first
-from stream_logreg.features.kinds import describe_new_fields, has_value, name_to_read, rebind
 from stream_logreg.features.labels import OPEN, UNKNOWN, class_of
+from stream_logreg.features.new_fields import describe_new_fields, has_value, name_to_read, rebind
 from stream_logreg.features.options import IS_COPIED, IS_JOINED_ON, IS_TIME
 from stream_logreg.features.readings import number_of, put_value
 from stream_logreg.features.spelling import spell
+from stream_logreg.features.time_readings import put_gaps
 from stream_logreg.features.times import milliseconds_of
 from stream_logreg.features.usual_cells import put_usual
 from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
@@ -96,12 +97,14 @@ def _extract_record(data: Bytes, cells: Table, context: Context, out: Output, to
     record, rules, used = out.records[out.row], context.rules[0], out.first
     if top + _NOTE_ROOM > len(data):
         return NO_ROOM, used, top
-    record.weight, record.label = 1.0, UNLABELLED
+    record.weight, record.label, context.progress[0].times = 1.0, UNLABELLED, 0
     if rules.carried:
         top = _carry(data, top, record, cells, context.bindings, rules)
     cause, at, label_at, used, top = _read_cells(data, cells, context, out, top)
     if cause == ACCEPTED and (rules.bins or rules.crosses):
         used = put_derived(out, used, context.fields.rows, rules, context.crossed)
+    if cause == ACCEPTED and context.progress[0].times > 1:
+        used = put_gaps(context.times[: context.progress[0].times], out, used)
     if cause == ACCEPTED and used == out.limit:
         return TOO_MANY_FEATURES if used - out.first > rules.most else NO_ROOM_FOR_ENTRIES, used, top
     if cause == ACCEPTED:

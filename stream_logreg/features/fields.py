@@ -1,7 +1,7 @@
 """The description's fields as a table that kernels can search and extend."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -12,10 +12,13 @@ from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.spans import copy_bytes, hash_bytes
 from stream_logreg.records.batch import FieldNames
 from stream_logreg.records.causes import MAX_NAME_BYTES
+from stream_logreg.settings import DATE_ORDERS
 
-# As in Kind and Spelling.
-DROPPED, NUMBER, CATEGORY, TEXT, SPARSE = range(5)
+# As in Kind, Spelling and DATE_ORDERS.
+DROPPED, NUMBER, CATEGORY, TEXT, DATE, ANY, SPARSE = range(7)
 VERBATIM, EXACT, FOLDED = range(3)
+EITHER_ORDER, DAY_FIRST, MONTH_FIRST = range(3)
+ORDERS: list[Any] = [None, *DATE_ORDERS]
 KINDS: list[Kind | None] = [None, *get_args(Kind)]
 SPELLINGS: list[Spelling] = list(get_args(Spelling))
 
@@ -30,6 +33,7 @@ FIELD_ROW = np.dtype(
         ("kind", "i1"),
         ("spelling", "i1"),
         ("is_cased", "i1"),
+        ("date_order", "i1"),
     ],
     align=True,
 )
@@ -80,6 +84,7 @@ class FieldTable:
         new["kind"] = [KINDS.index(field.kind) for field in fields]
         new["spelling"] = [SPELLINGS.index(field.spelling) for field in fields]
         new["is_cased"] = [field.is_cased for field in fields]
+        new["date_order"] = [ORDERS.index(field.date_order) for field in fields]
         for index, column in ((self.arrays.by_key, "key"), (self.arrays.by_folded, "folded")):
             enter_all(index, rows[column].copy(), np.flatnonzero(rows["kind"]))
         self._counters["count"], self._counters["changes"] = len(rows), self.changes + 1
@@ -88,11 +93,17 @@ class FieldTable:
         """The first `count` rows."""
         text, rows = (
             self.arrays.text.data,
-            self.arrays.rows[1:count][["start", "length", "kind", "spelling", "is_cased"]],
+            self.arrays.rows[1:count][["start", "length", "kind", "spelling", "is_cased", "date_order"]],
         )
         return tuple(
-            Field(str(text[start : start + length], "utf-8", "replace"), KINDS[kind], SPELLINGS[spelling], bool(cased))
-            for start, length, kind, spelling, cased in rows.tolist()
+            Field(
+                str(text[start : start + length], "utf-8", "replace"),
+                KINDS[kind],
+                SPELLINGS[spelling],
+                bool(cased),
+                ORDERS[order],
+            )
+            for start, length, kind, spelling, cased, order in rows.tolist()
         )
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream_logreg.native.arrays import Bytes, Integers, Table
-from stream_logreg.native.jit import inline, kernel, rare
+from stream_logreg.native.arrays import Bytes, Integers
+from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import item, low_bytes, low_product, shift_right, word_at
 from stream_logreg.native.spans import LOWER_CASE, skip_spaces, trim_end, word_of
 
@@ -64,15 +64,3 @@ def trimmed(data: Bytes, start: int, end: int, even_no_break: bool) -> tuple[int
         if not (before or after):
             return start, end
         start, end = (start + 2, end) if before else (start, end - 2)
-
-
-def are_missing(data: Bytes, cells: Table) -> Table:
-    found = np.empty(len(cells), bool)
-    _find_missing(data, cells, found)
-    return found
-
-
-@kernel
-def _find_missing(data: Bytes, cells: Table, found: Table) -> None:
-    for at in range(len(cells)):
-        found[at] = is_missing(data, cells[at].start, cells[at].start + cells[at].length)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_logreg.features.fields import CATEGORY, NUMBER, TEXT
+from stream_logreg.features.fields import CATEGORY, DATE, NUMBER, TEXT
 from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.spans import hash_bytes
@@ -44,7 +44,12 @@ def option_table(settings: Settings, copied: str | None) -> tuple[list[str], Tab
     for role, named in roles.items():
         for name in filter(None, named):
             rows[name]["roles"] |= role
-    for kind, named in {NUMBER: settings.number, CATEGORY: settings.category, TEXT: settings.text}.items():
+    for kind, named in {
+        NUMBER: settings.number,
+        CATEGORY: settings.category,
+        TEXT: settings.text,
+        DATE: settings.date,
+    }.items():
         for name in filter(None, named):
             rows[name]["kind"] = kind
     for bit, (left, right) in enumerate(settings.crosses):
@@ -60,9 +65,8 @@ def opens_part(byte: int) -> bool:
 
 
 @rare
-def take_options(binding: np.record, text: Bytes, start: int, end: int, is_folded: bool, options: Table) -> int:
-    """Give a binding what the options say of its name and of those round it. Returns the roles."""
-    roles = binding.pinned = binding.left_crosses = binding.right_crosses = binding.is_named = 0
+def take_options(binding: np.record, text: Bytes, start: int, end: int, is_folded: bool, options: Table) -> None:
+    """Add to a binding what the options say of its name and of those round it."""
     for stop in range(start + 1, end + 1):
         if stop < end and not opens_part(text[stop]):
             continue
@@ -70,8 +74,7 @@ def take_options(binding: np.record, text: Bytes, start: int, end: int, is_folde
         for number in range(len(options)):
             option = options[number]
             if key == (option.folded if is_folded else option.key):
-                roles |= option.roles & (-1 if stop == end else IS_KEPT | IS_IGNORED)
+                binding.roles |= option.roles & (-1 if stop == end else IS_KEPT | IS_IGNORED)
                 binding.pinned, binding.is_named, option.is_met = option.kind or binding.pinned, stop == end, True
                 binding.left_crosses |= option.left_crosses
                 binding.right_crosses |= option.right_crosses
-    return roles

@@ -12,11 +12,13 @@ from stream_logreg.features.description import Description, numbers_have_only_sl
 from stream_logreg.features.entries import KEY_SET_SLOTS
 from stream_logreg.features.extract import extract
 from stream_logreg.features.fields import (
+    ANY,
     CATEGORY,
     DROPPED,
     KINDS,
     NO_FIELD,
     NUMBER,
+    ORDERS,
     SPARSE,
     SPELLINGS,
     TEXT,
@@ -24,6 +26,7 @@ from stream_logreg.features.fields import (
 )
 from stream_logreg.features.labels import Labels
 from stream_logreg.features.options import IS_COPIED, IS_JOINED_ON, IS_TIME, option_table
+from stream_logreg.features.time_readings import MOST_TIMES, TIME
 from stream_logreg.features.unicode import unicode_table
 from stream_logreg.formats.format import EVERYTHING, NOTHING, NUMBERS
 from stream_logreg.formats.numbers import PLAIN_MARKS
@@ -68,6 +71,8 @@ class FieldReader:
 
     def context_for(self, names: NameTable, for_records: bool = True) -> Context:
         most = MAX_RECORD_FEATURES if for_records else 0
+        progress = np.zeros(1, PROGRESS)
+        progress["key_base"] = 1
         return Context(
             names=names.arrays,
             bindings=np.zeros(names.capacity, BINDING),
@@ -75,11 +80,12 @@ class FieldReader:
             fields=self.fields.arrays,
             options=self._options,
             rules=self._rules.copy(),
-            progress=np.array([(0, 0, 0, 1, 0, 0, 0, 0)], PROGRESS),
+            progress=progress,
             labels=self.labels.table,
             unicode=unicode_table(),
             key_set=np.zeros(KEY_SET_SLOTS if for_records else 0, np.int64),
             crossed=np.empty(most + 1, np.int64),
+            times=np.zeros(MOST_TIMES, TIME),
         )
 
     def bindings_of(self, names: Sequence[str]) -> Table:
@@ -98,7 +104,7 @@ class FieldReader:
         own, whole = np.split(self.bindings_of([*names, *(name.rpartition("[")[0] or name for name in names)]), 2)
         is_new, may_hold_codes = own["use"] == NEW, self._may_hold_codes(own) | self._may_hold_codes(whole)
         is_unused = (own["use"] == IGNORED) | (is_new & (own["field"] == NO_FIELD) & (not self.purpose.learning))
-        wants = np.where(is_new | (own["use"] == NUMBER), NUMBERS, EVERYTHING)
+        wants = np.where(np.isin(own["use"], (NEW, NUMBER, ANY)), NUMBERS, EVERYTHING)
         wants[may_hold_codes] = EVERYTHING
         wants[is_unused & (whole["use"] != CATEGORY)] = NOTHING
         wants[(own["roles"] & self._rules["carried"] != 0) | (own["met_twice"] != 0)] = EVERYTHING
@@ -111,7 +117,7 @@ class FieldReader:
         """
         bindings = self.bindings_of(names)
         is_used = (bindings["use"] != IGNORED) & (bindings["field"] != NO_FIELD)
-        is_plain = np.isin(bindings["use"], (NEW, NUMBER, IGNORED, WEIGHT)) & (bindings["met_twice"] == 0)
+        is_plain = np.isin(bindings["use"], (NEW, NUMBER, ANY, IGNORED, WEIGHT)) & (bindings["met_twice"] == 0)
         return bindings["key"] * is_used if numbers_have_only_slopes(self.settings) and is_plain.all() else None
 
     def are_all_fields(self, keys: Integers) -> bool:
@@ -135,12 +141,15 @@ class FieldReader:
         bindings = self.bindings_of([field.name for field in description.fields])
         use, pinned = bindings["use"], bindings["pinned"]
         for place in np.flatnonzero((use > NEW) & (use < SPARSE) & (pinned != 0) & (pinned != use))[:1]:
-            raise Refusal(
-                f"--{KINDS[pinned[place]]} would change what the weights of {description.fields[place].name!r} mean: "
-                f"it was learned as a {KINDS[use[place]]}. Leave the option out, --ignore the field, or start a new "
-                "checkpoint."
-            )
+            raise changed_kind(description.fields[place].name, KINDS[use[place]], KINDS[pinned[place]])
         return set((np.flatnonzero(use > LOOSE) + 1).tolist()) & description.in_use().keys()
+
+
+def changed_kind(name: str, old: str | None, new: str | None) -> Refusal:
+    return Refusal(
+        f"--{new} would change what the weights of {name!r} mean: it was learned as a {old}. "
+        "Leave the option out, --ignore the field, or start a new checkpoint."
+    )
 
 
 def _rules(settings: Settings, description: Description, purpose: Purpose) -> Table:
@@ -151,6 +160,8 @@ def _rules(settings: Settings, description: Description, purpose: Purpose) -> Ta
         "needs_label": purpose.label == "needed",
         "keeps_all": not settings.only,
         "spelling": SPELLINGS.index(description.spelling),
+        "derives": not settings.is_plain,
+        "date_order": ORDERS.index(settings.date_order),
         "carried": joined | IS_COPIED * bool(purpose.copied),
         "most": min(MAX_RECORD_FEATURES, settings.max_features),
         "bins": settings.bins,

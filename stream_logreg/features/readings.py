@@ -1,26 +1,33 @@
-"""A cell as the features of its field's kind. Each `put_` gives a verdict, the end of the entries, and the new top."""
+"""A cell as features. Each `put_` gives a verdict, the end of the entries, and the new top."""
 
 import numpy as np
 
+from stream_logreg.features.addresses import put_address
 from stream_logreg.features.bindings import LOOSE, NEW, Context
+from stream_logreg.features.calendar import NO_TIME
 from stream_logreg.features.entries import Output, keep_once, put_entry
-from stream_logreg.features.fields import FOLDED, NUMBER, TEXT, VERBATIM
+from stream_logreg.features.fields import ANY, CATEGORY, DATE, FOLDED, NUMBER, VERBATIM
 from stream_logreg.features.missing import is_missing, trimmed
 from stream_logreg.features.spelling import spell
+from stream_logreg.features.time_readings import put_time
+from stream_logreg.features.times import read_time, time_in_number
 from stream_logreg.features.unicode import folded_key
-from stream_logreg.features.words import put_words
-from stream_logreg.formats.numbers import parse_written
+from stream_logreg.features.words import count_unspaced, put_words
+from stream_logreg.formats.numbers import is_code, parse_written
 from stream_logreg.native.arrays import PADDING, Bytes, Table
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import as_word
 from stream_logreg.native.numbers import POINT, parse_number
-from stream_logreg.native.spans import LOWER_CASE, copy_bytes, hash_ascii, hash_bytes
-from stream_logreg.records.batch import BARE, CENTRED, INDICATOR, NAMESPACED, SLOPE, UNCENTRED, VALUE
-from stream_logreg.records.causes import ACCEPTED, INFINITE, LONG_NAME, MAX_NAME_BYTES, NO_ROOM, NOT_A_NUMBER
-from stream_logreg.records.cells import NAMED, NUMERAL, STRING
+from stream_logreg.native.spans import LOWER_CASE, NEWLINE, SPACE, copy_bytes, find_any, hash_ascii, hash_bytes
+from stream_logreg.records.batch import CENTRED, INDICATOR, UNCENTRED
+from stream_logreg.records.causes import ACCEPTED, BAD_TIME, INFINITE, LONG_NAME, MAX_NAME_BYTES, NO_ROOM, NOT_A_NUMBER
+from stream_logreg.records.cells import CODE, NAMED, NUMERAL, STRING
 from stream_logreg.records.names import ROOT, NameArrays
+from stream_logreg.records.readings import BARE, NAMESPACED, SLOPE, VALUE
 
 _EQUALS = ord("=")
+_LONGEST_WHOLE = 256  # bytes of a value that has parts, for it to be a category as well
+_LEAST_CHARACTERS = 5  # of prose without spaces
 _ROOM_FOR_A_NAME = MAX_NAME_BYTES + 4 * PADDING
 
 
@@ -34,22 +41,70 @@ def put_value(
     if binding.use == NUMBER:
         number, cause = number_of(data, cell, context.rules[0])
         return cause, used if np.isnan(number) else put_number(number, binding, out.entries, used), top
-    if top + 2 * (cell.length if binding.use == TEXT else 0) + _ROOM_FOR_A_NAME > len(data):
+    if top + 2 * cell.length + _ROOM_FOR_A_NAME > len(data):
         return NO_ROOM, used, top
     if binding.use == NEW or binding.use == LOOSE:  # noqa: SIM109
         return _put_loose(data, cell, binding, context.names, context.rules[0], out, used, top)
+    if binding.use == ANY or binding.use == DATE:  # noqa: SIM109
+        return _put_by_shape(data, cell, binding, context, out, used, top)
+    if binding.use == CATEGORY:
+        return _put_category(data, cell, binding, context.unicode, out, used, top)
     start, end = as_word(cell.start), as_word(cell.start + cell.length)
-    if binding.use != TEXT or binding.spelling != VERBATIM:
+    if binding.spelling != VERBATIM:
         start, end, top = spell(data, top, cell, binding.spelling)
-    if binding.use == TEXT:
-        used, top = put_words(data, start, end, binding, context.unicode, out, used, top)
-    elif end - start > MAX_NAME_BYTES:
-        return LONG_NAME, used, top
-    elif end > start:
-        key = _category_key(data, start, end, binding, context.unicode)
-        put_entry(out.entries, used, key, 1.0, INDICATOR, VALUE, binding.field, start, end - start)
-        used = keep_once(out, used) if cell.listed else used + 1
+    used, top = put_words(data, start, end, binding, context, out, used, top)
     return ACCEPTED, used, top
+
+
+@rare
+def _put_by_shape(
+    data: Bytes, cell: np.record, binding: np.record, context: Context, out: Output, used: int, top: int
+) -> tuple[int, int, int]:
+    """The value alone says what it is: missing, a number, a time, an address, prose or a category."""
+    rules, is_date = context.rules[0], binding.use == DATE
+    start, end = trimmed(data, cell.start, cell.start + cell.length, True)
+    number, cause = number_of(data, cell, rules)
+    if cause == ACCEPTED and np.isnan(number):
+        return ACCEPTED, used, top
+    if cell.type == NUMERAL or (cause == ACCEPTED and cell.type != CODE and not is_code(data, start, end)):
+        seconds = time_in_number(number, is_date) if is_date or (rules.derives and binding.is_time) else NO_TIME
+        if seconds != NO_TIME:
+            return ACCEPTED, put_time(seconds, 0, binding, context, out, used), top
+        return BAD_TIME if is_date else cause, put_number(number, binding, out.entries, used), top
+    if is_date or rules.derives:
+        order = rules.date_order or context.fields.rows[binding.field].date_order
+        seconds, _, shown = read_time(data, start, end, order)
+        if seconds != NO_TIME:
+            return ACCEPTED, put_time(seconds, shown, binding, context, out, used), top
+        if is_date:
+            return BAD_TIME, used, top
+        first, used = used, put_address(data, start, end, binding, out, used)
+        if used == first and _is_prose(data, start, end):
+            used, top = put_words(data, start, end, binding, context, out, used, top)
+        if used == out.limit or end - start > (_LONGEST_WHOLE if used > first else MAX_NAME_BYTES):
+            return ACCEPTED, used, top
+    return _put_category(data, cell, binding, context.unicode, out, used, top)
+
+
+@rare
+def _put_category(
+    data: Bytes, cell: np.record, binding: np.record, unicode: Table, out: Output, used: int, top: int
+) -> tuple[int, int, int]:
+    start, end, top = spell(data, top, cell, binding.spelling)
+    if end - start > MAX_NAME_BYTES:
+        return LONG_NAME, used, top
+    if end > start:
+        key = _category_key(data, start, end, binding, unicode)
+        put_entry(out.entries, used, key, 1.0, INDICATOR, VALUE, binding.field, start, end - start)
+        used = keep_once(out, used) if cell.listed or binding.is_item else used + 1
+    return ACCEPTED, used, top
+
+
+@inline
+def _is_prose(data: Bytes, start: int, end: int) -> bool:
+    second = find_any(data, start, end, SPACE, NEWLINE, SPACE) + 1
+    has_three_words = second < end and find_any(data, second, end, SPACE, NEWLINE, SPACE) < end
+    return has_three_words or count_unspaced(data, start, end, _LEAST_CHARACTERS) == _LEAST_CHARACTERS
 
 
 @inline

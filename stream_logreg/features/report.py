@@ -1,8 +1,8 @@
 """Telling the user how each field is read."""
 
 import logging
-import re
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
@@ -10,54 +10,56 @@ import numpy as np
 from stream_logreg.features.bindings import IGNORED, LABEL, WEIGHT
 from stream_logreg.features.checks import listed
 from stream_logreg.features.decoder import Check, Decoder
-from stream_logreg.features.description import Kind
-from stream_logreg.features.fields import KINDS
+from stream_logreg.features.description import Kind, usual_kinds
+from stream_logreg.features.fields import ANY, KINDS
 from stream_logreg.formats.format import Scanned
-from stream_logreg.records.batch import VALUE, Batch
+from stream_logreg.native.arrays import Table
+from stream_logreg.records.batch import Batch
 
 log = logging.getLogger("stream_logreg")
 
 _LATE = 1000  # records
 _MOST_LATE_REPORTS = 20
-_ENTRIES_LOOKED_AT = 2000
-_NUMERAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
-_USES = {**dict(enumerate(KINDS)), IGNORED: "ignored", LABEL: "label", WEIGHT: "weight"}
+_ENTRIES_LOOKED_AT = 50_000
+_ROLES = {IGNORED: "ignored", LABEL: "label", WEIGHT: "weight"}
 
 
 class FieldReport(Check):
     """Lists the fields at the start, and any that comes late."""
 
-    def __init__(self, decoder: Decoder, learned: int) -> None:
+    def __init__(self, decoder: Decoder, learned: int, on_unclear_dates: Callable[[str], None]) -> None:
         self._decoder, self._fields, self._records = decoder, decoder.fields, learned
         self._reported, self._late_reports, self._has_listed = len(decoder.fields), 0, False
+        self._on_unclear_dates = on_unclear_dates
 
     def decoded(self, scanned: Scanned, batch: Batch) -> None:
         if not self._has_listed and len(batch.accepted()):
             self._has_listed = True
-            for use, names in self._decoder.names_by_use(scanned).items():
-                if _USES.get(use) and any(names):
-                    log.info("%-9s %s", f"{_USES[use]}:", listed(list(filter(None, names))))
-            for name in self._numbers_in_quotes(scanned, batch):
-                log.warning(
-                    "%r is a category because its first value is text. For a number, start again with --number.", name
-                )
+            self._list(scanned, batch.entries[:_ENTRIES_LOOKED_AT])
         if len(self._fields) > self._reported and self._records + len(batch) > _LATE:
             self._report_late(batch)
+        if (progress := self._decoder.context.progress[0])["unclear_dates"]:
+            self._on_unclear_dates(self._fields.names.name(progress["unclear_dates"]))
+            progress["unclear_dates"] = 0
         self._reported, self._records = len(self._fields), self._records + len(batch)
 
-    def _numbers_in_quotes(self, scanned: Scanned, batch: Batch) -> list[str]:
-        """New categories whose leading values are many different numbers."""
-        bindings, values = self._decoder.context.bindings[: scanned.name_count], defaultdict(set)
-        meant = set(bindings["field"][(bindings["pinned"] | bindings["is_id"]) != 0].tolist())
-        entries = batch.entries[:_ENTRIES_LOOKED_AT]
-        for field, start, length in entries[entries["reading"] == VALUE][["field", "start", "length"]].tolist():
-            if field >= self._reported and field not in meant:
-                values[field].add(batch.text(start, length))
-        return [
-            self._fields.names.name(field)
-            for field, texts in values.items()
-            if sum(bool(_NUMERAL.fullmatch(text)) for text in texts) >= max(0.9 * len(texts), 10)
-        ]
+    def _list(self, scanned: Scanned, entries: Table) -> None:
+        names: dict[str | None, list[str]] = defaultdict(list)
+        fields, firsts = np.unique(entries["field"], return_index=True)
+        kinds = self._kinds(entries)
+        for field in fields[np.argsort(firsts)].tolist():
+            names[kinds[field]].append(self._fields.names.name(field))
+        names |= {_ROLES[use]: each for use, each in self._decoder.names_by_use(scanned).items() if use in _ROLES}
+        for heading, each in names.items():
+            if any(each):
+                log.info("%-9s %s", f"{heading}:", listed(list(filter(None, each))))
+
+    def _kinds(self, entries: Table) -> list[Kind | None]:
+        own, usual = (
+            self._fields.arrays.rows["kind"][: len(self._fields)],
+            usual_kinds(entries, None, len(self._fields)),
+        )
+        return [usual[field] if kind == ANY else KINDS[kind] for field, kind in enumerate(own.tolist())]
 
     def _report_late(self, batch: Batch) -> None:
         new = np.flatnonzero(batch.entries["field"] >= self._reported)
@@ -69,8 +71,9 @@ class FieldReport(Check):
         ):
             if name := self._fields.names.name(field):
                 self._late_reports += 1
-                report_late_field(name, KINDS[self._fields.arrays.rows["kind"][field]], f" at {batch.where(row)}")
+                report_late_field(name, self._kinds(batch.entries[new])[field], f" at {batch.where(row)}")
 
 
 def report_late_field(name: str, kind: Kind | None, where: str = "") -> None:
-    log.warning("New field %r (%s)%s. If it gives the label away, --ignore it.", name[:60], kind, where)
+    what = "" if kind == "any" else f" ({kind})"
+    log.warning("New field %r%s%s. If it gives the label away, --ignore it.", name[:60], what, where)

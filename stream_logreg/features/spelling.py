@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from stream_logreg.features.fields import FOLDED, VERBATIM
+from stream_logreg.features.calendar import NO_TIME, write_time
+from stream_logreg.features.fields import EITHER_ORDER, FOLDED, VERBATIM
 from stream_logreg.features.missing import BOOLEAN, NO_VALUE, ORDINARY, class_of_word, trimmed
-from stream_logreg.features.times import NO_TIME, read_time, write_time
+from stream_logreg.features.times import read_time
 from stream_logreg.native.arrays import Bytes
 from stream_logreg.native.blocks import BLOCK, outside_mask
 from stream_logreg.native.jit import inline, rare
@@ -47,8 +48,8 @@ def spell(data: Bytes, top: int, cell: np.record, spelling: int) -> tuple[int, i
         is_whole = start < point == end - 2 and byte_at(data, point) == POINT and byte_at(data, end - 1) == ZERO
         return start, point if is_whole else end, top
     if peek(data, start + 4, end) == MINUS:
-        seconds, nanoseconds = read_time(data, start, end)
-        if seconds != NO_TIME:
+        seconds, nanoseconds, shown = read_time(data, start, end, EITHER_ORDER)
+        if seconds != NO_TIME and not shown:
             stop = write_time(data, top, seconds, nanoseconds)
             return top, stop, stop
     if _is_time_of_day(data, start, end):

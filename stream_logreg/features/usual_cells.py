@@ -1,18 +1,23 @@
-"""The extractor's short cut: a run of plain numbers, categories or sparse features in fields of their own kind."""
+"""The extractor's short cut: a run of plain numbers, one-word categories or sparse features."""
 
 import numpy as np
 
+from stream_logreg.features.bindings import NUMBERS_ARE_USUAL, WORDS_ARE_USUAL
 from stream_logreg.features.entries import Output, put_entry
-from stream_logreg.features.fields import CATEGORY, NUMBER, SPARSE
+from stream_logreg.features.fields import ANY, SPARSE
 from stream_logreg.features.readings import put_number, put_sparse
 from stream_logreg.features.spelling import plain_key
 from stream_logreg.native.arrays import Bytes, Table
+from stream_logreg.native.blocks import BLOCK, equal_mask, outside_mask
 from stream_logreg.native.jit import inline
-from stream_logreg.native.machine import item
-from stream_logreg.native.numbers import number_in
-from stream_logreg.records.batch import INDICATOR, VALUE
+from stream_logreg.native.machine import as_word, byte_at, item, trailing_zeros
+from stream_logreg.native.numbers import COMMA, LETTER_E, MINUS, NINE, ZERO, number_in
+from stream_logreg.records.batch import INDICATOR
 from stream_logreg.records.causes import ACCEPTED
-from stream_logreg.records.cells import NAMED, NUMERAL, UNTYPED
+from stream_logreg.records.cells import NAMED, NUMERAL, STRING, UNTYPED
+from stream_logreg.records.readings import VALUE
+
+_A, _Z, _E, _T = b"AzET"
 
 
 @inline
@@ -39,10 +44,10 @@ def _put_numbers(
     while at < stop:
         cell = item(cells, at)
         binding, number, is_number = item(bindings, cell.name), cell.number, cell.type == NUMERAL
-        if binding.use != NUMBER or cell.listed:
+        if not binding.short_cuts & NUMBERS_ARE_USUAL or cell.listed:
             break
-        if cell.type == UNTYPED:
-            number, is_number, _ = number_in(data, cell.start, cell.start + cell.length, point)
+        if cell.type in (UNTYPED, STRING) and _has_only_digits_and_marks(data, cell):
+            number, _, is_number = number_in(data, cell.start, cell.start + cell.length, point)
         if not (is_number and abs(number) < np.inf):
             break
         at, used = at + 1, put_number(number, binding, entries, used)
@@ -56,10 +61,35 @@ def _put_categories(
     while at < stop:
         cell = item(cells, at)
         binding = item(bindings, cell.name)
-        if cell.type >= NAMED or binding.use != CATEGORY or cell.listed:
+        if cell.type >= NAMED or not binding.short_cuts & WORDS_ARE_USUAL or cell.listed:
+            break
+        if binding.use == ANY and not _is_one_word(data, cell):
             break
         key, is_plain = plain_key(data, cell, binding.key + VALUE, binding.spelling)
         if not is_plain:
             break
         at, used = at + 1, put_entry(entries, used, key, 1.0, INDICATOR, VALUE, binding.field, cell.start, cell.length)
     return at, used
+
+
+@inline
+def _has_only_digits_and_marks(data: Bytes, cell: np.record) -> bool:
+    return trailing_zeros(outside_mask(data, cell.start, COMMA, NINE) | 1 << BLOCK) >= cell.length
+
+
+@inline
+def _is_one_word(data: Bytes, cell: np.record) -> bool:
+    """Letters and digits, with one hyphen at most, that can't be a number, a time or an address."""
+    start, own = as_word(cell.start), (1 << min(cell.length, BLOCK + 1)) - 1
+    letters, digits = own & ~outside_mask(data, start, _A, _Z), own & ~outside_mask(data, start, ZERO, NINE)
+    hyphens, exponents = (
+        own & equal_mask(data, start, MINUS),
+        equal_mask(data, start, _E) | equal_mask(data, start, LETTER_E),
+    )
+    is_whole = (letters | digits | hyphens == own) & (hyphens & hyphens - 1 == 0) & (cell.length <= BLOCK)
+    return (
+        is_whole
+        & (letters & ~exponents != 0)
+        & ((digits & 0xFF != 0xFF) | (byte_at(data, start + 8) != _T))
+        & (cell.type != NUMERAL)
+    )

@@ -16,6 +16,7 @@ _GAPS = tuple(map(ord, " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPAC
 _APOSTROPHES = tuple(map(ord, "'\N{RIGHT SINGLE QUOTATION MARK}"))
 _MINUSES = tuple(map(ord, "-(\N{MINUS SIGN}"))
 _CLOSE, _PERCENT = b")%"
+_SHORT_POWER = 4  # as in 25e3
 NO_MARK = -2
 
 
@@ -28,7 +29,7 @@ PLAIN_MARKS = Marks(POINT, NO_MARK)
 
 
 def numbers_in(data: Bytes, cells: Table, marks: Marks) -> Table:
-    """The same cells, in which those that are numbers have become NUMERAL."""
+    """The same cells, in which those that are numbers, and not codes, have become NUMERAL."""
     cells = cells.copy()
     _read_cells(data, cells, marks.point, marks.thousands)
     return cells
@@ -39,8 +40,21 @@ def _read_cells(data: Bytes, cells: Table, point: int, thousands: int) -> None:
     for at in range(len(cells)):
         cell = cells[at]
         number, is_number = parse_written(data, cell.start, cell.start + cell.length, point, thousands)
-        if is_number:
+        if is_number and not is_code(data, cell.start, cell.start + cell.length):
             cell.type, cell.number = NUMERAL, number
+
+
+@rare
+def is_code(data: Bytes, start: int, end: int) -> bool:
+    """Whether text that reads as a number is more likely something else, as `02134`, `4417e052` and `inf` do."""
+    at = start
+    while at < end and ZERO <= data[at] <= NINE:
+        at += 1
+    if at == end:
+        return end - start > 1 and data[start] == ZERO
+    if at > start and data[at] | 0x20 == LETTER_E:
+        return end - start > _SHORT_POWER and ZERO <= data[at + 1] <= NINE
+    return data[end - 1] > NINE and data[end - 1] < 0x80
 
 
 @rare

@@ -17,13 +17,14 @@ from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import FamiliarityCheck, OptionCheck, listed
 from stream_logreg.features.decoder import Decoder
-from stream_logreg.features.reader import LEARNING, FieldReader, Purpose
+from stream_logreg.features.reader import LEARNING, FieldReader, Purpose, changed_kind
 from stream_logreg.features.report import FieldReport
 from stream_logreg.guard.alarms import Guard
 from stream_logreg.guard.drift import Drift
 from stream_logreg.model.eviction import drop_fields
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.learner import Learner
+from stream_logreg.pipeline.monitors.doubts import Doubts, tell, unclear_dates
 from stream_logreg.pipeline.monitors.heartbeat import Heartbeat
 from stream_logreg.pipeline.monitors.history import HistoryKeeper
 from stream_logreg.pipeline.monitors.monitor import Monitor
@@ -81,7 +82,11 @@ def resume(writer: CheckpointWriter | None, options: dict[str, Any]) -> Resumed:
     if not (checkpoint := writer.read() if writer else None):
         return Resumed(Checkpoint.new(options), [], False)
     remembered = checkpoint.settings.named_fields()
+    pinned = checkpoint.settings.pinned
     checkpoint.take_options(options)
+    _check_pins(checkpoint, set(checkpoint.settings.pinned) - set(pinned))
+    if checkpoint.settings.date_order:
+        checkpoint.doubts = [doubt for doubt in checkpoint.doubts if doubt.kind != "date order"]
     unused, description = (
         FieldReader(checkpoint.settings, checkpoint.description, LEARNING).unused,
         checkpoint.description,
@@ -100,9 +105,18 @@ def resume(writer: CheckpointWriter | None, options: dict[str, Any]) -> Resumed:
     return Resumed(checkpoint, remembered, bool(unused))
 
 
+def _check_pins(checkpoint: Checkpoint, names: set[str]) -> None:
+    """A field that was read by its values' shapes may be pinned to what most of them were."""
+    kinds = {name.casefold(): kind for name, kind in checkpoint.kinds().items()} if names else {}
+    for pin in ("number", "category", "text", "date"):
+        for name in names.intersection(getattr(checkpoint.settings, pin)):
+            if kinds.get(name.casefold(), pin) not in (pin, "sparse"):
+                raise changed_kind(name, kinds[name.casefold()], pin)
+
+
 def checked_decoder(checkpoint: Checkpoint, purpose: Purpose, remembered: list[str]) -> Decoder:
     decoder = Decoder(checkpoint.settings, checkpoint.description, purpose)
-    report = FieldReport(decoder, checkpoint.model.learned)
+    report = FieldReport(decoder, checkpoint.model.learned, lambda name: tell(checkpoint, unclear_dates(name)))
     decoder.checks = [OptionCheck(decoder, remembered), FamiliarityCheck(decoder), report]
     return decoder
 
@@ -113,6 +127,7 @@ def standard_monitors(
     monitors: list[Monitor] = [Rejects(checkpoint, path)]
     if not stream.live:
         monitors.append(LabelOrder(checkpoint, stream.replayable))
+    monitors.append(Doubts(checkpoint, stream.replayable))
     if path and not stream.replayable:
         monitors += [Heartbeat(checkpoint, stream, path), Drift(checkpoint)]
     if path:

@@ -59,7 +59,7 @@ def moves(before: Checkpoint, after: Checkpoint, top: int | None, match: str | N
 
 
 def _matching(weights: Weights, match: str | None) -> Integers:
-    return weights.ranked(None, match) if match else np.arange(1, len(weights.values))
+    return np.sort(weights.ranked(None, match))
 
 
 def _usual_sizes(model: ModelState) -> Floats:

@@ -3,18 +3,14 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from stream_logreg.features.bindings import NEW
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.description import Description
-from stream_logreg.features.fields import CATEGORY, NUMBER
-from stream_logreg.features.missing import are_missing
-from stream_logreg.features.reader import Purpose
-from stream_logreg.formats.format import Format, Scanned
+from stream_logreg.features.reader import FieldReader, Purpose
+from stream_logreg.formats.format import Scanned
 from stream_logreg.formats.json.writer import AS_NUMBER, AS_TEXT, LEFT_OUT, json_objects
 from stream_logreg.formats.numbers import numbers_in
 from stream_logreg.native.arrays import Texts, texts_of
@@ -42,35 +38,24 @@ def publish(name: str, url: str, options: dict[str, Any], rate: float | None, ru
 def messages_of(source: Source, settings: Settings) -> Iterator[Texts]:
     """Rows become JSON objects. Other formats' lines go as they are."""
     decoder = Decoder(replace(settings, label=""), Description(), Purpose(learning=True))
-
-    @lru_cache(maxsize=1)
-    def kinds_in(table: Format) -> dict[str, int]:
-        kinds = decoder.sampled_kinds(table)
-        is_id = decoder.reader.bindings_of(list(kinds))["is_id"]
-        return {
-            name: kind for (name, kind), is_id in zip(kinds.items(), is_id, strict=True) if kind != NUMBER or not is_id
-        }
-
     for chunk in filter(len, source.read()):
         if chunk.table:
             from stream_logreg.formats.arrow.format import rows_of  # pyarrow is slow to import
 
             yield texts_of(list(map(encode, rows_of(chunk))))
         elif chunk.format.sample:
-            yield from (_objects(scanned, kinds_in(chunk.format)) for scanned in decoder.scanner.scan(chunk))
+            yield from (_objects(scanned, decoder.reader) for scanned in decoder.scanner.scan(chunk))
         else:
             yield Texts(chunk.data, chunk.starts, chunk.ends)
 
 
-def _objects(scanned: Scanned, kinds: dict[str, int]) -> Texts:
-    """A category goes as text, since in JSON a field's first value decides its kind."""
+def _objects(scanned: Scanned, reader: FieldReader) -> Texts:
+    """Numbers go as numbers, since a table has its own marks for them. Ids and long whole numbers keep their digits."""
     for cause, line in scanned.records[["cause", "place"]][scanned.records["cause"] != ACCEPTED].tolist():
         log.warning("Not sent: %s line %d: %s", scanned.chunk.origin, line, NAMES[cause])
     cells = numbers_in(scanned.data, scanned.cells, scanned.chunk.format.marks)
-    kind = np.array([kinds.get(scanned.names.name(row), NEW) for row in range(scanned.name_count)])[cells["name"]]
-    is_exact = abs(cells["number"]) < np.where(kind == NUMBER, 1e308, 2**53)
-    ways = np.where((cells["type"] == NUMERAL) & (kind != CATEGORY) & is_exact, AS_NUMBER, AS_TEXT)
-    doubts = np.flatnonzero((ways == AS_TEXT) & (kind == NUMBER))
-    ways[doubts[are_missing(scanned.data, cells[doubts])]] = LEFT_OUT
+    is_id = reader.bindings_of([scanned.names.name(row) for row in range(scanned.name_count)])["is_id"] != 0
+    is_number = (cells["type"] == NUMERAL) & (abs(cells["number"]) < 2**53) & ~is_id[cells["name"]]
+    ways = np.where(is_number, AS_NUMBER, AS_TEXT)
     ways[cells["name"] == UNNAMED] = LEFT_OUT
     return json_objects(replace(scanned, cells=cells), ways)

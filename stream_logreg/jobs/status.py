@@ -29,7 +29,7 @@ def status_of(checkpoint: Checkpoint, path: Path) -> dict[str, Any]:
         "drift": checkpoint.drift,
         "history": [asdict(item) | {"undone": is_undone(item, checkpoint)} for item in history],
         "rollbacks": checkpoint.rollbacks,
-        "fields": checkpoint.description.kinds(),
+        "fields": checkpoint.kinds(),
         "settings": checkpoint.settings,
     }
     return checkpoint.summary() | msgspec.to_builtins(details, str_keys=True)

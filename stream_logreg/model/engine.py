@@ -1,106 +1,164 @@
 """A model at work: it learns and scores Batches, and grows its arrays as features come."""
 
+from functools import cached_property
+
 import numpy as np
 
 from stream_logreg.errors import Refusal
 from stream_logreg.features.naming import LONGEST_NAME, NameParts, bin_names_if
 from stream_logreg.model.eviction import evict
-from stream_logreg.model.rule import learn, measure_scales, rule_of
+from stream_logreg.model.groups import group_keys
+from stream_logreg.model.lookup import (
+    ADDING,
+    FOUND,
+    MUST_EVICT,
+    NEEDS_SLOTS,
+    NEEDS_TERMS,
+    RESUMED,
+    SCORING,
+    TERMS_PER_ENTRY,
+    find_terms,
+    new_marks,
+)
+from stream_logreg.model.options import rule_of
+from stream_logreg.model.review import review
+from stream_logreg.model.rule import learn
 from stream_logreg.model.scoring import score
-from stream_logreg.model.slots import ASSIGNED, MUST_GROW, Features, assign_slots, find_slots
-from stream_logreg.model.state import BY_SLOT, FULL_BATCH_PASS, ModelState
+from stream_logreg.model.slots import Features, index_groups
+from stream_logreg.model.state import BY_SLOT, FULL_BATCH_PASS, NEXT_REVIEW, ModelState, Tallies
 from stream_logreg.model.tally import tally
-from stream_logreg.model.terms import new_terms
-from stream_logreg.native.arrays import Floats, Table
+from stream_logreg.model.terms import Terms, new_terms
+from stream_logreg.model.textbook import learn_textbook, measure_scales
+from stream_logreg.native.arrays import Floats, Table, doubled
 from stream_logreg.native.index import enter_all, new_index
 from stream_logreg.records.batch import Batch
 from stream_logreg.settings import Settings
 
 _CACHE_LINE = 64
+_TERMS_AT_ONCE = 1 << 16
 _DIVERGED_LOSS, _DIVERGED_RECORDS = 100.0, 1000
 
 
 class Engine:
-    def __init__(self, model: ModelState, settings: Settings) -> None:
-        self.model, self.settings = model, settings
+    def __init__(self, model: ModelState, settings: Settings, reviews: bool = True) -> None:
+        """A worker leaves `reviews` to its driver."""
+        self.model, self.settings, self._reviews = model, settings, reviews
         self.rules = rule_of(settings)
         self.most_slots, self.most_name_bytes = int(self.rules["most_slots"][0]), int(self.rules["most_name_bytes"][0])
-        self._capacity = 0
+        self._capacity, self._terms, self._is_met = 0, new_terms(0, 0), new_marks()
         self.generation = 0  # raised whenever an array may have been replaced
         self.reindex()
 
     @property
     def features(self) -> Features:
         m = self.model
-        return Features(m.counters, m.slots, m.keys, m.origins, m.name_ends, m.names, self.index)
+        of_groups = m.groups, self._by_reading, self._expected
+        return Features(m.counters, m.slots, m.keys, m.name_ends, m.names, self.index, *of_groups, self.rules)
 
     def learn(self, batch: Batch) -> Floats:
         """Learn a batch's accepted records in order. Returns the log-odds that each had just before."""
-        log_odds = np.zeros(len(batch))
+        log_odds, first = np.zeros(len(batch)), 0
         if not len(batch):
             return log_odds
         if not self._capacity:
             self.reserve()
         if self.settings.full_batch:
             self._enter_pass(batch.pass_number)
-        terms, first = new_terms(len(batch.entries)), 0
-        while True:
-            stop = self.assign(batch, first, terms)
-            self.update(batch.records[first:stop], terms, log_odds[first:stop])
-            if stop == len(batch):
-                return log_odds
-            first, crowded_out = stop, batch.records[stop]
-            evict(self.model, self.most_slots, self.most_name_bytes, int(crowded_out["stop"] - crowded_out["first"]))
-            self.reindex()
-
-    def assign(self, batch: Batch, first: int, terms: Table) -> int:
-        """Give slots to the features of the records from `first` on. Returns the first for which there is no room."""
-        assert batch.fields
-        parts, outcome = NameParts(batch.data, batch.fields, bin_names_if(self.settings.bins)), ASSIGNED
-        while True:
-            records, resumed = batch.records[first:], outcome == MUST_GROW
-            count, outcome = assign_slots(records, batch.entries, parts, self.features, self.rules, terms, resumed)
-            first += count
-            if outcome != MUST_GROW:
-                return first
-            self.reserve()
-
-    def update(self, records: Table, terms: Table, log_odds: Floats) -> None:
-        """Learn records whose features have their slots."""
-        m = self.model
-        if not self.settings.full_batch or m.counters[FULL_BATCH_PASS]:
-            learn(records, terms, m.parameters, self.rules, log_odds)
-            tally(records, log_odds, m.tallies)
-        elif self.settings.scaling != "none":
-            measure_scales(records, terms, m.parameters, self.rules)
-        if self.settings.alpha is not None:
-            self.check_loss(log_odds)
-
-    def score(self, batch: Batch) -> Floats:
-        """Each record's log-odds. It changes nothing, so threads may share an engine that is not learning."""
-        return self.score_terms(batch.records, self.find(batch))
-
-    def find(self, batch: Batch) -> Table:
-        """A batch's terms, with no feature added."""
-        terms = new_terms(len(batch.entries))
-        if len(batch):
-            find_slots(batch.entries, batch.records["first"][0], batch.records["stop"][-1], self.index, terms)
-        return terms
-
-    def score_terms(self, records: Table, terms: Table) -> Floats:
-        log_odds = np.empty(len(records))
-        score(records, terms, self.model.parameters, self.rules, log_odds)
+        if len(self._terms.edges) <= len(batch):
+            self._terms = new_terms(max(len(self._terms.items), _TERMS_AT_ONCE), len(batch))
+        parts, mode = self._name_parts(batch), ADDING
+        while first < len(batch):
+            records = batch.records[first : first + self._records_until_review(batch.pass_number)]
+            count, outcome = find_terms(records, batch.entries, parts, self.features, self._terms, self._is_met, mode)
+            self.update(records[:count], self._terms, log_odds[first : first + count], batch.pass_number)
+            first, mode = first + count, RESUMED if outcome == NEEDS_SLOTS else ADDING
+            if outcome == NEEDS_SLOTS:
+                self.reserve()
+            elif outcome == MUST_EVICT:
+                evict(
+                    self.model,
+                    self.most_slots,
+                    self.most_name_bytes,
+                    int(records["stop"][count] - records["first"][count]),
+                )
+                self.reindex()
+            elif outcome == NEEDS_TERMS and not count:
+                self._terms = new_terms(2 * len(self._terms.items), len(batch))
         return log_odds
+
+    def assign(self, batch: Batch) -> Table | None:
+        """Give a slot to the one feature that each record has. None if there is no room."""
+        terms, parts = new_terms(TERMS_PER_ENTRY * len(batch), len(batch)), self._name_parts(batch)
+        while True:
+            _, outcome = find_terms(batch.records, batch.entries, parts, self.features, terms, self._is_met, ADDING)
+            if outcome != NEEDS_SLOTS:
+                return terms.items["slot"][: len(batch)] if outcome == FOUND else None
+            self.reserve(len(batch), int(batch.entries["length"].sum()) + LONGEST_NAME)
+
+    def update(self, records: Table, terms: Terms, log_odds: Floats, pass_number: int = 0) -> None:
+        """Learn records whose features have their slots."""
+        m, full_batch = self.model, self.settings.full_batch
+        if self.settings.alpha is None:
+            learn(records, terms, m.parameters, self.rules, pass_number, log_odds)
+        elif not full_batch or pass_number:
+            learn_textbook(records, terms, m.parameters, self.rules, log_odds)
+        elif self.settings.scaling != "none":
+            measure_scales(terms.items[: terms.edges[len(records)]], m.parameters, self.rules)
+        tallies = self.count(records, log_odds, pass_number)
+        if self.settings.alpha is not None:
+            self.check_loss(log_odds, tallies.recent)
+
+    def count(self, records: Table, log_odds: Floats, pass_number: int) -> Tallies:
+        """Only records that had not been learned before count towards the model's figures."""
+        tallies = self.model.tallies if pass_number == self.settings.full_batch else self._other_tallies
+        tally(records, log_odds, tallies)
+        return tallies
+
+    @cached_property
+    def _other_tallies(self) -> Tallies:
+        return ModelState.new(True, 0.0, False).tallies
+
+    def review_if_due(self) -> bool:
+        if is_due := self._reviews and self.model.learned >= self.model.counters[NEXT_REVIEW]:
+            size = self.model.size
+            review(self.model, self.settings)
+            (self.index_groups if self.model.size == size else self.reindex)()
+        return bool(is_due)
+
+    def score(self, batch: Batch) -> tuple[Terms, Floats]:
+        """Each record's terms and log-odds. It changes nothing, so threads may share an engine that is not learning."""
+        log_odds, first = np.empty(len(batch)), 0
+        entries = batch.records["stop"][-1] - batch.records["first"][0] if len(batch) else 0
+        items, edges = new_terms(TERMS_PER_ENTRY * entries + len(self._expected), len(batch))
+        while first < len(batch):
+            rest = batch.records[first:], batch.entries, self._name_parts(batch), self.features
+            count, outcome = find_terms(*rest, Terms(items, edges[first:]), new_marks(), SCORING)
+            first += count
+            if outcome == NEEDS_TERMS:
+                items = doubled(items, edges[first])
+        score(Terms(items, edges), len(batch), self.model.parameters, self.rules, log_odds)
+        return Terms(items, edges), log_odds
+
+    def _name_parts(self, batch: Batch) -> NameParts:
+        assert batch.fields
+        return NameParts(batch.data, batch.fields, bin_names_if(self.settings.bins))
+
+    def _records_until_review(self, pass_number: int) -> int:
+        """Having made any that is due. Records that were learned before can't show how a field is best read."""
+        if pass_number or not self._reviews:
+            return 1 << 62
+        self.review_if_due()
+        return int(self.model.counters[NEXT_REVIEW]) - self.model.learned
 
     def finish_pass(self) -> None:
         """Take the step that --full-batch has summed. Taking it twice changes nothing."""
         if self.settings.full_batch:
-            weights = self.model.slots["weights"][: self.model.size]
+            weights = self.model.weights
             weights[:, 0] = weights[:, 1]
 
     def check_finite(self) -> None:
         """Only a constant α can run away."""
-        if self.settings.alpha is not None and not (abs(self.model.slots["weights"][: self.model.size]) < 1e150).all():
+        if self.settings.alpha is not None and not (abs(self.model.weights) < 1e150).all():
             raise self._diverged()
 
     def reserve(self, features: int = 1, name_bytes: int = LONGEST_NAME) -> None:
@@ -122,6 +180,13 @@ class Engine:
         self.generation += 1
         self.index = new_index(max(features, self.model.size, 512))
         enter_all(self.index, self.model.keys, np.arange(1, self.model.size))
+        self.index_groups()
+
+    def index_groups(self) -> None:
+        groups, self.generation = self.model.groups, self.generation + 1
+        self._by_reading = new_index(len(groups))
+        index_groups(group_keys(groups), np.flatnonzero(groups["number"] == 0)[1:], self._by_reading)
+        self._expected = np.unique(groups["field"][groups["is_expected"] > 0]).astype(np.int64)
 
     def _enter_pass(self, number: int) -> None:
         counters = self.model.counters
@@ -131,8 +196,7 @@ class Engine:
             self.finish_pass()
             counters[FULL_BATCH_PASS] = number
 
-    def check_loss(self, log_odds: Floats) -> None:
-        recent = self.model.recent
+    def check_loss(self, log_odds: Floats, recent: Table) -> None:
         judged = recent["records"].sum() >= _DIVERGED_RECORDS and not self.settings.full_batch
         if not np.isfinite(log_odds).all() or (
             judged and recent["loss"].sum() > _DIVERGED_LOSS * recent["weight"].sum()

@@ -5,11 +5,21 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_logreg.model.state import BY_SLOT, FEATURES, INTERCEPT, RECORDS_PER_TICK, SCALES, UNSCALED, ModelState
+from stream_logreg.model.groups import new_groups
+from stream_logreg.model.state import (
+    BY_SLOT,
+    FEATURES,
+    INTERCEPT,
+    LEARNERS,
+    RECORDS_PER_TICK,
+    SCALES,
+    UNSCALED,
+    ModelState,
+)
 from stream_logreg.native.arrays import Bytes, Integers, Table, as_words
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
-from stream_logreg.records.batch import SLOPE
+from stream_logreg.records.readings import KNOT, OCTAVE, SLOPE
 
 KEPT_SHARE = 0.75  # dropping many at once spreads the cost of rebuilding the index
 _LEAST_WEIGHT = 0.01
@@ -33,10 +43,18 @@ def evict(model: ModelState, most: int, most_bytes: int, incoming: int) -> None:
 
 def drop_fields(model: ModelState, fields: Collection[int]) -> None:
     """The intercept takes over what their features added to the average record, so that predictions stay centred."""
-    slots, origins = model.slots[: model.size], model.origins[: model.size]
-    is_dropped = np.isin(origins["field"], list(fields)) | np.isin(origins["partner"], list(fields))
-    indicators = slots[is_dropped & (slots["scale"] == UNSCALED) & (origins["reading"] != SLOPE)]
-    slots["weights"][INTERCEPT] += indicators["count"] @ indicators["weights"] / max(model.learned, 1)
+    slots = model.slots[: model.size]
+    is_dropped = np.isin(slots["field"], list(fields)) | np.isin(slots["partner"], list(fields))
+    is_indicator = is_dropped & (slots["scale"] == UNSCALED) & (slots["reading"] != SLOPE)
+    shares = (
+        slots["count"]
+        * is_indicator
+        * np.where(np.isin(slots["reading"], (OCTAVE, KNOT)), 0.5, 1)
+        / max(model.learned, 1)
+    )
+    model.weights[INTERCEPT] += [model.blended(learner) @ shares for learner in np.eye(LEARNERS)]
+    is_idle = np.isin(model.groups["field"], list(fields))
+    model.groups[is_idle] = new_groups(is_idle.sum())
     keep_only(model, np.flatnonzero(~is_dropped))
 
 

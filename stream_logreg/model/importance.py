@@ -2,20 +2,35 @@
 
 import numpy as np
 
-from stream_logreg.model.state import UNSCALED, ModelState
+from stream_logreg.model.effects import Effects, effects_of
+from stream_logreg.model.state import LEARNERS, UNSCALED, ModelState
 from stream_logreg.native.arrays import Floats, Table
-from stream_logreg.records.batch import BARE
+from stream_logreg.records.readings import BARE, CODED, HOST, HOUR, MISSING, PATH, WORD
 
 _MUCH = 0.15  # as a deviation of the log-odds
 _MUCH_OF_ALL = 0.3
 _STEADY_LEARNERS = 2
+_FIELDS = 1 << 16
 
 
 def presence(model: ModelState, fields: int) -> Floats:
     """For each field by number, about what share of the records had it. `fields` is how many numbers there are."""
-    model = model.trimmed()
-    counts = np.bincount(model.origins["field"], model.slots["count"] * (model.origins["reading"] <= BARE), fields)
-    return np.minimum(counts / max(model.learned, 1), 1)
+    slots, groups = model.slots[: model.size], model.groups
+
+    def shares(is_chosen: Table) -> Floats:
+        return np.bincount(slots["field"], slots["count"] * is_chosen, fields) / max(model.learned, 1)
+
+    # Slots' counts don't tell where there are several in a record, or only a sample has slots.
+    is_uncounted = (groups["share"] > 0) & ((groups["thinning"] > 0) | np.isin(groups["reading"], (WORD, HOST, PATH)))
+    readings = slots["reading"]
+    found = shares(((readings <= BARE) | (readings == HOUR) | (readings == CODED)) & ~is_uncounted[slots["group"]])
+    np.maximum.at(found, groups["field"][is_uncounted], groups["share"][is_uncounted])
+    return np.minimum(found, 1 - shares(readings == MISSING))
+
+
+def importance(model: ModelState, fields: int) -> Floats:
+    """For each field by number, the deviation of what it adds to the log-odds."""
+    return np.sqrt(_variances(model, effects_of(model), np.full(_FIELDS, max(model.learned, 1.0)), True)[:fields])
 
 
 def important_among(model: ModelState, fields: dict[int, int]) -> set[int]:
@@ -25,13 +40,13 @@ def important_among(model: ModelState, fields: dict[int, int]) -> set[int]:
     """
     if not fields:
         return set()
-    model, lasted = model.trimmed(), np.ones(1 << 16)
+    lasted = np.ones(_FIELDS)
     lasted[list(fields)] = np.maximum(list(fields.values()), 1)
     # A fault hands the blend to the fast learners, whose weights are noisy.
-    shares = model.shares[:_STEADY_LEARNERS]
-    weights = model.slots["weights"][:, :_STEADY_LEARNERS] @ (shares / shares.sum())
-    of_all = (model.slots["count"][1:] * weights[1:] ** 2).sum() / max(model.learned, 1)
-    enough, of_each = min(_MUCH**2, _MUCH_OF_ALL**2 * of_all), _variances(model, weights, lasted)
+    shares = model.shares * (np.arange(LEARNERS) < _STEADY_LEARNERS)
+    effects, counts = effects_of(model, shares / shares.sum()), model.slots["count"][: model.size]
+    of_all = (counts * effects.is_whole * effects.sizes**2)[1:].sum() / max(model.learned, 1)
+    enough, of_each = min(_MUCH**2, _MUCH_OF_ALL**2 * of_all), _variances(model, effects, lasted, False)
     variances = {field: float(of_each[field]) for field in fields}
     if sum(variances.values()) <= enough:
         return set()
@@ -39,16 +54,17 @@ def important_among(model: ModelState, fields: dict[int, int]) -> set[int]:
     return important or {max(fields, key=variances.__getitem__)}
 
 
-def _variances(model: ModelState, weights: Floats, lasted: Floats) -> Floats:
+def _variances(model: ModelState, effects: Effects, lasted: Floats, with_missing: bool) -> Floats:
     """Of what each field's features add to the log-odds."""
-    fields, counts = model.origins["field"], model.slots["count"]
+    slots = model.slots[: model.size]
+    fields, counts = slots["field"], slots["count"] * effects.is_whole * (with_missing | (slots["reading"] != MISSING))
     np.maximum.at(lasted, fields, counts.astype(float))
     rates = counts / lasted[fields]
-    indicator_rates = rates * (model.slots["scale"] == UNSCALED)
+    indicator_rates = rates * (slots["scale"] == UNSCALED)
 
     def by_field(values: Floats) -> Table:
         return np.bincount(fields, values, len(lasted))
 
     # What all of a category's values have in common is no more than part of the intercept.
-    common = by_field(indicator_rates * weights) ** 2 / np.maximum(by_field(indicator_rates), 1)
-    return by_field(rates * weights**2) - common
+    common = by_field(indicator_rates * effects.weights) ** 2 / np.maximum(by_field(indicator_rates), 1)
+    return np.maximum(by_field(rates * effects.sizes**2) - common, 0)

@@ -8,9 +8,11 @@ import math
 
 import numpy as np
 
-from stream_logreg.model.state import CLIP, SCALES, UNSCALED
+from stream_logreg.model.state import CLIP, LEARNED, SCALES, UNSCALED
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline, rare
+from stream_logreg.native.machine import item
+from stream_logreg.records.batch import CENTRED, UNCENTRED
 
 NONE, ZSCORE, MINMAX = range(3)
 METHODS = {"none": NONE, "zscore": ZSCORE, "minmax": MINMAX}
@@ -63,8 +65,16 @@ def measure(scale: np.record, value: float, method: int) -> None:
 
 
 @inline
-def needs_scale(slot: np.record, value: float, is_dense: bool) -> bool:
-    return slot.scale == UNSCALED and (is_dense or value != 1)
+def take_input(slot: np.record, term: np.record, scales: Table, counters: Integers, method: int) -> float:
+    """A term's x, for a feature that has a scale or needs one. The scale moves with it."""
+    if slot.scale == UNSCALED:
+        open_scale(slot, scales, counters, term.value, term.scaling == CENTRED)
+    return observe(item(scales, slot.scale), term.value, method, 2 * slot.count < counters[LEARNED])
+
+
+@inline
+def is_number(slot: np.record, term: np.record) -> bool:
+    return slot.scale != UNSCALED or term.scaling == CENTRED or (term.scaling == UNCENTRED and term.value != 1)
 
 
 @inline

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_logreg.model.groups import new_groups
 from stream_logreg.native.arrays import Bytes, Floats, Integers, Table
 
 LEARNERS = 4
@@ -13,20 +14,19 @@ UNSCALED = -1
 CLIP = 5.0  # spreads from the middle
 
 # One feature, in one cache line.
-SLOT = np.dtype(
-    [
-        ("weights", "f8", LEARNERS),
-        ("gradients", "f4", LEARNERS),  # G, the fading sum of squared gradients
-        ("count", "i8"),
-        ("last_seen", "u4"),  # in ticks, which wrap round
-        ("scale", "i4"),  # its row of scales, or UNSCALED for an indicator
-    ],
-    align=True,
-)
+_FEATURE = [
+    ("count", "i8"),
+    ("last_seen", "u4"),  # in ticks, which wrap round
+    ("scale", "i4"),  # its row of scales, or UNSCALED for an indicator
+    ("value", "f8"),  # what it stands for, if its name does not say: a place on a number's curve, or an hour
+    *((name, "u2") for name in ("group", "field", "partner", "reading")),  # a cross or a gap has a second field
+]
+# `gradients` is G, the fading sum of squared gradients.
+SLOT = np.dtype([("weights", "f4", LEARNERS), ("gradients", "f4", LEARNERS), *_FEATURE], align=True)
+WEIGHTS, GRADIENTS = range(2)
+# The same memory under --alpha, which has no G and needs every digit.
+_TEXTBOOK_SLOT = np.dtype([("weights", "f8", LEARNERS), *_FEATURE], align=True)
 RECORDS_PER_TICK = 16
-
-# Where a feature came from: its field, the other field if it is a cross, and its reading.
-ORIGIN = np.dtype([("field", "u2"), ("partner", "u2"), ("reading", "u4")], align=True)
 
 # One number's scale, and the sums that it is refreshed from.
 SCALE = np.dtype(
@@ -56,7 +56,8 @@ BLOCK_RECORDS, RECENT_BLOCKS = 500, 21  # the last block is still filling
 SCORE_BINS, SCORE_REACH = 4096, 16.0  # a histogram of log-odds for each class
 
 # Counters.
-FEATURES, SCALES, LEARNED, FULL_BATCH_PASS = range(4)
+FEATURES, SCALES, LEARNED, FULL_BATCH_PASS, IS_TEXTBOOK, NEXT_REVIEW = range(6)
+FIRST_REVIEW = 8  # records
 
 
 class Parameters(NamedTuple):
@@ -67,6 +68,7 @@ class Parameters(NamedTuple):
     scales: Table
     penalties: Table
     blend: Table
+    groups: Table
 
 
 class Tallies(NamedTuple):
@@ -76,7 +78,11 @@ class Tallies(NamedTuple):
 
 
 # The arrays that have a row for each slot, besides the names' ends.
-BY_SLOT = ("slots", "keys", "origins", "penalties")
+BY_SLOT = ("slots", "keys", "penalties")
+
+
+def weights_in(slots: Table, counters: Integers) -> Table:
+    return slots.view(_TEXTBOOK_SLOT if counters[IS_TEXTBOOK] else SLOT)["weights"]
 
 
 @dataclass
@@ -86,34 +92,34 @@ class ModelState:
     counters: Integers
     slots: Table
     keys: Integers
-    origins: Table
     name_ends: Integers
     names: Bytes
     scales: Table
     penalties: Table  # empty without --l1
     blend: Table
+    groups: Table
     lifetime: Table
     recent: Table
     histogram: Floats
 
     @classmethod
     def new(cls, adaptive: bool, init: float, l1: bool) -> "ModelState":
-        slots = np.zeros(1, SLOT)
-        slots["weights"], slots["scale"] = init, UNSCALED
-        return cls(
-            counters=np.array([1, 0, 0, 0]),
-            slots=slots,
+        model = cls(
+            counters=np.array([1, 0, 0, 0, not adaptive, FIRST_REVIEW]),
+            slots=np.zeros(1, SLOT),
             keys=np.zeros(1, np.int64),
-            origins=np.zeros(1, ORIGIN),
             name_ends=np.zeros(1, np.int64),
             names=np.zeros(0, np.uint8),
             scales=np.zeros(0, SCALE),
             penalties=np.zeros(int(l1), PENALTY),
             blend=np.array([(1 / LEARNERS if adaptive else (1, 0, 0, 0), 0, 0)], BLEND),
+            groups=new_groups(1),
             lifetime=np.zeros(1, TALLY),
             recent=np.zeros(RECENT_BLOCKS, TALLY),
             histogram=np.zeros((2, SCORE_BINS)),
         )
+        model.weights[:], model.slots["scale"] = init, UNSCALED
+        return model
 
     @property
     def size(self) -> int:
@@ -125,12 +131,17 @@ class ModelState:
         return int(self.counters[LEARNED])
 
     @property
+    def weights(self) -> Table:
+        """Each learner's, for each slot in use, as the rule keeps them."""
+        return weights_in(self.slots[: self.size], self.counters)
+
+    @property
     def shares(self) -> Floats:
         return self.blend["shares"][0]
 
     @property
     def parameters(self) -> Parameters:
-        return Parameters(self.counters, self.slots, self.scales, self.penalties, self.blend)
+        return Parameters(self.counters, self.slots, self.scales, self.penalties, self.blend, self.groups)
 
     @property
     def tallies(self) -> Tallies:
@@ -145,8 +156,11 @@ class ModelState:
         others = {"names": self.names[: self.name_ends[self.size - 1]], "scales": self.scales[: self.counters[SCALES]]}
         return ModelState(**vars(self) | by_slot | others)
 
-    def blended(self) -> Floats:
-        """Each slot's weight in the blend, in scaled units."""
-        weights = np.einsum("ij,j->i", self.slots["weights"][: self.size], self.shares)
+    def blended(self, shares: Floats | None = None) -> Floats:
+        """Each slot's weight in the blend: in scaled units, from its group's mean, and with its group's gain."""
+        shares, groups = self.shares if shares is None else shares, self.slots["group"][: self.size]
+        weights = np.einsum("ij,j->i", self.weights, shares)
+        weights -= np.einsum("ij,j->i", self.groups["mean"], shares)[groups]
+        weights *= self.groups["gain"][groups]
         weights[INTERCEPT] += self.blend["correction"][0]
         return weights

@@ -1,29 +1,40 @@
-"""The terms of θ·x: a batch's entries once their slots are known, which is all that the rule needs of them."""
+"""The terms of θ·x: a record's features once their slots are known, which is all that the rule needs of them."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_logreg.model.state import INTERCEPT
-from stream_logreg.native.arrays import Table
+from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import item, prefetch
 
-# Scoring or learning replaces each value with its x. A dense number is centred.
-TERM = np.dtype([("value", "f8"), ("slot", "i4"), ("is_dense", "i4")])
-ABSENT = INTERCEPT  # the slot given to a feature that the model does not have, whose x is 0
+# Scoring or learning replaces each value with its x. A number's curve follows it.
+TERM = np.dtype([("value", "f8"), ("slot", "i4"), ("scaling", "i4")])
+ABSENT = INTERCEPT  # the slot of a feature that the model does not have
 
-_LOOK_AHEAD = 48
+LOOK_AHEAD = 48
 
 
-def new_terms(count: int) -> Table:
-    return np.empty(count + _LOOK_AHEAD, TERM)
+class Terms(NamedTuple):
+    """Record `i` has `items[edges[i]:edges[i + 1]]`."""
+
+    items: Table
+    edges: Integers
+
+
+def new_terms(count: int, records: int) -> Terms:
+    return Terms(np.empty(count + LOOK_AHEAD, TERM), np.zeros(records + 1, np.int64))
 
 
 @inline
-def put_term(terms: Table, at: int, slot: int, value: float, is_dense: bool) -> None:
+def put_term(terms: Table, at: int, slot: int, value: float, scaling: int) -> int:
+    """Returns the end of the terms, which an absent feature does not move."""
     term = item(terms, at)
-    term.value, term.slot, term.is_dense = value, slot, is_dense
+    term.value, term.slot, term.scaling = value, slot, scaling
+    return at + (slot != ABSENT)
 
 
 @inline
 def fetch_ahead(slots: Table, terms: Table, at: int) -> None:
-    prefetch(slots, item(terms, at + _LOOK_AHEAD).slot)
+    prefetch(slots, item(terms, at + LOOK_AHEAD).slot)

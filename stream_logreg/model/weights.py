@@ -1,7 +1,8 @@
 """The blend as one linear model, by name and in the user's own units.
 
 log-odds = intercept + Σ weight × value over a record's features, where a scaled number's value is clipped to its
-range, and a centred number that is missing takes its centre.
+range, and a centred number that is missing takes its centre. That is exact for a plain model. In any other, a number's
+weight is the slope of the line that best fits its curve.
 """
 
 import math
@@ -11,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from stream_logreg.model.effects import effects_of
+from stream_logreg.model.names import names_of
 from stream_logreg.model.state import CLIP, INTERCEPT, UNSCALED, ModelState
 from stream_logreg.native.arrays import Integers
 from stream_logreg.settings import Settings
@@ -25,17 +28,13 @@ class Feature:
     influence: float  # the root mean square of what it adds to a record's log-odds
 
 
-def names_of(model: ModelState, slots: Integers) -> list[str]:
-    """The intercept's is empty."""
-    text, ends = model.names.data, model.name_ends
-    spans = zip(ends[np.maximum(slots - 1, 0)].tolist(), ends[slots].tolist(), strict=True)
-    return [str(text[start:end], "utf-8", "replace") for start, end in spans]
-
-
 class Weights:
     def __init__(self, model: ModelState, settings: Settings) -> None:
         self._model = model = model.trimmed()
-        self.scaled = model.blended()
+        self.scaled, sizes, is_shown = effects_of(model)
+        self._shown = np.flatnonzero(is_shown)[1:]
+        # A rare feature moves few predictions.
+        self._influence = sizes * np.sqrt(np.minimum(model.slots["count"] / max(model.learned, 1), 1))
         self._numbers = np.flatnonzero(model.slots["scale"] != UNSCALED)
         self._scales = model.scales[model.slots["scale"][self._numbers]]
         self.values = self.scaled.copy()
@@ -43,14 +42,17 @@ class Weights:
         shift = (self.values[self._numbers] * self._scales["centre"]).sum()
         self.intercept = float(self.values[INTERCEPT] - shift) + math.log(settings.negative_rate)
 
-    def ranked(self, top: int | None = None, match: str | None = None) -> Integers:
-        """Slots, the most influential first."""
-        slots = np.arange(1, self._model.size)
+    def __len__(self) -> int:
+        return len(self._shown)
+
+    def ranked(self, top: int | None = None, match: str | None = None, field: int | None = None) -> Integers:
+        """Slots, the most influential first. A number has one, whatever its curve."""
+        slots = self._shown if field is None else self._shown[self._model.slots["field"][self._shown] == field]
         if match:
             slots = slots[
                 np.array([match.casefold() in name.casefold() for name in names_of(self._model, slots)], bool)
             ]
-        lack = -self._influence()[slots]
+        lack = -self._influence[slots]
         if top is not None and top < len(slots):
             best = np.sort(np.argpartition(lack, top)[:top])
             slots, lack = slots[best], lack[best]
@@ -62,12 +64,12 @@ class Weights:
             values,
             np.exp(np.clip(values, -700, 700)),
             self._model.slots["count"][slots],
-            self._influence()[slots],
+            self._influence[slots],
         )
         return map(Feature, self._distinct_names(slots), *(column.tolist() for column in columns))
 
     def as_dict(self, slots: Integers | None = None) -> dict[str, Any]:
-        """All that it takes to reproduce a prediction."""
+        """For a plain model, all that it takes to reproduce a prediction."""
         slots = self.ranked() if slots is None else slots
         names = self._distinct_names(slots)
         places = np.flatnonzero(self._model.slots["scale"][slots] != UNSCALED)
@@ -82,19 +84,6 @@ class Weights:
             "numbers": dict(zip((names[place] for place in places), numbers, strict=True)),
             "scaled_intercept": float(self.scaled[INTERCEPT]),
         }
-
-    def _influence(self) -> np.ndarray:
-        """A number's usual size is its spread, and an indicator's is 1. A rare feature moves few predictions."""
-        size = abs(self.scaled)
-        size[self._numbers] = abs(self.values[self._numbers]) * self._deviations()
-        return size * np.sqrt(np.minimum(self._model.slots["count"] / max(self._model.learned, 1), 1))
-
-    def _deviations(self) -> np.ndarray:
-        scales = self._scales
-        count = np.maximum(scales["count"] + scales["old_count"], 1)
-        young = np.maximum(scales["squares"] - scales["offsets"] ** 2 / np.maximum(scales["count"], 1), 0)
-        within = np.sqrt((young + scales["old_squares"]) / count)
-        return np.where((scales["centred"] > 0) & (within > 0), within, np.minimum(scales["spread"], 1e99))
 
     def _distinct_names(self, slots: Integers) -> list[str]:
         """A field `a=b` and the value `b` of a field `a` are two features with one name: the later gets a suffix."""

@@ -66,6 +66,11 @@ def each(builder: Any, number: Any) -> Any:
     return splat(builder, number, 4)
 
 
+@operation(_narrow)
+def each_narrow(builder: Any, number: Any) -> Any:
+    return splat(builder, number if number.type == ir.FloatType() else builder.fptrunc(number, ir.FloatType()), 4)
+
+
 @operation(types.float64)
 def lane(builder: Any, vector: Any, index: Any) -> Any:
     return builder.extract_element(vector, index)
@@ -131,11 +136,11 @@ def store_wide(builder: Any, array: Any, index: Any, vector: Any) -> None:
 
 
 @operation(_narrow)
-def load_narrow(builder: Any, array: Any, index: Any) -> Any:
-    """The four float32 that follow an item's four float64."""
-    return builder.load(array.pointer(index, _NARROW, offset=32), align=4)
+def load_narrow(builder: Any, array: Any, index: Any, place: Any) -> Any:
+    """An item's first four float32 or, at `place` 1, its next four."""
+    return builder.load(builder.gep(array.pointer(index, _NARROW), [place]), align=4)
 
 
 @operation(types.void)
-def store_narrow(builder: Any, array: Any, index: Any, vector: Any) -> None:
-    builder.store(vector, array.pointer(index, _NARROW, offset=32), align=4)
+def store_narrow(builder: Any, array: Any, index: Any, place: Any, vector: Any) -> None:
+    builder.store(vector, builder.gep(array.pointer(index, _NARROW), [place]), align=4)

@@ -48,12 +48,12 @@ class Memory:
     def address(self, index: Any) -> Any:
         return self.builder.bitcast(self.builder.gep(self.array.data, [index]), I8.as_pointer())
 
-    def pointer(self, index: Any, kind: Any, items: int = 1, offset: int = 0) -> Any:
+    def pointer(self, index: Any, kind: Any, items: int = 1) -> Any:
         """A pointer to `items` items, checked like any other access when NUMBA_BOUNDSCHECK is set."""
         if numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
             for edge in (index, self.builder.add(index, I64(items - 1))):
                 cgutils.do_boundscheck(self.context, self.builder, edge, self.array.nitems)
-        return self.builder.bitcast(self.builder.gep(self.address(index), [I64(offset)]), kind.as_pointer())
+        return self.builder.bitcast(self.address(index), kind.as_pointer())
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

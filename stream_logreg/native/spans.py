@@ -139,3 +139,9 @@ def _capitals(word: int) -> int:
 @inline
 def is_digit(byte: int) -> bool:
     return 48 <= byte <= 57
+
+
+@inline
+def is_letter(byte: int) -> bool:
+    """Of ASCII."""
+    return 97 <= byte | 0x20 <= 122

@@ -18,13 +18,24 @@ from stream_logreg.features.reader import LEARNING
 from stream_logreg.formats.breaks import new_breaks
 from stream_logreg.formats.json.scanner import new_stack, scan_json
 from stream_logreg.model.engine import Engine
+from stream_logreg.model.lookup import (
+    ADDING,
+    FOUND,
+    NEEDS_SLOTS,
+    RESUMED,
+    SCORING,
+    TERMS_PER_ENTRY,
+    find_terms,
+    new_marks,
+)
 from stream_logreg.model.rule import learn
 from stream_logreg.model.scoring import has_known_field, score
 from stream_logreg.model.sigmoid import sigmoid
-from stream_logreg.model.slots import ASSIGNED, MUST_GROW, Features, assign_slots, find_slots
-from stream_logreg.model.state import Parameters, Tallies
+from stream_logreg.model.slots import Features
+from stream_logreg.model.state import LEARNED, NEXT_REVIEW, Parameters, Tallies
 from stream_logreg.model.tally import tally
-from stream_logreg.model.terms import new_terms
+from stream_logreg.model.terms import Terms, new_terms
+from stream_logreg.model.textbook import learn_textbook
 from stream_logreg.native.arrays import Bytes, Floats, Integers, Table, new_buffer
 from stream_logreg.native.bundle import Bundle, unbundler
 from stream_logreg.native.jit import inline, kernel
@@ -47,14 +58,14 @@ class _Workspace(NamedTuple):
     records: Table
     cells: Table
     entries: Table
-    terms: Table
+    terms: Terms
+    is_met: Bytes
     log_odds: Floats
     bin_names: Bytes
     context: Context
     features: Features
     parameters: Parameters
     tallies: Tallies
-    rules: Table
 
 
 class OneRecord:
@@ -92,7 +103,8 @@ def _new_workspace(decoder: Decoder, engine: Engine) -> _Workspace:
         records=np.zeros(1, RECORD),
         cells=np.zeros(_MOST_ENTRIES, CELL),
         entries=np.empty(_MOST_ENTRIES, ENTRY),
-        terms=new_terms(_MOST_ENTRIES),
+        terms=new_terms(2 * TERMS_PER_ENTRY * _MOST_ENTRIES, 1),
+        is_met=new_marks(),
         log_odds=np.zeros(1),
         bin_names=bin_names_if(engine.settings.bins),
         **_shared_arrays(decoder, engine),
@@ -102,7 +114,7 @@ def _new_workspace(decoder: Decoder, engine: Engine) -> _Workspace:
 def _shared_arrays(decoder: Decoder, engine: Engine) -> dict[str, Any]:
     """Those that the decoder and the engine may replace."""
     of_model = {"features": engine.features, "parameters": engine.model.parameters, "tallies": engine.model.tallies}
-    return of_model | {"rules": engine.rules, "context": decoder.context_for(decoder.scanner.names)}
+    return of_model | {"context": decoder.context_for(decoder.scanner.names)}
 
 
 def _example() -> _Workspace:
@@ -124,13 +136,20 @@ def _take(bundle: Integers, size: int, label: int, weight: float, resumed: bool)
     work = _unbundle(bundle)
     if not _decode(work, size):
         return _UNUSUAL, 0.0
-    entries = work.entries[: work.records[0].stop]
-    if label >= 0:
-        return _learn(work, entries, label, weight, resumed), work.log_odds[0]
-    find_slots(entries, 0, len(entries), work.features.by_key, work.terms)
-    if not has_known_field(work.records[0], entries, work.terms):
+    features, counters, fields = work.features, work.features.counters, work.context.fields
+    if label >= 0 and counters[LEARNED] >= counters[NEXT_REVIEW]:
         return _UNUSUAL, 0.0
-    score(work.records, work.terms, work.parameters, work.rules, work.log_odds)
+    entries, mode = work.entries[: work.records[0].stop], SCORING if label < 0 else RESUMED if resumed else ADDING
+    parts = NameParts(work.data, FieldNames(fields.rows, fields.text, fields.counters), work.bin_names)
+    _, outcome = find_terms(work.records, entries, parts, features, work.terms, work.is_met, mode)
+    if outcome != FOUND:
+        return _NEEDS_ROOM if outcome == NEEDS_SLOTS else _UNUSUAL, 0.0
+    if label >= 0:
+        _learn(work, label, weight)
+        return _TAKEN, work.log_odds[0]
+    if not has_known_field(work.records[0], entries, work.terms.items[: work.terms.edges[1]], features.slots):
+        return _UNUSUAL, 0.0
+    score(work.terms, 1, work.parameters, features.rules, work.log_odds)
     return _TAKEN, sigmoid(work.log_odds[0]) if label == PROBABILITY else work.log_odds[0]
 
 
@@ -146,13 +165,10 @@ def _decode(work: _Workspace, size: int) -> bool:
 
 
 @inline
-def _learn(work: _Workspace, entries: Table, label: int, weight: float, resumed: bool) -> int:
-    fields = work.context.fields
-    parts = NameParts(work.data, FieldNames(fields.rows, fields.text, fields.counters), work.bin_names)
-    _, outcome = assign_slots(work.records, entries, parts, work.features, work.rules, work.terms, resumed)
-    if outcome != ASSIGNED:
-        return _NEEDS_ROOM if outcome == MUST_GROW else _UNUSUAL
-    work.records[0].label, work.records[0].weight = label, weight
-    learn(work.records, work.terms, work.parameters, work.rules, work.log_odds)
+def _learn(work: _Workspace, label: int, weight: float) -> None:
+    work.records[0].label, work.records[0].weight, rules = label, weight, work.features.rules
+    if rules[0].adaptive:
+        learn(work.records, work.terms, work.parameters, rules, 0, work.log_odds)
+    else:
+        learn_textbook(work.records, work.terms, work.parameters, rules, work.log_odds)
     tally(work.records, work.log_odds, work.tallies)
-    return _TAKEN

@@ -25,16 +25,6 @@ ENTRY = np.dtype(
 # How an entry's value is scaled: not at all, about its mean, or about zero.
 INDICATOR, CENTRED, UNCENTRED = 0, 1, 2
 
-# Readings: the ways in which a value becomes a feature. Up to BARE, the entry's span is text in the batch's data.
-# The numbers go into features' keys, and so are part of the checkpoint format.
-SLOPE = 0  # age
-VALUE = 1  # country=DE
-WORD = 2  # title~word
-NAMESPACED = 3  # user^age
-BARE = 4  # the text alone
-BIN = 5  # `start` is the number's place in the record, and `length` the bin
-CROSS = 6  # `start` and `length` are the two parts' places in the record
-
 RECORD = np.dtype(
     [
         ("first", "i8"),  # its entries; a reject has none

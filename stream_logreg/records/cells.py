@@ -24,8 +24,9 @@ CELL = np.dtype(
 STRING = 0
 NUMERAL = 1
 UNTYPED = 2  # a table's cell, whose text alone says what it is
-NAMED = 3  # a sparse feature: the text is its name, and the cell's name is its namespace
-VOID = 4  # replaced by a later value for the same key
+CODE = 3  # a number that is declared to be a category
+NAMED = 4  # a sparse feature: the text is its name, and the cell's name is its namespace
+VOID = 5  # replaced by a later value for the same key
 
 
 @inline

@@ -8,8 +8,9 @@ from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import item
 from stream_logreg.native.spans import copy_words
-from stream_logreg.records.batch import BARE, Batch
+from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED
+from stream_logreg.records.readings import BIN, PAIR
 
 
 def pack(batch: Batch, rows: Integers) -> Batch:
@@ -32,6 +33,11 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
     return Batch(records, entries, data, batches[0].fields, batches[0].origin, pass_number=batches[0].pass_number)
 
 
+@inline
+def has_text(entry: np.record) -> bool:
+    return not BIN <= entry.reading < PAIR
+
+
 def _joined(arrays: list[Table]) -> Table:
     """As bytes, since NumPy copies structured arrays field by field."""
     return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
@@ -48,7 +54,7 @@ def _copy_entries(records: Table, old: Table, entries: Table) -> int:
         size += record.text_length + record.id_length + record.blamed_length + record.noted_length
         for at in range(first, stop):
             entries[used] = entry = item(old, at)
-            size += entry.length * (entry.reading <= BARE)
+            size += entry.length * has_text(entry)
             used += 1
     return size
 
@@ -64,7 +70,7 @@ def _copy_text(records: Table, entries: Table, old: Bytes, data: Bytes) -> None:
         r.noted_start, top = _moved(old, r.noted_start, r.noted_length, data, top)
     for at in range(len(entries)):
         entry = item(entries, at)
-        if entry.reading <= BARE:
+        if has_text(entry):
             entry.start, top = _moved(old, entry.start, entry.length, data, top)
 
 
@@ -81,4 +87,4 @@ def _shift(records: Table, entries: Table, by_entries: int, by_bytes: int) -> No
         r.text_start, r.id_start = r.text_start + by_bytes, r.id_start + by_bytes
         r.blamed_start, r.noted_start = r.blamed_start + by_bytes, r.noted_start + by_bytes
     for at in range(len(entries)):
-        entries[at].start += by_bytes * (entries[at].reading <= BARE)
+        entries[at].start += by_bytes * has_text(entries[at])

@@ -6,13 +6,12 @@ import numpy as np
 
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.scaling import clip_range
-from stream_logreg.model.scoring import blended, weight_of
+from stream_logreg.model.scoring import blended, weight_of, weights_of
 from stream_logreg.model.state import INTERCEPT, UNSCALED, Parameters
 from stream_logreg.model.terms import ABSENT
 from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.native.index import look_up
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.lanes import load_wide
 from stream_logreg.native.machine import as_word, item, prefetch
 from stream_logreg.native.threads import in_shares
 
@@ -78,7 +77,7 @@ def _look_up(keys: Integers, places: Integers, index: Table, state: Parameters, 
             scale = state.scales[state.slots[slot].scale]
             column.low, column.high = clip_range(scale)
             column.weight, column.centre = column.weight * scale.inverse, scale.centre
-    return blended(state.blend, load_wide(state.slots, INTERCEPT)) + rules[0].offset
+    return blended(state.blend, weights_of(state, INTERCEPT)) + rules[0].offset
 
 
 @kernel

@@ -16,6 +16,7 @@ from stream_logreg.model.engine import Engine
 from stream_logreg.model.importance import important_among, presence
 from stream_logreg.model.scoring import has_known_field
 from stream_logreg.model.state import ModelState
+from stream_logreg.model.terms import Terms
 from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.native.jit import kernel
 from stream_logreg.records.batch import Batch
@@ -27,13 +28,13 @@ _LEAST_EXPECTED = 0.99  # the chance that some records would have had a field, f
 class Scored:
     batch: Batch
     model: ModelState
-    terms: Table
+    terms: Terms
     log_odds: Floats  # NaN for a reject
 
     def without_known_fields(self) -> Integers:
         """The records that are rejected, or are scored by the intercept alone."""
         found = np.empty(len(self.batch), bool)
-        _find_known(self.batch.records, self.batch.entries, self.terms, found)
+        _find_known(self.batch.records, self.batch.entries, self.terms, self.model.slots, found)
         return np.flatnonzero(~found)
 
 
@@ -56,8 +57,7 @@ class Scorer:
         self._important = lru_cache(maxsize=64)(self._find_important)
 
     def of_batch(self, batch: Batch) -> Scored:
-        terms = self.engine.find(batch)
-        log_odds = self.engine.score_terms(batch.records, terms)
+        terms, log_odds = self.engine.score(batch)
         log_odds[batch.rejected()] = np.nan
         return Scored(batch, self.engine.model, terms, log_odds)
 
@@ -92,6 +92,6 @@ class Scorer:
 
 
 @kernel
-def _find_known(records: Table, entries: Table, terms: Table, found: Table) -> None:
+def _find_known(records: Table, entries: Table, terms: Terms, slots: Table, found: Table) -> None:
     for row in range(len(records)):
-        found[row] = has_known_field(records[row], entries, terms)
+        found[row] = has_known_field(records[row], entries, terms.items[terms.edges[row] : terms.edges[row + 1]], slots)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import orjson
 
+from stream_logreg.model.names import names_of
 from stream_logreg.model.sigmoid import probabilities
-from stream_logreg.model.weights import names_of
 from stream_logreg.native.arrays import Bytes, Floats, Integers
 from stream_logreg.scoring.explanations import strongest
 from stream_logreg.scoring.scorer import Scored

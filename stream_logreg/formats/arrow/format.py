@@ -13,7 +13,7 @@ from stream_logreg.formats.format import EVERYTHING, NOTHING, Chunk, Format, Sca
 from stream_logreg.native.arrays import Floats, Integers, Table, new_buffer
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import item, prefetch, put
-from stream_logreg.records.cells import CELL, NUMERAL, STRING, put_cell
+from stream_logreg.records.cells import CELL, CODE, NUMERAL, STRING, put_cell
 from stream_logreg.records.names import UNNAMED, NameTable
 
 _LOOK_AHEAD = 16  # rows
@@ -42,7 +42,7 @@ class ArrowColumns(Format):
         names.arrays.rows["parent"][rows[is_place]] = lists[is_place]
         wanted = zip(leaves, rows.tolist(), wants(tuple(leaf.name for leaf in leaves)), strict=True)
         parts = [
-            _Part(row, leaf.within is not None, values_of(leaf, want == EVERYTHING))
+            _Part(row, leaf.within is not None, CODE if leaf.is_code else STRING, values_of(leaf, want == EVERYTHING))
             for leaf, row, want in wanted
             if want != NOTHING
         ]
@@ -52,6 +52,7 @@ class ArrowColumns(Format):
 class _Part(NamedTuple):
     name: int
     listed: bool
+    text_type: int
     values: Values
 
 
@@ -83,9 +84,11 @@ def _scanned(chunk: Chunk, names: NameTable, parts: list[_Part]) -> Scanned:
     data, records, cells = new_buffer(bases[-1]), chunk.new_records(), np.empty(counts.sum(), CELL)
     np.concatenate([data[:0], *(part.values.text for part in parts)], out=data[: bases[-1]])
     records["first"] = cursors = counts.cumsum() - counts
-    for (name, listed, values), base in zip(parts, bases, strict=False):
+    for (name, listed, text_type, values), base in zip(parts, bases, strict=False):
         if len(values.offsets):
-            _put_texts(name, listed, values.rows, values.numbers, values.offsets, values.codes, base, cursors, cells)
+            _put_texts(
+                name, listed, text_type, values.rows, values.numbers, values.offsets, values.codes, base, cursors, cells
+            )
         else:
             _put_numbers(name, listed, values.rows, values.numbers, cursors, cells)
     records["stop"] = cursors
@@ -105,6 +108,7 @@ def _put_numbers(name: int, listed: bool, rows: Integers, numbers: Floats, curso
 def _put_texts(
     name: int,
     listed: bool,
+    text_type: int,
     rows: Integers,
     numbers: Floats,
     offsets: Table,
@@ -114,7 +118,7 @@ def _put_texts(
     cells: Table,
 ) -> None:
     """Strings, or `numbers` with their text."""
-    base, cell_type = base - offsets[0], NUMERAL if len(numbers) else STRING
+    base, cell_type = base - offsets[0], NUMERAL if len(numbers) else text_type
     for index in range(len(codes) or len(offsets) - 1):
         code = item(codes, index) if len(codes) else index
         if 0 <= code < len(offsets) - 1:

@@ -30,6 +30,7 @@ class Leaf(NamedTuple):
     within: str | None  # the list that they are items of
     column: pa.Array
     rows: Integers  # each one's, or empty if there is just one value in each row
+    is_code: bool = False  # its texts are numbers that were declared categorical
 
 
 class Values(NamedTuple):
@@ -57,7 +58,7 @@ def as_declared(column: pa.Array) -> pa.Array:
 def _leaves(leaf: Leaf, depth: int) -> Iterator[Leaf]:
     column, kind = leaf.column, leaf.column.type
     if pa.types.is_dictionary(kind) and not _is_short_text_dictionary(column):
-        yield from _leaves(leaf._replace(column=as_declared(column)), depth)
+        yield from _leaves(leaf._replace(column=as_declared(column), is_code=kind.value_type.id in _NUMPY_TYPES), depth)
     elif column.null_count == len(column):
         return
     elif pa.types.is_struct(kind) and depth < MAX_DEPTH:

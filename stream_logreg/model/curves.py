@@ -1,0 +1,83 @@
+"""What a review makes of a number: whether it only rises, and which readings of its curve are worth their time."""
+
+import numpy as np
+
+from stream_logreg.model.effects import fit_lines, numbers_in_groups
+from stream_logreg.model.groups import CURVE, NO_GROUP
+from stream_logreg.model.state import LEARNERS, ModelState
+from stream_logreg.native.arrays import Floats, Integers, Table
+from stream_logreg.records.readings import INTEGER, KNOT
+
+_STEADY_TREND, _ONE_WAY, _LEAST_CHANGES = 0.97, 0.98, 12
+_KNOT_REACH = 4.0  # spreads from the middle
+_LEAST_FOR_KNOTS = 32  # values
+_LEAST_EVIDENCE, _MOST_EVIDENCE = 3000.0, 30_000.0  # as sums of p(1 − p)
+_LEAST_BENEFIT = 0.5 * 0.03**2  # what a bend of 0.03 in the log-odds would be worth
+_RETRY_FACTOR, _LONGEST_REST = 8, 1 << 24
+_CURVE_SUMS = ("h", "es", "ex", "hss", "hsx", "hxx")
+
+
+def review_curves(model: ModelState) -> Table:
+    """Returns the slots that are no longer wanted."""
+    groups, numbers = model.groups, numbers_in_groups(model)
+    own, scales = model.slots["group"][numbers].astype(np.int64), model.scales[model.slots["scale"][numbers]]
+    readings, bits = own[:, None] + 1 + np.arange(len(CURVE)), 1 << np.arange(len(CURVE))
+    was_on = groups["derives"][own, None] & bits != 0
+
+    is_idle = was_on & (groups["h"][readings] >= _LEAST_EVIDENCE) & (_benefit(groups[readings]) < _LEAST_BENEFIT)
+    rest = min((_RETRY_FACTOR - 1) * model.learned, _LONGEST_REST)
+    groups["retry_at"][readings[is_idle]] = model.learned + rest
+    is_rising = _is_rising(groups[own])
+    is_on = groups["retry_at"][readings] <= model.learned
+    is_on[is_rising, : CURVE.index(INTEGER)] = False
+    has_moved = _place_knots(groups, own, scales)
+    is_on[:, CURVE.index(KNOT)] &= groups["knot_gap"][own] > 0
+
+    is_dropped = was_on & ~is_on
+    is_dropped[:, CURVE.index(KNOT)] |= has_moved
+    _keep_slopes(model, numbers, np.where(is_dropped, readings, NO_GROUP))
+    groups["gain"][own[is_rising]], groups["gain"][own[~is_rising & (groups["is_rising"][own] > 0)]] = 0, 1
+    groups["derives"][own], groups["is_rising"][own] = is_on @ bits, is_rising
+
+    fading = _MOST_EVIDENCE / np.maximum(groups["h"], _MOST_EVIDENCE)
+    dropped = readings[is_dropped]
+    fading[dropped] = groups["mean"][dropped] = groups["centred_on"][dropped] = 0
+    for name in _CURVE_SUMS:
+        groups[name] *= fading
+    return np.isin(model.slots["group"][: model.size], dropped)
+
+
+def _benefit(sums: Table) -> Floats:
+    """What a reading has saved in loss, beyond what a steeper slope would have, for each unit of evidence."""
+    slope = sums["hsx"] / np.maximum(sums["hxx"], 1e-9)
+    return (sums["es"] - slope * sums["ex"] + (sums["hss"] - slope * sums["hsx"]) / 2) / np.maximum(sums["h"], 1e-9)
+
+
+def _is_rising(sums: Table) -> Table:
+    """Or falling: nearly always one way, or close to a line in time."""
+    n, changes = np.maximum(sums["n"], 1), sums["rises"] + sums["falls"]
+    vv, tt = sums["vv"] - sums["v"] ** 2 / n, sums["tt"] - sums["t"] ** 2 / n
+    is_linear = abs(sums["vt"] - sums["v"] * sums["t"] / n) > np.sqrt(_STEADY_TREND * abs(vv)) * np.sqrt(abs(tt))
+    return (changes >= _LEAST_CHANGES) & (is_linear | (np.maximum(sums["rises"], sums["falls"]) >= _ONE_WAY * changes))
+
+
+def _place_knots(groups: Table, own: Integers, scales: Table) -> Table:
+    """They are a power of two apart, near the number's spread. Returns whether that has changed."""
+    is_ready = (scales["count"] + scales["old_count"] >= _LEAST_FOR_KNOTS) & (scales["inverse"] > 0)
+    spread, gap = scales["spread"], groups["knot_gap"][own]
+    has_moved = is_ready & ((gap < spread / 2.5) | (gap > 2.5 * spread))
+    groups["knot_gap"][own[has_moved]] = np.ldexp(0.5, np.frexp(spread[has_moved] * 2**0.5)[1])
+    groups["low"][own] = scales["middle"] - _KNOT_REACH * scales["spread"]
+    groups["high"][own] = scales["middle"] + _KNOT_REACH * scales["spread"]
+    return has_moved
+
+
+def _keep_slopes(model: ModelState, numbers: Integers, dropped: Integers) -> None:
+    """Give each number the straight part of the readings that it is about to lose."""
+    if not dropped.any():
+        return
+    own = model.slots["group"][numbers]
+    for learner, shares in enumerate(np.eye(LEARNERS)):
+        parts = fit_lines(model, model.blended(shares)).slopes[dropped].sum(axis=1)
+        slopes, gains = model.weights[numbers, learner] * model.groups["gain"][own], model.groups["gain"][own]
+        model.weights[numbers, learner] = (slopes + parts) / np.maximum(gains, 1e-3) * (gains > 0)

@@ -1,0 +1,109 @@
+"""Learning about groups from some of the records: each one's gain and mean weight, and the sums that a review needs."""
+
+import math
+
+import numpy as np
+
+from stream_logreg.model.groups import NO_GROUP
+from stream_logreg.model.scaling import scaled
+from stream_logreg.model.state import INTERCEPT, LEARNED, UNSCALED, WEIGHTS, Parameters
+from stream_logreg.native.arrays import Table
+from stream_logreg.native.jit import inline, rare
+from stream_logreg.native.lanes import (
+    Lanes,
+    each,
+    each_narrow,
+    load_narrow,
+    load_wide,
+    narrow,
+    store_narrow,
+    total,
+    widen,
+)
+from stream_logreg.native.machine import item
+from stream_logreg.native.spans import mix
+from stream_logreg.records.readings import INTEGER, OCTAVE
+
+GAIN_RATE, GAIN_KEEP, LEAST_GAIN, GREATEST_GAIN = 0.2, 0.9999, 0.05, 4.0
+FIRST_GAIN_GRADIENTS = 0.03
+MEAN_RECORDS = 1024  # that a group's mean weight is over
+_ALL_STUDIED, _LONGEST_STRIDE = 1 << 15, 32
+
+
+@inline
+def is_due(learned: int) -> bool:
+    """Every record at first, then ever fewer. They are picked by a hash, so as not to keep step with a cycle."""
+    stride = min(1 + learned // _ALL_STUDIED, _LONGEST_STRIDE)
+    return (mix(learned, 0) & 0xFFFF) * stride < 0x10000
+
+
+@rare
+def study(terms: Table, state: Parameters, p: float, y: float, weight: float) -> None:
+    """To be called when a record has been scored, and not yet learned."""
+    slots, groups, now = state.slots, state.groups, state.counters[LEARNED]
+    shares, error, curvature = load_wide(state.blend, 0), weight * (y - p), weight * p * (1 - p)
+    groups[NO_GROUP].records += 1
+    for at in range(len(terms)):
+        term = item(terms, at)
+        number = item(slots, term.slot).group
+        group = item(groups, number)
+        deviation = widen(load_narrow(slots, term.slot, WEIGHTS) - load_narrow(groups, number, 0))
+        group.part += total(deviation * shares) * term.value
+        group.terms += 1
+        if group.is_centred:
+            _move_mean(state, number, deviation * each(term.value / group.gain))
+    x = 0.0  # of the last number
+    for at in range(len(terms)):
+        slot = item(slots, item(terms, at).slot)
+        group = item(groups, slot.group)
+        if slot.scale != UNSCALED:
+            x = scaled(item(state.scales, slot.scale), item(state.scales, slot.scale).previous)
+        if slot.group == NO_GROUP or group.last_studied == now:
+            continue
+        if OCTAVE <= slot.reading <= INTEGER:
+            _note_curve(group, error, curvature, x)
+        elif group.number and slot.scale != UNSCALED:
+            _note_trend(group, item(state.scales, slot.scale).previous, now)
+        if not group.is_rising:
+            _learn_gain(group, error * group.part)
+        group.records, group.part, group.last_studied = group.records + 1, 0.0, now
+    groups[NO_GROUP].part = 0.0
+
+
+@inline
+def _learn_gain(group: np.record, gradient: float) -> None:
+    group.gradients = GAIN_KEEP * group.gradients + gradient * gradient
+    step = GAIN_RATE * gradient / math.sqrt(group.gradients + FIRST_GAIN_GRADIENTS)
+    gain = group.gain * (1 + step + 0.5 * step * step)  # as good as exp here, and quicker
+    group.gain = min(max(gain, LEAST_GAIN), GREATEST_GAIN)
+
+
+@inline
+def _move_mean(state: Parameters, number: int, deviation: Lanes) -> None:
+    """The intercept takes up the change, so that it is no change to the records that have the group."""
+    slots, groups, group = state.slots, state.groups, item(state.groups, number)
+    group.centred_on = min(group.centred_on + 1, MEAN_RECORDS)
+    step = narrow(deviation * each(1 / group.centred_on))
+    store_narrow(groups, number, 0, load_narrow(groups, number, 0) + step)
+    intercept = load_narrow(slots, INTERCEPT, WEIGHTS) + step * each_narrow(group.gain * group.share)
+    store_narrow(slots, INTERCEPT, WEIGHTS, intercept)
+
+
+@inline
+def _note_curve(group: np.record, error: float, curvature: float, x: float) -> None:
+    group.h += curvature
+    group.es += error * group.part
+    group.ex += error * x
+    group.hss += curvature * group.part * group.part
+    group.hsx += curvature * group.part * x
+    group.hxx += curvature * x * x
+
+
+@inline
+def _note_trend(group: np.record, value: float, now: int) -> None:
+    v, t = value - group.origin, float(now)
+    group.n, group.v, group.t = group.n + 1, group.v + v, group.t + t
+    group.vv, group.vt, group.tt = group.vv + v * v, group.vt + v * t, group.tt + t * t
+    group.rises += value > group.previous
+    group.falls += value < group.previous
+    group.previous = value

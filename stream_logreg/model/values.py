@@ -1,0 +1,61 @@
+"""What a review makes of a field's values: that they are codes, or that they never recur."""
+
+import re
+
+import numpy as np
+
+from stream_logreg.model.groups import AS_CODE, CURVE, NO_GROUP, SAMPLE_SHIFT
+from stream_logreg.model.names import names_of
+from stream_logreg.model.state import ModelState
+from stream_logreg.native.arrays import Integers, Table
+from stream_logreg.records.readings import SLOPE, VALUE
+
+_CODE = re.compile(r"=(?:0\d+|(?=\S*\d)(?=\S*[A-Za-z])[\w.-]+)$")
+_LEAST_CODES, _LEAST_CODE_SHARE, _NAMES_READ = 4, 0.005, 200
+_MANY_VALUES, _SAMPLED_VALUES, _FEW_REPEATS = 1000, 200, 0.03
+
+
+def read_as_codes(model: ModelState) -> Table:
+    """The numbers of a field that has codes, such as `V27` or `02134`, are codes too. Returns their curves' slots."""
+    slots, groups = model.slots[: model.size], model.groups
+    numbers = np.flatnonzero(slots["reading"] == SLOPE)
+    numbers = numbers[(slots["group"][numbers] != NO_GROUP) & (groups["derives"][slots["group"][numbers]] != AS_CODE)]
+    has_number, is_curve = np.zeros(1 << 16, bool), np.zeros(len(groups), bool)
+    has_number[slots["field"][numbers]] = True
+    values = np.flatnonzero((slots["reading"] == VALUE) & has_number[slots["field"]])
+    fields = slots["field"][values]
+    for number in numbers[np.isin(slots["field"][numbers], fields)].tolist():
+        if _has_codes(model, values[fields == slots["field"][number]][:_NAMES_READ], slots["count"][number]):
+            group = int(slots["group"][number])
+            groups["derives"][group], groups["is_rising"][group], model.weights[number] = AS_CODE, False, 0
+            is_curve[group + 1 : group + 1 + len(CURVE)] = True
+    return is_curve[slots["group"]]
+
+
+def _has_codes(model: ModelState, values: Integers, numbers: int) -> bool:
+    """Slips of the keyboard are few and don't recur, and words such as `unknown` leave a number a number."""
+    counts = model.slots["count"][values[[bool(_CODE.search(name)) for name in names_of(model, values)]]]
+    if (counts > 1).sum() >= _LEAST_CODES and counts.sum() >= _LEAST_CODE_SHARE * numbers:
+        return True
+    return len(counts) >= _LEAST_CODES and counts.sum() > numbers / 4
+
+
+def thin_unique_values(model: ModelState) -> Table:
+    """A group whose values don't recur keeps a sample of them, to see if that changes. Returns the others' slots."""
+    groups, of_slot = model.groups, model.slots["group"][: model.size]
+    counts, hashes = model.slots["count"][: model.size], model.keys[: model.size] >> SAMPLE_SHIFT
+
+    def is_sampled() -> Table:
+        return hashes & ((1 << groups["thinning"].astype(np.int64)) - 1)[of_slot] == 0
+
+    sampled = is_sampled()
+    values, seen = (np.bincount(of_slot, each * sampled, len(groups)) for each in (1, counts))
+    repeats = 1 - values / np.maximum(seen, 1)
+    is_unique = (values >= _MANY_VALUES) & (repeats < _FEW_REPEATS)
+    is_unique[NO_GROUP] = False
+    groups["thinning"][repeats > 2 * _FEW_REPEATS] = 0
+    if not is_unique.any():
+        return np.zeros(model.size, bool)
+    halvings = np.frexp(values[is_unique] / _SAMPLED_VALUES)[1] - 1
+    groups["thinning"][is_unique] = np.minimum(groups["thinning"][is_unique] + halvings, 30)
+    return is_unique[of_slot] & (counts <= 1) & ~is_sampled()
