@@ -10,13 +10,13 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.notes import Doubt
 from stream_logreg.errors import Refusal
 from stream_logreg.features.description import Kind
-from stream_logreg.model.effects import curve_of
-from stream_logreg.model.groups import AS_CODE
+from stream_logreg.model.effects import curve_of, fit_lines
+from stream_logreg.model.groups import AS_CODE, CURVE
 from stream_logreg.model.importance import importance, presence
 from stream_logreg.model.state import UNSCALED, ModelState
-from stream_logreg.records.readings import CODED, HOUR, INTEGER, OCTAVE, READING_NAMES, SLOPE, VALUE, WEEKDAY
+from stream_logreg.records.readings import CODED, HOUR, INTEGER, MISSING, OCTAVE, READING_NAMES, SLOPE, VALUE, WEEKDAY
 
-_CURVE_POINTS, _MOST_INTEGERS = 15, 30
+_CURVE_POINTS, _MOST_INTEGERS, _NEARLY_ALL = 15, 40, 0.97
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ def summarise_fields(checkpoint: Checkpoint) -> list[FieldSummary]:
 def model_doubts(checkpoint: Checkpoint) -> list[Doubt]:
     """What reviews have found."""
     doubts, fields = [], checkpoint.description.in_use()
-    for group in checkpoint.model.groups:
+    groups = checkpoint.model.groups
+    readings = np.bincount(groups["field"], groups["reading"] != MISSING)
+    for group in groups:
         if not (field := fields.get(int(group["field"]))) or field.kind == "sparse":
             continue
         if group["is_rising"]:
@@ -73,7 +75,7 @@ def model_doubts(checkpoint: Checkpoint) -> list[Doubt]:
             doubts.append(
                 Doubt(field.name, "codes", "has codes among its numbers, so those are read as categories too.")
             )
-        if group["thinning"] and group["reading"] == VALUE:
+        if group["thinning"] and readings[group["field"]] == 1:
             doubts.append(Doubt(field.name, "unique", "has values that hardly ever recur, so only a sample is kept."))
     return doubts
 
@@ -97,7 +99,9 @@ def curve_points(checkpoint: Checkpoint, field: int) -> list[Point]:
         return []
     scale, integers = model.scales[model.slots["scale"][numbers[0]]], slots[slots["reading"] == INTEGER]
     commonest = integers[np.argsort(-integers["count"], kind="stable")[:_MOST_INTEGERS]]
-    if commonest["count"].sum() > model.slots["count"][numbers[0]] / 2 and len(commonest):
+    own, share = int(model.slots["group"][numbers[0]]), commonest["count"].sum() / model.slots["count"][numbers[0]]
+    bends = fit_lines(model, model.blended()).bends[own + 1 : own + 1 + len(CURVE)]
+    if len(commonest) and (share > _NEARLY_ALL or bends.argmax() == CURVE.index(INTEGER)):
         values = np.sort(commonest["value"])
     else:
         low, high = scale["middle"] - 3 * scale["spread"], scale["middle"] + 3 * scale["spread"]

@@ -38,6 +38,7 @@ GROUP = np.dtype(
         ("number", "i8"),  # the key of the number that it belongs to, or 0
         ("retry_at", "i8"),  # for a curve's reading that is off, in records learned
         ("share", "f8"),  # of the records, at the last review
+        ("presence", "f8"),  # the same, from before any thinning
         ("gradients", "f8"),  # the gain's G
         ("part", "f8"),  # of the log-odds, while a record is studied
         ("last_studied", "i8"),

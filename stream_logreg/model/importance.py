@@ -21,10 +21,12 @@ def presence(model: ModelState, fields: int) -> Floats:
         return np.bincount(slots["field"], slots["count"] * is_chosen, fields) / max(model.learned, 1)
 
     # Slots' counts don't tell where there are several in a record, or only a sample has slots.
-    is_uncounted = (groups["share"] > 0) & ((groups["thinning"] > 0) | np.isin(groups["reading"], (WORD, HOST, PATH)))
+    is_uncounted = (groups["presence"] > 0) & (
+        (groups["thinning"] > 0) | np.isin(groups["reading"], (WORD, HOST, PATH))
+    )
     readings = slots["reading"]
     found = shares(((readings <= BARE) | (readings == HOUR) | (readings == CODED)) & ~is_uncounted[slots["group"]])
-    np.maximum.at(found, groups["field"][is_uncounted], groups["share"][is_uncounted])
+    np.maximum.at(found, groups["field"][is_uncounted], groups["presence"][is_uncounted])
     return np.minimum(found, 1 - shares(readings == MISSING))
 
 

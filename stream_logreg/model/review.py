@@ -15,13 +15,12 @@ from stream_logreg.model.groups import (
 )
 from stream_logreg.model.state import INTERCEPT, NEXT_REVIEW, UNSCALED, ModelState
 from stream_logreg.model.values import read_as_codes, thin_unique_values
-from stream_logreg.native.arrays import Integers, Table
+from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.records.readings import (
     BARE,
     CROSS,
     HOST,
     HOUR,
-    INTEGER,
     KNOT,
     MISSING,
     NAMESPACED,
@@ -46,8 +45,9 @@ def review(model: ModelState, settings: Settings) -> None:
     _add_groups(model, settings)
     forgotten = read_as_codes(model)
     if not settings.is_plain:
+        terms = _measure_shares(model)
         forgotten |= review_curves(model) | thin_unique_values(model)
-        _centre_usual_fields(model, settings)
+        _centre(model, _choose_centred(model.groups, terms, not settings.l1))
     if forgotten.any():
         keep_only(model, np.flatnonzero(~forgotten))
     model.counters[NEXT_REVIEW] = model.learned + min(model.learned, max(_LEAST_WAIT, _WAIT_PER_SLOT * model.size))
@@ -90,28 +90,46 @@ def _append(model: ModelState, groups: Table) -> Integers:
     return np.arange(first, len(model.groups))
 
 
-def _centre_usual_fields(model: ModelState, settings: Settings) -> None:
-    """A usual field's absence is a feature. So its values can be measured from their mean, and lose nothing by it."""
+def _measure_shares(model: ModelState) -> Floats:
+    """Of the records since the last review. Returns each group's terms in a record that has any."""
     groups, slots = model.groups, model.slots[: model.size]
-    studied, is_new = groups["records"][NO_GROUP], (groups["records"] == 0) & (groups["last_studied"] < 0)
-    counted = np.bincount(slots["group"], slots["count"], len(groups)) / model.learned
-    shares = groups["share"] = np.where(is_new, np.minimum(counted, 1), groups["records"] / max(studied, 1))
+    is_new, counted = (
+        groups["last_studied"] < 0,
+        np.bincount(slots["group"], slots["count"], len(groups)) / model.learned,
+    )
+    groups["share"] = np.where(is_new, np.minimum(counted, 1), groups["records"] / max(groups["records"][NO_GROUP], 1))
+    groups["presence"] = np.where(groups["thinning"], groups["presence"], groups["share"])
     terms = np.where(is_new, counted, groups["terms"] / np.maximum(groups["records"], 1))
     groups["records"] = groups["terms"] = 0
+    return terms
 
+
+def _choose_centred(groups: Table, terms: Floats, may_centre: bool) -> Table:
+    """A usual field's absence is a feature. So its values can be measured from their mean, and lose nothing by it."""
     fields, readings = groups["field"], groups["reading"]
-    presence = np.bincount(fields, shares * np.isin(readings, (SLOPE, VALUE, HOUR)))
-    np.maximum.at(presence, fields, shares * np.isin(readings, (WORD, HOST, PATH)))
+    presence = np.bincount(fields, groups["presence"] * np.isin(readings, (SLOPE, VALUE, HOUR)))
+    np.maximum.at(presence, fields, groups["presence"] * np.isin(readings, (WORD, HOST, PATH)))
     presence[NO_FIELD] = 0
     was_expected = np.bincount(fields, groups["is_expected"]) > 0
     groups["is_expected"] = (presence >= np.where(was_expected, _RARE, _USUAL))[fields]
 
     is_one_of_many = ~np.isin(readings, (SLOPE, WORD, PAIR, NAMESPACED, BARE, MISSING, CROSS))
-    is_single = (terms < 1 / _NEARLY_ALL) | np.isin(readings, (OCTAVE, KNOT))
-    covers_field = (shares >= _NEARLY_ALL * np.minimum(presence[fields], 1)) | (
-        is_new & (groups["number"] != 0) & (readings != INTEGER)
-    )
-    is_centred = (groups["is_expected"] > 0) & is_one_of_many & is_single & covers_field & (not settings.l1)
-    released = np.flatnonzero(((groups["is_centred"] > 0) & ~is_centred)[slots["group"]])
-    model.weights[released] -= groups["mean"][slots["group"][released]]
+    covers_field = (groups["share"] >= _NEARLY_ALL * np.minimum(presence[fields], 1)) & (terms < 1 / _NEARLY_ALL)
+    covers_field |= np.isin(readings, (OCTAVE, KNOT))
+    return (groups["is_expected"] > 0) & is_one_of_many & covers_field & may_centre
+
+
+def _centre(model: ModelState, is_centred: Table) -> None:
+    """Bring the means up to date, with no change to the records that have those groups."""
+    groups, of_slot, counts = model.groups, model.slots["group"][: model.size], model.slots["count"][: model.size]
+    released = np.flatnonzero(((groups["is_centred"] > 0) & ~is_centred)[of_slot])
+    model.weights[released] -= groups["mean"][of_slot[released]]
     groups["mean"][~is_centred], groups["centred_on"][~is_centred], groups["is_centred"] = 0, 0, is_centred
+
+    seen = np.bincount(of_slot, counts, len(groups))
+    chosen = is_centred & (groups["number"] == 0) & (seen > 0)
+    sums = np.column_stack([np.bincount(of_slot, counts * each, len(groups)) for each in model.weights.T])
+    means = sums[chosen] / seen[chosen, None]
+    moves = (means - groups["mean"][chosen]) * (groups["gain"] * groups["share"])[chosen, None]
+    model.weights[INTERCEPT] += moves.sum(axis=0)
+    groups["mean"][chosen] = means

@@ -26,7 +26,7 @@ from stream_logreg.records.readings import INTEGER, OCTAVE
 
 GAIN_RATE, GAIN_KEEP, LEAST_GAIN, GREATEST_GAIN = 0.2, 0.9999, 0.05, 4.0
 FIRST_GAIN_GRADIENTS = 0.03
-MEAN_RECORDS = 1024  # that a group's mean weight is over
+CURVE_MEAN_RECORDS, MEAN_RECORDS = 1 << 10, 1 << 16  # that a group's mean weight is over
 _ALL_STUDIED, _LONGEST_STRIDE = 1 << 15, 32
 
 
@@ -82,7 +82,7 @@ def _learn_gain(group: np.record, gradient: float) -> None:
 def _move_mean(state: Parameters, number: int, deviation: Lanes) -> None:
     """The intercept takes up the change, so that it is no change to the records that have the group."""
     slots, groups, group = state.slots, state.groups, item(state.groups, number)
-    group.centred_on = min(group.centred_on + 1, MEAN_RECORDS)
+    group.centred_on = min(group.centred_on + 1, CURVE_MEAN_RECORDS if group.number else MEAN_RECORDS)
     step = narrow(deviation * each(1 / group.centred_on))
     store_narrow(groups, number, 0, load_narrow(groups, number, 0) + step)
     intercept = load_narrow(slots, INTERCEPT, WEIGHTS) + step * each_narrow(group.gain * group.share)

@@ -64,7 +64,8 @@ class Doubts(Monitor):
         if mean > max(_MUCH_WORSE * shares @ losses, _SURE * np.linalg.norm(shares * (excess - mean))):
             message = (
                 f"groups the records, which flatters the log loss: the saved model's own is about "
-                f"{shares @ losses + mean:.2f} on the same records. Unless they are in order of time, start again with --shuffle."
+                f"{shares @ losses + mean:.2f} on the same records. "
+                "Unless they are in order of time, start again with --shuffle."
             )
             tell(checkpoint, Doubt(batch.fields.name(field), "grouped", message))
 
