@@ -7,17 +7,18 @@ from stream_logreg.features.entries import Output, put_entry
 from stream_logreg.features.fields import ANY, SPARSE
 from stream_logreg.features.readings import put_number, put_sparse
 from stream_logreg.features.spelling import plain_key
+from stream_logreg.formats.numbers import SHORT_POWER
 from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.blocks import BLOCK, equal_mask, outside_mask
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import as_word, byte_at, item, trailing_zeros
-from stream_logreg.native.numbers import COMMA, LETTER_E, MINUS, NINE, ZERO, number_in
+from stream_logreg.native.numbers import COMMA, MINUS, NINE, ZERO, number_in
 from stream_logreg.records.batch import INDICATOR
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.cells import NAMED, NUMERAL, STRING, UNTYPED
 from stream_logreg.records.readings import VALUE
 
-_A, _Z, _E, _T = b"AzET"
+_A, _Z, _T = b"AzT"
 
 
 @inline
@@ -82,14 +83,8 @@ def _is_one_word(data: Bytes, cell: np.record) -> bool:
     """Letters and digits, with one hyphen at most, that can't be a number, a time or an address."""
     start, own = as_word(cell.start), (1 << min(cell.length, BLOCK + 1)) - 1
     letters, digits = own & ~outside_mask(data, start, _A, _Z), own & ~outside_mask(data, start, ZERO, NINE)
-    hyphens, exponents = (
-        own & equal_mask(data, start, MINUS),
-        equal_mask(data, start, _E) | equal_mask(data, start, LETTER_E),
-    )
+    hyphens = own & equal_mask(data, start, MINUS)
     is_whole = (letters | digits | hyphens == own) & (hyphens & hyphens - 1 == 0) & (cell.length <= BLOCK)
-    return (
-        is_whole
-        & (letters & ~exponents != 0)
-        & ((digits & 0xFF != 0xFF) | (byte_at(data, start + 8) != _T))
-        & (cell.type != NUMERAL)
-    )
+    may_be_number = (letters == 0) | ((digits & 1 != 0) & (cell.length <= SHORT_POWER)) | (cell.type == NUMERAL)
+    may_be_time = (digits & 0xFF == 0xFF) & (byte_at(data, start + 8) == _T)
+    return is_whole & (not may_be_number | may_be_time)

@@ -16,7 +16,7 @@ _GAPS = tuple(map(ord, " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPAC
 _APOSTROPHES = tuple(map(ord, "'\N{RIGHT SINGLE QUOTATION MARK}"))
 _MINUSES = tuple(map(ord, "-(\N{MINUS SIGN}"))
 _CLOSE, _PERCENT = b")%"
-_SHORT_POWER = 4  # as in 25e3
+SHORT_POWER = 4  # as in 25e3
 NO_MARK = -2
 
 
@@ -53,7 +53,7 @@ def is_code(data: Bytes, start: int, end: int) -> bool:
     if at == end:
         return end - start > 1 and data[start] == ZERO
     if at > start and data[at] | 0x20 == LETTER_E:
-        return end - start > _SHORT_POWER and ZERO <= data[at + 1] <= NINE
+        return end - start > SHORT_POWER and ZERO <= data[at + 1] <= NINE
     return data[end - 1] > NINE and data[end - 1] < 0x80
 
 

@@ -13,7 +13,8 @@ _KNOT_REACH = 4.0  # spreads from the middle
 _LEAST_FOR_KNOTS = 32  # values
 _LEAST_EVIDENCE, _MOST_EVIDENCE = 3000.0, 30_000.0  # as sums of p(1 − p)
 _LEAST_BENEFIT = 0.5 * 0.03**2  # what a bend of 0.03 in the log-odds would be worth
-_RETRY_FACTOR, _LONGEST_REST = 8, 1 << 24
+_FEW_INTEGERS, _RECORDS_TO_TELL = 0.002, 1 << 13
+_LEAST_REST, _REST_PER_SLOT = 1 << 23, 32  # records before a reading is tried again
 _CURVE_SUMS = ("h", "es", "ex", "hss", "hsx", "hxx")
 
 
@@ -25,8 +26,9 @@ def review_curves(model: ModelState) -> Table:
     was_on = groups["derives"][own, None] & bits != 0
 
     is_idle = was_on & (groups["h"][readings] >= _LEAST_EVIDENCE) & (_benefit(groups[readings]) < _LEAST_BENEFIT)
-    rest = min((_RETRY_FACTOR - 1) * model.learned, _LONGEST_REST)
-    groups["retry_at"][readings[is_idle]] = model.learned + rest
+    if model.learned >= _RECORDS_TO_TELL:
+        is_idle |= was_on & (groups["share"][readings] < _FEW_INTEGERS * groups["share"][own, None])
+    groups["retry_at"][readings[is_idle]] = model.learned + max(_LEAST_REST, _REST_PER_SLOT * model.size)
     is_rising = _is_rising(groups[own])
     is_on = groups["retry_at"][readings] <= model.learned
     is_on[is_rising, : CURVE.index(INTEGER)] = False

@@ -46,6 +46,7 @@ class Engine:
         self.rules = rule_of(settings)
         self.most_slots, self.most_name_bytes = int(self.rules["most_slots"][0]), int(self.rules["most_name_bytes"][0])
         self._capacity, self._terms, self._is_met = 0, new_terms(0, 0), new_marks()
+        self._indexed = 512  # the features that the index has room for
         self.generation = 0  # raised whenever an array may have been replaced
         self.reindex()
 
@@ -178,7 +179,8 @@ class Engine:
     def reindex(self, features: int = 0) -> None:
         """Build the index from the model's keys, with room for this many."""
         self.generation += 1
-        self.index = new_index(max(features, self.model.size, 512))
+        self._indexed = max(features, self.model.size, self._indexed)
+        self.index = new_index(self._indexed)
         enter_all(self.index, self.model.keys, np.arange(1, self.model.size))
         self.index_groups()
 

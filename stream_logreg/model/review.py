@@ -33,7 +33,7 @@ from stream_logreg.records.readings import (
 )
 from stream_logreg.settings import Settings
 
-_LEAST_WAIT, _WAIT_PER_SLOT = 1 << 15, 4  # records between reviews, once they have stopped doubling
+_LEAST_WAIT, _WAIT_PER_SLOT = 1 << 17, 4  # records between reviews, once they have stopped doubling
 _LEAST_COUNT, _LEAST_SHARE, _ENOUGH = 4, 0.01, 1000  # for a group
 _USUAL, _RARE = 0.1, 0.02  # the shares of records at which a field comes to be expected, and stops
 _NEARLY_ALL = 0.9

@@ -24,16 +24,16 @@ from stream_logreg.native.machine import item
 from stream_logreg.native.spans import mix
 from stream_logreg.records.readings import INTEGER, OCTAVE
 
-GAIN_RATE, GAIN_KEEP, LEAST_GAIN, GREATEST_GAIN = 0.2, 0.9999, 0.05, 4.0
+GAIN_RATE, GAIN_KEEP, LEAST_GAIN, GREATEST_GAIN = 0.2, 0.99999, 0.05, 4.0
 FIRST_GAIN_GRADIENTS = 0.03
 CURVE_MEAN_RECORDS, MEAN_RECORDS = 1 << 10, 1 << 16  # that a group's mean weight is over
-_ALL_STUDIED, _LONGEST_STRIDE = 1 << 15, 32
+_ALL_STUDIED, _LONGEST_STRIDE = 1 << 15, 128
 
 
 @inline
 def is_due(learned: int) -> bool:
     """Every record at first, then ever fewer. They are picked by a hash, so as not to keep step with a cycle."""
-    stride = min(1 + learned // _ALL_STUDIED, _LONGEST_STRIDE)
+    stride = min(1 + min(learned // _ALL_STUDIED, _LONGEST_STRIDE) ** 2, _LONGEST_STRIDE)
     return (mix(learned, 0) & 0xFFFF) * stride < 0x10000
 
 

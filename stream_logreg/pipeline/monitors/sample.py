@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from stream_logreg.native.arrays import Floats
+from stream_logreg.native.arrays import Floats, Integers, Table
+from stream_logreg.native.jit import kernel
 from stream_logreg.records.batch import ENTRY, Batch
 from stream_logreg.records.packing import concatenate, pack
 
-_MOST_RECORDS, _MOST_ENTRIES = 4000, 200_000  # of each class
+_MOST_RECORDS, _MOST_ENTRIES = 4000, 100_000  # of each class
 
 
 class Sample:
@@ -23,21 +24,21 @@ class Sample:
         if batch.entries.dtype != ENTRY:  # a worker keeps the features to itself
             self.is_whole = False
             return
-        rows, before = batch.accepted(), self.counts.sum()
-        labels, numbers = batch.records["label"][rows], np.empty(len(rows), np.int64)
-        chosen = []
-        for label in (0, 1):
-            own = np.flatnonzero(labels == label)
-            numbers[own] = self.counts[label] + np.arange(len(own))
-            chosen.append(own[-self.counts[label] % self._strides[label] :: self._strides[label]])
-            self.counts[label] += len(own)
-        if len(kept := np.sort(np.concatenate(chosen))):
-            part = pack(batch, rows[kept])
-            part.records["place"], part.records["time"] = before + kept, numbers[kept]
-            self._add(part, log_odds[rows[kept]])
-        if (excess := (self._sizes / (_MOST_RECORDS, _MOST_ENTRIES)).max(axis=1)).max() > 1:
+        rows, places = np.empty(len(batch), np.int64), np.empty((len(batch), 2), np.int64)
+        while True:
+            counts, sizes = self.counts.copy(), self._sizes.copy()
+            count = _choose(batch.records, counts, self._strides, sizes, rows, places)
+            excess = (sizes / (_MOST_RECORDS, _MOST_ENTRIES)).max(axis=1)
+            if excess.max() <= 1:
+                break
             self._strides <<= np.frexp(excess)[1] * (excess > 1)
             self._thin()
+        self.counts, self._sizes = counts, sizes
+        if count:
+            part = pack(batch, rows[:count])
+            part.records["place"], part.records["time"] = places[:count].T
+            self._parts.append(part)
+            self._log_odds.append(log_odds[rows[:count]])
 
     def taken(self) -> tuple[Batch, Floats, Floats]:
         """The records in order, the log-odds that each had before it was learned, and how many it stands for."""
@@ -45,14 +46,30 @@ class Sample:
         weights = batch.records["weight"] * self._strides[batch.records["label"]]
         return batch, np.concatenate([np.zeros(0), *self._log_odds]), weights
 
-    def _add(self, part: Batch, log_odds: Floats) -> None:
-        self._parts.append(part)
-        self._log_odds.append(log_odds)
-        labels, lengths = part.records["label"], part.records["stop"] - part.records["first"]
-        self._sizes += np.column_stack([np.bincount(labels, each, 2) for each in (None, lengths)]).astype(np.int64)
-
     def _thin(self) -> None:
         batch, log_odds, _ = self.taken()
-        kept = np.flatnonzero(batch.records["time"] % self._strides[batch.records["label"]] == 0)
-        self._parts, self._log_odds, self._sizes = [], [], np.zeros((2, 2), np.int64)
-        self._add(pack(batch, kept), log_odds[kept])
+        records = batch.records
+        kept = np.flatnonzero(records["time"] % self._strides[records["label"]] == 0)
+        self._parts, self._log_odds = [pack(batch, kept)] * (len(kept) > 0), [log_odds[kept]]
+        lengths = (records["stop"] - records["first"])[kept]
+        self._sizes[:] = np.column_stack([np.bincount(records["label"][kept], each, 2) for each in (None, lengths)])
+
+
+@kernel
+def _choose(
+    records: Table, counts: Integers, strides: Integers, sizes: Integers, rows: Integers, places: Integers
+) -> int:
+    """Count the accepted records, and list those that are due. A stride is a power of 2."""
+    chosen = 0
+    for row in range(len(records)):
+        record = records[row]
+        if record.cause:
+            continue
+        label = record.label
+        counts[label] += 1
+        if not counts[label] & strides[label] - 1:
+            rows[chosen], places[chosen, 0], places[chosen, 1] = row, counts[0] + counts[1], counts[label]
+            sizes[label, 0] += 1
+            sizes[label, 1] += record.stop - record.first
+            chosen += 1
+    return chosen
