@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 
 _VALUES_PER_THREAD = 1 << 20
-_AHEAD = 2
+_AHEAD = 1
 _PATIENCE = 0.25  # seconds
 
 

@@ -8,6 +8,7 @@ from stream_logreg.records.batch import ENTRY, Batch
 from stream_logreg.records.packing import concatenate, pack
 
 _MOST_RECORDS, _MOST_ENTRIES = 4000, 100_000  # of each class
+_MOST_PARTS = 32  # many small arrays that last would keep the gaps between them from being used again
 
 
 class Sample:
@@ -39,6 +40,8 @@ class Sample:
             part.records["place"], part.records["time"] = places[:count].T
             self._parts.append(part)
             self._log_odds.append(log_odds[rows[:count]])
+        if len(self._parts) > _MOST_PARTS:
+            self._parts, self._log_odds = [concatenate(self._parts)], [np.concatenate(self._log_odds)]
 
     def taken(self) -> tuple[Batch, Floats, Floats]:
         """The records in order, the log-odds that each had before it was learned, and how many it stands for."""
