@@ -35,6 +35,7 @@ class InMemory:
     def features(self, records):
         """Each record's values by feature name, or its cause of rejection as a number."""
         found = []
+        self.engine = Engine(self.checkpoint.model, self.checkpoint.settings, reviews=False)  # every value gets a slot
         for batch in self.decode(records):
             self.engine.learn(batch)
             model = self.checkpoint.model

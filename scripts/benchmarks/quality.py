@@ -1,6 +1,9 @@
 """Prediction quality with no tuning: public data sets, a known model, and a rare class."""
 
+import csv
+import gzip
 import math
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING
 from stream_logreg.jobs.learn import learn
+from stream_logreg.jobs.score import evaluate
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.settings import RunOptions
@@ -30,6 +34,37 @@ SETS: dict[str, tuple[dict[str, Any], float, float]] = {
     "mushroom.data": ({"no_header": True, "label": "1", "positive": ["p"]}, 0.0406, 0.0117),
     "telco.csv": ({"label": "Churn", "ignore": ["customerID"]}, 0.4301, 0.4270),
 }
+
+
+# Each file in raw/, its options, and the holdout log loss of scikit-learn and of LightGBM on prepared features.
+RAW_SETS: dict[str, tuple[dict[str, Any], float, float]] = {
+    "no_shows": ({"label": "No-show"}, 0.4725, 0.4492),
+    "talkingdata": ({"label": "is_attributed", "ignore": ["attributed_time"]}, 0.0059, 0.0060),
+    "credit_default": ({"label": "default_payment_next_month"}, 0.4167, 0.4080),
+    "bank_churn": ({"label": "Exited"}, 0.4353, 0.3499),
+    "clothing_reviews": (
+        {"label": "Recommended IND", "text": ["Title", "Review Text"], "ignore": ["Rating"]},
+        0.2186,
+        0.2487,
+    ),
+    "rain_australia": ({"label": "RainTomorrow", "ignore": ["RISK_MM"]}, 0.3295, 0.3167),
+    "diabetes": ({"label": "readmitted", "positive": ["<30"], "negative": ["NO", ">30"]}, 0.3235, 0.3249),
+}
+
+
+def raw_losses(name: str, folder: Path) -> tuple[float, float]:
+    """The progressive loss over the whole file, and the loss on its last fifth of a model of the rest."""
+    path, options = DATA / "raw" / f"{name}.csv.gz", RAW_SETS[name][0]
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    first, holdout, checkpoint = (folder / f"{name}.{ending}" for ending in ("first.csv", "last.csv", "ckpt"))
+    for part, chosen in ((first, rows[: len(rows) * 4 // 5]), (holdout, rows[len(rows) * 4 // 5 :])):
+        with part.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([header, *chosen])
+    learn([str(first)], options | {"shuffle": name == "rain_australia"}, RunOptions(checkpoint))
+    whole = learn([str(path)], options, RunOptions()).summary()
+    assert not whole["rejected"]
+    return whole["log_loss"], evaluate(checkpoint, str(holdout), {}, RunOptions())["log_loss"]
 
 
 def public_losses(**options: Any) -> dict[str, float]:
@@ -75,12 +110,20 @@ def rare_class_calibration(records: int = 2_000_000) -> tuple[float, float]:
 
 
 def main() -> None:
-    plain, binned = public_losses(), public_losses(bins=True)
-    print("| Set | Default | `--bins` | Vowpal Wabbit | Best peer |\n|---|---|---|---|---|")
+    print("| Raw set | Progressive | Holdout | scikit-learn | LightGBM | To the better |\n|---|---|---|---|---|---|")
+    ratios = []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (_, *peers) in RAW_SETS.items():
+            figures = [*raw_losses(name, Path(folder)), *peers]
+            ratios.append(figures[1] / min(peers))
+            print(f"| {name} | {' | '.join(f'{each:.4f}' for each in figures)} | {ratios[-1]:.3f} |")
+    print(f"| Geometric mean | | | | | {math.prod(ratios) ** (1 / len(ratios)):.3f} |\n")
+    default, plain = public_losses(), public_losses(plain=True)
+    print("| Tidy set | Default | `--plain` | Vowpal Wabbit | Best peer |\n|---|---|---|---|---|")
     for name, (_, vw, best) in SETS.items():
-        print(f"| {name} | {plain[name]:.4f} | {binned[name]:.4f} | {vw:.4f} | {best:.4f} |")
+        print(f"| {name} | {default[name]:.4f} | {plain[name]:.4f} | {vw:.4f} | {best:.4f} |")
     print(
-        f"| Geometric mean, as a ratio to Vowpal Wabbit | {ratio_to_vw(plain):.3f} | {ratio_to_vw(binned):.3f} | 1 | |"
+        f"| Geometric mean, as a ratio to Vowpal Wabbit | {ratio_to_vw(default):.3f} | {ratio_to_vw(plain):.3f} | 1 | |"
     )
     errors = [worst_coefficient_error(seed) for seed in range(10)]
     print(f"\nWorst coefficient: {np.median(errors):.1%} off in the median of ten seeds, {max(errors):.1%} at most.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_logreg.api.matrix_rows import VALUES_AT_ONCE, is_sparse, row_parts
 from stream_logreg.errors import Refusal
-from stream_logreg.features.description import Description, Field, numbers_have_only_slopes
+from stream_logreg.features.description import Description, Field, numbers_are_single_entries
 from stream_logreg.features.fields import MAX_FIELD_BYTES, MAX_FIELDS, FieldTable
 from stream_logreg.model.engine import Engine
 from stream_logreg.native.arrays import Bytes, Floats, Integers, Table, encoded
@@ -68,10 +68,10 @@ class MatrixColumns:
         self, engine: Engine, matrix: Any, rows: Integers, labels: Table, weights: Floats | None, pass_number: int
     ) -> None:
         """These rows in this order, or none if the matrix is bad. The model must have room for every column."""
-        if not numbers_have_only_slopes(engine.settings):
+        if not (engine.settings.is_plain and numbers_are_single_entries(engine.settings)):
             raise Refusal("A matrix can't be learned with these options. Pass a frame to stream_logreg.learn.")
         matrix = checked_matrix(matrix, len(self.names))
-        _check_finite(matrix)
+        check_finite(matrix)
         parts = row_parts(matrix, rows, self.sparse, self._slots)
         for part in in_background(parts) if matrix.size > 8 * VALUES_AT_ONCE else parts:
             records, slots = np.zeros(len(part.rows), RECORD), part.terms.items["slot"]
@@ -104,7 +104,7 @@ def score_matrix(scorer: ColumnScorer, engine: Engine, matrix: Any, has_sparse_f
     else:
         log_odds = scorer.of_rows(engine, matrix)
     if np.isnan(log_odds).any():
-        _check_finite(matrix)
+        check_finite(matrix)
     return log_odds
 
 
@@ -124,7 +124,7 @@ def checked_matrix(matrix: Any, width: int) -> Any:
     return matrix
 
 
-def _check_finite(matrix: Any) -> None:
+def check_finite(matrix: Any) -> None:
     values = (matrix.data if is_sparse(matrix) else matrix).ravel("K")
     if any(in_shares(len(values), len(values), lambda first, stop: _has_infinity(values[first:stop]))):
         raise Refusal("The data contains infinity. Replace it with a number, or with NaN for a missing value.")

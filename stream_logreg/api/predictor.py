@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_logreg.api.matrices import checked_matrix, score_matrix
+from stream_logreg.api.matrices import check_finite, checked_matrix, score_matrix
+from stream_logreg.api.matrix_entries import score_rows
 from stream_logreg.api.matrix_rows import is_sparse
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Chunk
 from stream_logreg.model.sigmoid import probabilities
-from stream_logreg.native.arrays import Floats, Integers
+from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.pipeline.one_record import LOG_ODDS, PROBABILITY
 from stream_logreg.records.batch import Batch
 from stream_logreg.scoring.columns import ColumnScorer
@@ -55,7 +56,10 @@ class Predictor:
             found = self._columns_named(tuple(column_names(frame)), self._scorer.decoder.fields.changes)
             columns = number_columns(frame, found.places) if found and len(frame) else None
             if found and columns and not any(np.isnan(each[0]) and np.isnan(each).all() for each in columns):
-                log_odds = found.scorer.of_columns(self._scorer.engine, columns, len(frame))
+                if self._is_straight(columns):
+                    log_odds = found.scorer.of_columns(self._scorer.engine, columns, len(frame))
+                else:
+                    log_odds = score_rows(self._scorer, found.entries, np.column_stack(columns))
                 if not np.isnan(log_odds).any():  # or else the ordinary way names the bad record
                     return log_odds
             return self._of_chunks(frame_chunks(frame))
@@ -67,7 +71,14 @@ class Predictor:
                 matrix = checked_matrix(matrix, len(names))
                 used = matrix if len(found.places) == len(names) else matrix[:, found.places]
                 if is_sparse(matrix) or not np.isnan(used[:, np.isnan(used[:1]).any(axis=0)]).all(axis=0).any():
-                    return score_matrix(found.scorer, self._scorer.engine, used, self._description.is_sparse)
+                    if self._is_straight([used.data if is_sparse(used) else used]):
+                        return score_matrix(found.scorer, self._scorer.engine, used, self._description.is_sparse)
+                    check_finite(used)
+                    return score_rows(self._scorer, found.entries, used)
+            if isinstance(matrix, np.ndarray) and matrix.dtype.kind in "iuf" and not self._description.is_sparse:
+                import pyarrow as pa  # slow to import
+
+                return self._of_chunks(frame_chunks(pa.table(list(matrix.T), list(map(str, names)))))
             return self.of_dicts(_as_dicts(matrix, list(map(str, names)), self._description.is_sparse))
 
     def _of_chunks(self, chunks: Iterable[Chunk]) -> Floats:
@@ -82,14 +93,23 @@ class Predictor:
     def _find_columns(self, names: tuple[str, ...] | range, _: int) -> "_Columns | None":
         """For the short cut, if the model's fields are all among these columns, and each is just a number."""
         reader = self._scorer.decoder.reader
-        keys = reader.slope_keys(list(map(str, names)))
-        if keys is None or not keys.any() or not (self._description.is_sparse or reader.are_all_fields(keys)):
+        entries = reader.number_entries(list(map(str, names)))
+        if entries is None or not len(places := np.flatnonzero(entries["key"])):
             return None
-        return _Columns(np.flatnonzero(keys), ColumnScorer(keys[keys != 0]))
+        fits = self._description.is_sparse or reader.are_all_fields(entries["key"])
+        return _Columns(places, entries[places], ColumnScorer(entries["key"][places])) if fits else None
+
+    def _is_straight(self, columns: Iterable[Table]) -> bool:
+        """Whether each of these values adds its slope's part and nothing else."""
+        engine = self._scorer.engine
+        return not engine.model.groups["derives"].any() and (
+            engine.settings.is_plain or not any(np.isnan(each.sum()) for each in columns)
+        )
 
 
 class _Columns(NamedTuple):
     places: Integers  # of those that are used
+    entries: Table
     scorer: ColumnScorer
 
 

@@ -135,7 +135,7 @@ def bind(context: Context, name: int) -> None:
     first, stop = fold(text, start, end, context.unicode, folded)
     binding.key, binding.folded = hash_bytes(text, start, end - start, 0), hash_bytes(folded, first, stop - first, 0)
     binding.as_of, binding.is_item, binding.short_cuts = fields.counters[0].changes, end < row.length, 0
-    binding.is_id, binding.is_time = names_id(text, end), names_time(text, end)
+    binding.is_id, binding.is_time = names_id(text, end), rules.derives != 0 and names_time(text, end)
 
     own = look_up(fields.by_key, binding.key)
     binding.field = own if own or binding.is_exact else field_like(fields, binding.folded)

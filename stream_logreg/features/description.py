@@ -84,11 +84,11 @@ class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return msgspec.structs.replace(self, fields=tuple(fields)), np.array(found)
 
 
-def numbers_have_only_slopes(settings: Settings) -> bool:
-    """Whether a number is read as one feature and nothing else, which a short cut may then do for itself."""
+def numbers_are_single_entries(settings: Settings) -> bool:
+    """Whether a number is one entry and nothing else, which a short cut may then make for itself."""
     usual = Settings()
     changed = {name for name, value in vars(settings).items() if value != getattr(usual, name)}
-    return settings.is_plain and changed <= _KNOWN_TO_SHORT_CUTS
+    return changed <= _KNOWN_TO_SHORT_CUTS
 
 
 def usual_kinds(features: Table, counts: Integers | None, fields: int) -> list[Kind]:

@@ -7,8 +7,18 @@ from typing import Literal
 import numpy as np
 
 from stream_logreg.errors import Refusal
-from stream_logreg.features.bindings import BINDING, IGNORED, LOOSE, NEW, PROGRESS, RULES, WEIGHT, Context
-from stream_logreg.features.description import Description, numbers_have_only_slopes
+from stream_logreg.features.bindings import (
+    BINDING,
+    IGNORED,
+    LOOSE,
+    NEW,
+    NUMBERS_ARE_USUAL,
+    PROGRESS,
+    RULES,
+    WEIGHT,
+    Context,
+)
+from stream_logreg.features.description import Description, numbers_are_single_entries
 from stream_logreg.features.entries import KEY_SET_SLOTS
 from stream_logreg.features.extract import extract
 from stream_logreg.features.fields import (
@@ -32,10 +42,11 @@ from stream_logreg.formats.format import EVERYTHING, NOTHING, NUMBERS
 from stream_logreg.formats.numbers import PLAIN_MARKS
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.index import new_index
-from stream_logreg.records.batch import ENTRY, RECORD
+from stream_logreg.records.batch import CENTRED, ENTRY, RECORD, UNCENTRED
 from stream_logreg.records.causes import MAX_RECORD_FEATURES
 from stream_logreg.records.cells import CELL
 from stream_logreg.records.names import ROOT, NameTable
+from stream_logreg.records.readings import BARE, SLOPE
 from stream_logreg.settings import Settings
 
 
@@ -110,15 +121,24 @@ class FieldReader:
         wants[(own["roles"] & self._rules["carried"] != 0) | (own["met_twice"] != 0)] = EVERYTHING
         return wants.tolist()
 
-    def slope_keys(self, names: Sequence[str]) -> Integers | None:
-        """For a short cut: the key of each name's one feature, or 0 if it is not used.
+    def number_entries(self, names: Sequence[str]) -> Table | None:
+        """For a short cut: the one entry, but for its value, that a number under each name gives. Its key is 0 if none.
 
-        None if any is read as anything but a number with a slope.
+        None if any may be read in another way.
         """
-        bindings = self.bindings_of(names)
-        is_used = (bindings["use"] != IGNORED) & (bindings["field"] != NO_FIELD)
-        is_plain = np.isin(bindings["use"], (NEW, NUMBER, ANY, IGNORED, WEIGHT)) & (bindings["met_twice"] == 0)
-        return bindings["key"] * is_used if numbers_have_only_slopes(self.settings) and is_plain.all() else None
+        bindings, entries = self.bindings_of(names), np.zeros(len(names), ENTRY)
+        use, is_new = bindings["use"], bindings["use"] == NEW
+        is_plain = np.isin(use, (NEW, NUMBER, IGNORED, WEIGHT)) | (bindings["short_cuts"] & NUMBERS_ARE_USUAL != 0)
+        entries["key"], entries["field"] = (
+            bindings["key"] * ((use != IGNORED) & (bindings["field"] != NO_FIELD)),
+            bindings["field"],
+        )
+        entries["scaling"], entries["reading"] = np.where(is_new, UNCENTRED, CENTRED), np.where(is_new, BARE, SLOPE)
+        return (
+            entries
+            if numbers_are_single_entries(self.settings) and is_plain.all() and not bindings["met_twice"].any()
+            else None
+        )
 
     def are_all_fields(self, keys: Integers) -> bool:
         """Whether every field in use has one of these keys."""

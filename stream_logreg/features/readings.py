@@ -67,7 +67,7 @@ def _put_by_shape(
     if cause == ACCEPTED and np.isnan(number):
         return ACCEPTED, used, top
     if cell.type == NUMERAL or (cause == ACCEPTED and cell.type != CODE and not is_code(data, start, end)):
-        seconds = time_in_number(number, is_date) if is_date or (rules.derives and binding.is_time) else NO_TIME
+        seconds = time_in_number(number, is_date) if is_date or binding.is_time else NO_TIME
         if seconds != NO_TIME:
             return ACCEPTED, put_time(seconds, 0, binding, context, out, used), top
         return BAD_TIME if is_date else cause, put_number(number, binding, out.entries, used), top
@@ -81,7 +81,7 @@ def _put_by_shape(
         first, used = used, put_address(data, start, end, binding, out, used)
         if used == first and _is_prose(data, start, end):
             used, top = put_words(data, start, end, binding, context, out, used, top)
-        if used == out.limit or end - start > (_LONGEST_WHOLE if used > first else MAX_NAME_BYTES):
+        if used == out.limit or (used > first and end - start > _LONGEST_WHOLE):
             return ACCEPTED, used, top
     return _put_category(data, cell, binding, context.unicode, out, used, top)
 

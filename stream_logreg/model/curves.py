@@ -18,7 +18,7 @@ _LEAST_REST, _REST_PER_SLOT = 1 << 23, 32  # records before a reading is tried a
 _CURVE_SUMS = ("h", "es", "ex", "hss", "hsx", "hxx")
 
 
-def review_curves(model: ModelState) -> Table:
+def review_curves(model: ModelState, may_bend: bool) -> Table:
     """Returns the slots that are no longer wanted."""
     groups, numbers = model.groups, numbers_in_groups(model)
     own, scales = model.slots["group"][numbers].astype(np.int64), model.scales[model.slots["scale"][numbers]]
@@ -30,7 +30,7 @@ def review_curves(model: ModelState) -> Table:
         is_idle |= was_on & (groups["share"][readings] < _FEW_INTEGERS * groups["share"][own, None])
     groups["retry_at"][readings[is_idle]] = model.learned + max(_LEAST_REST, _REST_PER_SLOT * model.size)
     is_rising = _is_rising(groups[own])
-    is_on = groups["retry_at"][readings] <= model.learned
+    is_on = (groups["retry_at"][readings] <= model.learned) & may_bend
     is_on[is_rising, : CURVE.index(INTEGER)] = False
     has_moved = _place_knots(groups, own, scales)
     is_on[:, CURVE.index(KNOT)] &= groups["knot_gap"][own] > 0

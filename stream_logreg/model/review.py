@@ -46,7 +46,7 @@ def review(model: ModelState, settings: Settings) -> None:
     forgotten = read_as_codes(model)
     if not settings.is_plain:
         terms = _measure_shares(model)
-        forgotten |= review_curves(model) | thin_unique_values(model)
+        forgotten |= review_curves(model, not settings.l1) | thin_unique_values(model)
         _centre(model, _choose_centred(model.groups, terms, not settings.l1))
     if forgotten.any():
         keep_only(model, np.flatnonzero(~forgotten))

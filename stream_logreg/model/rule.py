@@ -37,23 +37,23 @@ _LEAST_TO_REPEAT = 30  # records that had a feature, for a later pass to move it
 def learn(records: Table, terms: Terms, state: Parameters, rules: Table, pass_number: int, log_odds: Floats) -> None:
     """Score, then learn, each accepted record in turn."""
     (items, edges), counters, slots, rule = terms, state.counters, state.slots, rules[0]
-    rates = narrow(load_wide(rules, 0))
+    rates, is_penalised = narrow(load_wide(rules, 0)), rule.l1 + rule.l2 > 0  # a gain would undo a penalty
     for row in range(len(records)):
         record, first, stop = records[row], edges[row], edges[row + 1]
         if record.cause:
             continue
         is_studied = not pass_number and is_due(counters[LEARNED])
-        z = widen(_take_inputs(items, first, stop, state, rule, is_studied))
+        z = _take_inputs(items, first, stop, state, rule, is_studied)
         log_odds[row] = blended(state.blend, z)
         y, weight = float(record.label), record.weight * (rule.positive_weight if record.label else 1.0)
         error = narrow((each(y) - sigmoids(z)) * each(weight))
         if is_studied and len(state.groups) > 1:
-            study(items[first:stop], state, sigmoid(log_odds[row]), y, weight)
+            study(items[first:stop], state, sigmoid(log_odds[row]), y, weight, not is_penalised)
         if pass_number:
             error = error * each_narrow(_worth_repeating(items[first:stop], slots, pass_number))
 
         _move(slots, INTERCEPT, error, rates)
-        if rule.l1 + rule.l2 > 0:
+        if is_penalised:
             _move_penalised(items[first:stop], slots, state.penalties, error, rates, rule, weight)
         else:
             for at in range(first, stop):
@@ -67,7 +67,8 @@ def learn(records: Table, terms: Terms, state: Parameters, rules: Table, pass_nu
 def _take_inputs(terms: Table, first: int, stop: int, state: Parameters, rule: np.record, is_studied: bool) -> Lanes:
     """Count each of a record's features, and turn its value into x times its gain. Returns each learner's θ·x."""
     counters, slots, scales, groups = state.counters, state.slots, state.scales, state.groups
-    tick, z, method = counters[LEARNED] // RECORDS_PER_TICK, load_narrow(slots, INTERCEPT, WEIGHTS), rule.scaling
+    tick, method = counters[LEARNED] // RECORDS_PER_TICK, rule.scaling
+    z = widen(load_narrow(slots, INTERCEPT, WEIGHTS))  # so that the order of the fields hardly matters
     for at in range(first, stop):
         fetch_ahead(slots, terms, at)
         term = item(terms, at)
@@ -80,7 +81,7 @@ def _take_inputs(terms: Table, first: int, stop: int, state: Parameters, rule: n
         if not slot.count and group.is_centred:  # a new value starts as a typical one
             store_narrow(slots, term.slot, WEIGHTS, mean)
         term.value = x = x * group.gain
-        z = z + (load_narrow(slots, term.slot, WEIGHTS) - mean) * each_narrow(x)
+        z = z + widen(load_narrow(slots, term.slot, WEIGHTS) - mean) * each(x)
         slot.count += 1
         slot.last_seen = tick
     return z

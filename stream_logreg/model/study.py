@@ -12,7 +12,6 @@ from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.lanes import (
     Lanes,
     each,
-    each_narrow,
     load_narrow,
     load_wide,
     narrow,
@@ -26,6 +25,7 @@ from stream_logreg.records.readings import INTEGER, OCTAVE
 
 GAIN_RATE, GAIN_KEEP, LEAST_GAIN, GREATEST_GAIN = 0.2, 0.99999, 0.05, 4.0
 FIRST_GAIN_GRADIENTS = 0.03
+SETTLED_GAIN = 50.0  # the G past which steps shrink faster, so that a gain does not blur settled weights
 CURVE_MEAN_RECORDS, MEAN_RECORDS = 1 << 10, 1 << 16  # that a group's mean weight is over
 _ALL_STUDIED, _LONGEST_STRIDE = 1 << 15, 128
 
@@ -38,11 +38,12 @@ def is_due(learned: int) -> bool:
 
 
 @rare
-def study(terms: Table, state: Parameters, p: float, y: float, weight: float) -> None:
+def study(terms: Table, state: Parameters, p: float, y: float, weight: float, gains_move: bool) -> None:
     """To be called when a record has been scored, and not yet learned."""
     slots, groups, now = state.slots, state.groups, state.counters[LEARNED]
     shares, error, curvature = load_wide(state.blend, 0), weight * (y - p), weight * p * (1 - p)
     groups[NO_GROUP].records += 1
+    intercept = widen(load_narrow(slots, INTERCEPT, WEIGHTS))
     for at in range(len(terms)):
         term = item(terms, at)
         number = item(slots, term.slot).group
@@ -51,7 +52,8 @@ def study(terms: Table, state: Parameters, p: float, y: float, weight: float) ->
         group.part += total(deviation * shares) * term.value
         group.terms += 1
         if group.is_centred:
-            _move_mean(state, number, deviation * each(term.value / group.gain))
+            intercept = intercept + _move_mean(groups, number, deviation * each(term.value / group.gain))
+    store_narrow(slots, INTERCEPT, WEIGHTS, narrow(intercept))
     x = 0.0  # of the last number
     for at in range(len(terms)):
         slot = item(slots, item(terms, at).slot)
@@ -64,7 +66,7 @@ def study(terms: Table, state: Parameters, p: float, y: float, weight: float) ->
             _note_curve(group, error, curvature, x)
         elif group.number and slot.scale != UNSCALED:
             _note_trend(group, item(state.scales, slot.scale).previous, now)
-        if not group.is_rising:
+        if gains_move and not group.is_rising:
             _learn_gain(group, error * group.part)
         group.records, group.part, group.last_studied = group.records + 1, 0.0, now
     groups[NO_GROUP].part = 0.0
@@ -73,20 +75,23 @@ def study(terms: Table, state: Parameters, p: float, y: float, weight: float) ->
 @inline
 def _learn_gain(group: np.record, gradient: float) -> None:
     group.gradients = GAIN_KEEP * group.gradients + gradient * gradient
-    step = GAIN_RATE * gradient / math.sqrt(group.gradients + FIRST_GAIN_GRADIENTS)
+    step = (
+        GAIN_RATE
+        * gradient
+        / math.sqrt((group.gradients + FIRST_GAIN_GRADIENTS) * (1 + group.gradients / SETTLED_GAIN))
+    )
     gain = group.gain * (1 + step + 0.5 * step * step)  # as good as exp here, and quicker
     group.gain = min(max(gain, LEAST_GAIN), GREATEST_GAIN)
 
 
 @inline
-def _move_mean(state: Parameters, number: int, deviation: Lanes) -> None:
-    """The intercept takes up the change, so that it is no change to the records that have the group."""
-    slots, groups, group = state.slots, state.groups, item(state.groups, number)
+def _move_mean(groups: Table, number: int, deviation: Lanes) -> Lanes:
+    """Returns what the intercept must take up, for it to be no change to the records that have the group."""
+    group = item(groups, number)
     group.centred_on = min(group.centred_on + 1, CURVE_MEAN_RECORDS if group.number else MEAN_RECORDS)
-    step = narrow(deviation * each(1 / group.centred_on))
-    store_narrow(groups, number, 0, load_narrow(groups, number, 0) + step)
-    intercept = load_narrow(slots, INTERCEPT, WEIGHTS) + step * each_narrow(group.gain * group.share)
-    store_narrow(slots, INTERCEPT, WEIGHTS, intercept)
+    step = deviation * each(1 / group.centred_on)
+    store_narrow(groups, number, 0, load_narrow(groups, number, 0) + narrow(step))
+    return step * each(group.gain * group.share)
 
 
 @inline

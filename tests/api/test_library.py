@@ -89,7 +89,7 @@ def test_columns_of_numbers_score_as_the_same_dicts_do(options):
 )
 def test_what_cannot_be_scored_is_refused(data, message):
     with pytest.raises(Refusal, match=message):
-        stream_logreg.learn(RECORDS).predict(data)
+        stream_logreg.learn(RECORDS, number="price").predict(data)
 
 
 def test_a_model_of_namespaces_does_not_pretend_to_score_dicts(tmp_path):
@@ -142,7 +142,7 @@ def test_an_endless_generator_is_stopped_and_saved(tmp_path):
 
 def test_bad_records_are_counted_as_rejects():
     frame = pd.DataFrame([*RECORDS, {"price": "dear", "label": 1}, {"price": math.inf, "label": 0}])
-    assert stream_logreg.learn(frame).summary["rejects"] == {"not a number": 1, "infinite value": 1}
+    assert stream_logreg.learn(frame, number="price").summary["rejects"] == {"not a number": 1, "infinite value": 1}
 
 
 @pytest.mark.parametrize(

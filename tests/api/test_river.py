@@ -114,7 +114,6 @@ def test_predicting_does_not_settle_a_fields_kind():
     [
         ({"a": math.inf}, 1, 1, "infinite"),
         ({"b": {"c": [np.float32("-inf")]}}, 1, 1, "infinite"),
-        ({"a": "many"}, 1, 1, "not a number 'many' in field 'a'"),
         ({"s": "\ud800"}, 1, 1, "UTF-8"),
         ({"\ud800": 1}, 1, 1, "UTF-8"),
         ([1, 2], 1, 1, "broken"),
@@ -136,8 +135,9 @@ def test_python_values_become_features():
     day = datetime.datetime(2024, 1, 2, 3)
     x = {0: np.int8(3), (1, 2): decimal.Decimal("1.5"), "on": np.True_, "at": day, "big": 10**30, "set": {"b"}}
     x |= {"stamp": pd.Timestamp(day), "nan": math.nan, "na": pd.NA, "nat": pd.NaT, "v": np.arange(4.0)[::2]}
-    names = {"0", "(1, 2)", "on=true", "at=2024-01-02T03:00:00", "stamp=2024-01-02T03:00:00", "big", "set=b"}
-    assert set(taught([(x, 1)]).weights) == names | {"v[0]", "v[1]"}
+    names = {"0", "(1, 2)", "on=true", "big", "set=b"}
+    names |= {f"{name}@{part}" for name in ("at", "stamp") for part in ("hour=3", "weekday=Tue", "month=Jan")}
+    assert {name for name in taught([(x, 1)]).weights if " is 0" not in name} == names | {"v[0]", "v[1]"}
 
 
 def test_a_feature_may_be_named_label(tmp_path):

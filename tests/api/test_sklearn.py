@@ -48,7 +48,7 @@ def test_dense_rows_give_the_same_bits_as_a_file_whatever_the_batch_size(tmp_pat
     X, y = thinned()
     X[::7, 3] = np.nan
     pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(tmp_path / "a.csv", index=False)
-    expected, model = weights(learn(tmp_path / "a.csv")), LogisticRegression()
+    expected, model = weights(learn(tmp_path / "a.csv", plain=True)), LogisticRegression()
     for part in np.split(np.arange(len(y)), [1, 100, 2000]):
         model.partial_fit(X[part], y[part], classes=[0, 1])
     assert [*model.intercept_, *model.coef_[0]] == pytest.approx(
@@ -61,7 +61,10 @@ def test_dense_rows_give_the_same_bits_as_a_file_whatever_the_batch_size(tmp_pat
 def test_sparse_rows_give_the_same_bits_as_a_libsvm_file(tmp_path):
     X, y = thinned()
     dump_svmlight_file(X, y, str(tmp_path / "a.libsvm"), zero_based=False)
-    model, expected = LogisticRegression(shuffle=False).fit(sparse.csr_array(X), y), learn(tmp_path / "a.libsvm")
+    model, expected = (
+        LogisticRegression(shuffle=False).fit(sparse.csr_array(X), y),
+        learn(tmp_path / "a.libsvm", plain=True),
+    )
     assert model.coef_[0].tolist() == [weights(expected)[str(n + 1)] for n in range(40)]
     loaded = stream_logreg.Model(expected)
     for data in (X, sparse.coo_matrix(X), [{n + 1: value for n, value in enumerate(row)} for row in X]):

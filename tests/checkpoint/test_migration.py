@@ -80,6 +80,9 @@ def test_an_alarm_can_be_rolled_back_into_the_old_history(archive, folder):
     assert (status["learned"], status["alarms"]) == (saves[expected["pinned"]], [])
 
 
+ORIGIN = ["field", "partner", "reading"]
+
+
 @each_release
 @pytest.mark.parametrize("case", ["default", "crosses", "text", "vw", "join"])
 def test_each_old_feature_is_given_the_field_that_learning_gives_it(archive, case, folder):
@@ -89,8 +92,8 @@ def test_each_old_feature_is_given_the_field_that_learning_gives_it(archive, cas
     write_checkpoint(folder / "m.ckpt", replace(old, model=Checkpoint.new({}).model, positions={}, gaps=None))
     run("learn", *expected["resume"], "-c", "m.ckpt", cwd=folder)
     new = read_checkpoint(folder / "m.ckpt").model
-    origins = dict(zip(new.keys.tolist(), new.origins.tolist(), strict=True))
-    assert [origins[key] for key in old.model.keys.tolist()] == old.model.origins.tolist()
+    origins = dict(zip(new.keys.tolist(), new.slots[ORIGIN].tolist(), strict=True))
+    assert [origins[key] for key in old.model.keys.tolist()] == old.model.slots[ORIGIN].tolist()
 
 
 @pytest.mark.parametrize("part", ["settings", "description"])

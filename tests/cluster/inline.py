@@ -2,7 +2,10 @@
 
 import pickle
 import threading
+from collections import Counter
 from pathlib import Path
+
+import numpy as np
 
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.writer import CheckpointWriter
@@ -10,6 +13,8 @@ from stream_logreg.cluster.driver import Driver
 from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.worker import Worker
 from stream_logreg.jobs.learn import parse_interval, resume, standard_monitors
+from stream_logreg.model.groups import CURVE
+from stream_logreg.model.names import names_of
 from stream_logreg.settings import RunOptions
 from tests.support import clicks
 
@@ -50,20 +55,21 @@ def learn_inline(*sources, workers=3, checkpoint=None, every="30s", **options):
 
 
 def tagged(count, seed=0):
-    """Each record has a feature of its own, whose count shows how often the record was learned."""
-    return [record | {"tag": f"t{seed}-{number}"} for number, record in enumerate(clicks(count, seed))]
+    """Each two records have a feature of their own, whose count shows how often they were learned."""
+    return [record | {"tag": f"t{seed}-{number // 2}"} for number, record in enumerate(clicks(count, seed))]
 
 
 def counts(checkpoint):
-    """How many records had each feature, by name."""
+    """How many records had each feature, by name. A curve's knots depend on when reviews fell."""
     model = (read_checkpoint(checkpoint) if isinstance(checkpoint, Path) else checkpoint).model.trimmed()
-    names, ends = model.names.tobytes(), model.name_ends.tolist()
-    found = {names[ends[n - 1] : ends[n]].decode(): int(model.slots["count"][n]) for n in range(1, model.size)}
-    assert len(found) == model.size - 1
-    return found
+    slots = np.flatnonzero(~np.isin(model.slots["reading"], CURVE))[1:]
+    assert len(set(model.keys.tolist())) == model.size
+    return dict(zip(names_of(model, slots), model.slots["count"][slots].tolist(), strict=True))
 
 
 def assert_each_once(checkpoint, records):
     found = counts(checkpoint)
-    assert {name: n for name, n in found.items() if name.startswith("tag=")} == {f"tag={r['tag']}": 1 for r in records}
+    assert {name: n for name, n in found.items() if name.startswith("tag=")} == Counter(
+        f"tag={r['tag']}" for r in records
+    )
     assert found["price"] == len(records)

@@ -69,7 +69,9 @@ def test_records_are_sent_to_workers_that_lack_the_file(tmp_path, monkeypatch, c
 
 def test_one_worker_is_nearly_one_learner(tmp_path):
     data = write(tmp_path / "a.jsonl", [record | {"price": None, "age": None} for record in clicks(9000)])
-    assert weights(learn_inline(data, workers=1)) == pytest.approx(weights(learn(data)), abs=1e-4)
+    assert weights(learn_inline(data, workers=1, plain=True)) == pytest.approx(
+        weights(learn(data, plain=True)), abs=1e-4
+    )
 
 
 def test_scales_are_pooled_over_workers_that_saw_different_values(tmp_path):
@@ -79,7 +81,7 @@ def test_scales_are_pooled_over_workers_that_saw_different_values(tmp_path):
     late = np.repeat([100.0, 102.0, 104.0], 1000) + random.normal(size=3000)
     data = write(tmp_path / "new.jsonl", [record | {"late": x} for record, x in zip(records, late, strict=True)])
     model = learn_inline(data, checkpoint=path).model
-    scale = model.scales[model.slots["scale"][model.size - 1]]
+    scale = model.scales[model.slots["scale"][: model.size].max()]
     assert (scale["middle"], scale["spread"]) == pytest.approx((late.mean(), late.std()), abs=0.25)
 
 
@@ -97,7 +99,10 @@ def test_rejects_are_reported_as_one_learner_reports_them(tmp_path):
         records[number] |= {f"extra{number}": 1.5}
         records[number + 1] |= {f"extra{number}": 2.5, "age": "old"}
     data = write(tmp_path / "a.jsonl", as_jsonl(records) + '{"price": 3')
-    assert learn_inline(data, checkpoint=tmp_path / "a").rejects == learn(data, checkpoint=tmp_path / "b").rejects
+    assert (
+        learn_inline(data, checkpoint=tmp_path / "a", number=["price", "age"]).rejects
+        == learn(data, checkpoint=tmp_path / "b", number=["price", "age"]).rejects
+    )
     kept = (tmp_path / "a.rejects.jsonl").read_text()
     assert kept == (tmp_path / "b.rejects.jsonl").read_text()
     assert {"price", "age"} <= {json.loads(line)["field"] for line in kept.splitlines()}
@@ -112,12 +117,12 @@ def test_a_flood_of_rejects_stops_at_its_first_record(tmp_path):
     assert (learned(tmp_path / "m"), read_checkpoint(tmp_path / "m").rejected) == (7000, 0)
 
 
-def test_the_first_value_decides_a_kind_that_workers_disagree_on(tmp_path, caplog):
+def test_workers_agree_on_a_field_whatever_its_first_value(tmp_path, caplog):
     records = [record | {"late": 5} for record in clicks(9000)]
     records[0]["late"] = "text"
     files = write(tmp_path / "a.jsonl", clicks(2100, seed=1)), write(tmp_path / "b.jsonl", records)
     assert counts(learn_inline(*files)) == counts(learn(*files))
-    assert "disagree on the kind of the new field 'late'" in caplog.text
+    assert "disagree" not in caplog.text
 
 
 def test_sorted_labels_are_refused(tmp_path):

@@ -35,11 +35,6 @@ def test_a_late_field_is_reported(tmp_path, caplog):
     ]
 
 
-def test_numbers_in_quotes_are_reported(tmp_path, caplog):
-    learn(write(tmp_path / "a.jsonl", [record | {"price": str(record["price"])} for record in clicks(100)]))
-    assert [message[:21] for message in caplog.messages if "--number" in message] == ["'price' is a category"]
-
-
 def test_a_terminal_gets_a_bar_with_the_figures(tmp_path):
     ours, theirs = pty.openpty()
     learner = start(

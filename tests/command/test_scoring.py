@@ -17,7 +17,7 @@ MANUAL = (ROOT / "docs" / "command-line.md").read_text()
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
-    learn(write(folder / "a.csv", RECORDS), checkpoint=folder / "m", negative_rate=0.5)
+    learn(write(folder / "a.csv", RECORDS), checkpoint=folder / "m", negative_rate=0.5, plain=True)
     return folder / "m"
 
 
@@ -49,7 +49,7 @@ def test_the_known_point_of_the_textbook_model(tmp_path):
 
 def test_one_row_for_each_record_with_ids_that_stay_text(model):
     ids = ["a,b", "=1+1", "@x", "-5", "two\nlines", "\x1b[2J", 7]
-    text = as_jsonl([{"id": id, "age": 30, "label": "?"} for id in ids]) + "broken\n" + '{"age": "old", "id": "late"}\n'
+    text = as_jsonl([{"id": id, "age": 30, "label": "?"} for id in ids]) + "broken\n" + '{"age": 1e999, "id": "late"}\n'
     rows = predictions(model, "-", "--id", "id", input=text)
     assert [row["id"] for row in rows] == ["a,b", "'=1+1", "'@x", "-5", "two\\nlines", "\\x1b[2J", "7", "", "late"]
     assert [bool(row["probability"]) for row in rows] == [True] * 7 + [False] * 2

@@ -8,7 +8,6 @@ import pytest
 
 import stream_logreg
 from stream_logreg import Refusal
-from stream_logreg.features.description import numbers_have_only_slopes
 from stream_logreg.records import causes
 from stream_logreg.settings import Settings
 from tests.memory import InMemory

@@ -36,11 +36,12 @@ def in_memory(files):
     return [ROWS, PANDAS, POLARS, PANDAS.to_dict("records"), PANDAS.astype(object), as_read, PANDAS.convert_dtypes()]
 
 
-def test_each_value_has_one_name(model):
+def test_each_value_has_one_name():
+    model = stream_logreg.learn(ROWS, plain=True, **OPTIONS)
     assert model.summary["rejected"] == 0
     assert set(model.weights) == {
         *("user_id=12345678902", "user_id=12345678903", "user_id=7", "token_id=aB", "token_id=Ab", "token_id=x"),
-        *("os=IOS", "os=Android", "os=?", "city=Zürich", "price", "member=true", "member=false"),
+        *("os=IOS", "os=Android", "city=Zürich", "price", "member=true", "member=false"),
         next(f"city={row['city']}" for row in ROWS if row["city"].lower().startswith("new")),
         next(f"city={row['city']}" for row in ROWS if row["city"].lower().startswith("stra")),
         *("seen=2024-01-02T03:04:05.25", "seen=1969-12-31", "sent=2024-01-01T23:00:00", "sent=2024-06-01T10:30:00"),
@@ -86,7 +87,10 @@ def test_numbers_that_are_declared_categorical_are_categories(tmp_path):
     frame = pd.DataFrame({"store": pd.Categorical([3, 14, None] * 20), "label": [0, 1, 1] * 20})
     frame.to_parquet(tmp_path / "a.parquet")
     for data in (frame, tmp_path / "a.parquet", frame.assign(mixed=["a", 1, None] * 20), pa.table(frame)):
-        assert {name for name in stream_logreg.learn(data).weights if "mixed" not in name} == {"store=3", "store=14"}
+        assert {name for name in stream_logreg.learn(data, plain=True).weights if "mixed" not in name} == {
+            "store=3",
+            "store=14",
+        }
 
 
 def test_a_model_of_sparse_features_scores_their_names_alike_everywhere(tmp_path):

@@ -63,7 +63,7 @@ def test_the_tables_are_what_their_script_writes():
 
 def test_letters_that_unicode_added_later_are_not_in_words():
     """U+11F04 is a letter from Unicode 15, which Python 3.12 has."""
-    assert InMemory(text=["t"]).features([{"t": "a\U00011f04b", "label": 1}]) == [{"t~a": 1, "t~b": 1}]
+    assert InMemory(text=["t"], plain=True).features([{"t": "a\U00011f04b", "label": 1}]) == [{"t~a": 1, "t~b": 1}]
 
 
 def test_kinds_of_space_are_one_and_ids_stay_exact():

@@ -30,7 +30,7 @@ def test_the_scanner_agrees_with_the_json_module(records, escaped, indent):
     ("record", "expected"),
     [
         ({"age": 41, "country": "DE", "member": True}, {"age": 41, "country=DE": 1, "member=true": 1}),
-        ({"user": {"plan": "pro"}, "items": [{"n": 2}]}, {"user.plan=pro": 1, "items[0].n": 2}),
+        ({"user": {"plan": "pro"}, "items": [{"n": 2}]}, {"user.plan=pro": 1, "items[].n": 2}),
         ({"tags": ["a", "b", "a"], "v": [0.1, 0.2]}, {"tags=a": 1, "tags=b": 1, "v[0]": 0.1, "v[1]": 0.2}),
         ({"a": None, "b": "", "c": math.nan, "d": [], "e": {}}, {}),
         (
@@ -39,7 +39,11 @@ def test_the_scanner_agrees_with_the_json_module(records, escaped, indent):
         ),
         (
             {"flag": "TRUE", "title": "Hello, hello WÖRLD_1 日本"},
-            {"flag=true": 1, "title~hello": 1, "title~wörld_1": 1, "title~日本": 1},
+            {"flag=true": 1}
+            | {
+                f"title~{w}": 1
+                for w in ("hello", "wörld_1", "日", "本", "hello hello", "hello wÖrld_1", "wÖrld_1 日", "日本")
+            },
         ),
     ],
 )
@@ -49,7 +53,7 @@ def test_features_are_named_as_documented(record, expected):
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="İΣ"), max_size=40))
 def test_words_are_those_that_a_regular_expression_finds(text):
-    (found,) = InMemory(text=["t"]).features([{"t": text, "label": 1}])
+    (found,) = InMemory(text=["t"], plain=True).features([{"t": text, "label": 1}])
     assert set(found) == {f"t~{word.lower()}" for word in re.findall(r"\w+", text)}
 
 
@@ -80,17 +84,17 @@ def test_words_are_those_that_a_regular_expression_finds(text):
 )
 def test_a_bad_record_is_rejected_and_its_neighbours_are_not(line, cause):
     good = {"x": 2, "c": "a", "label": 0}
-    assert InMemory().features([good, line, good]) == [{"x": 2, "c=a": 1}, cause, {"x": 2, "c=a": 1}]
+    assert InMemory(number=["x"]).features([good, line, good]) == [{"x": 2, "c=a": 1}, cause, {"x": 2, "c=a": 1}]
 
 
-def test_a_field_keeps_the_kind_of_its_first_accepted_value():
+def test_each_value_is_read_by_its_own_shape():
     records = [
         {"n": "text"},
         {"n": 1, "c": "a", "label": 1},
         {"n": " 2.5", "c": 3, "label": 1},
         {"n": "NA", "label": 1},
     ]
-    assert InMemory().features(records) == [causes.NO_LABEL, {"n": 1, "c=a": 1}, {"n": 2.5, "c=3": 1}, {}]
+    assert InMemory().features(records) == [causes.NO_LABEL, {"n": 1, "c=a": 1}, {"n": 2.5, "c": 3}, {}]
 
 
 def test_the_last_of_a_repeated_key_wins_and_is_counted():

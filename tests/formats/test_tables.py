@@ -120,17 +120,21 @@ def test_a_mistyped_field_in_an_option_is_refused(tmp_path):
         learn(write(tmp_path / "a.csv", CLEAN), ignore=["devise"])
 
 
-def test_leading_rows_decide_each_kind(tmp_path):
+def test_each_cell_is_read_by_its_own_shape(tmp_path):
     rows = [
-        {"hex": ["25830098", "1e500123", "ab12cd34"][n % 3], "n": [n, "NA"][n % 2], "country": ["NA", "DE"][n % 2]}
-        | {"zip": f"0{n}", "ad_id": n % 5, "kids": ["0", "1", "2", "3+"][n % 4], "late": 2.5 if n > 1050 else None}
+        {
+            "hex": ["25830098", "1e500123", "ab12cd34", "0000aa11", "f00dcafe1"][n % 5],
+            "n": [n, "NA"][n % 2],
+            "country": ["NA", "DE"][n % 2],
+        }
+        | {"zip": f"0{n % 50}", "ad_id": n % 5, "kids": ["0", "1", "2", "3+"][n % 4], "late": 2.5 if n > 1050 else None}
         | {"typo": "x" if n == 7 else n, "label": n % 2}
         for n in range(1100)
     ]
     model = learn(write(tmp_path / "a.csv", rows))
-    assert [name for name, kind in model.description.kinds().items() if kind == "number"] == ["n", "late", "typo"]
-    assert {"hex=1e500123", "zip=012", "ad_id=3", "kids=3+"} <= set(weights(model))
-    assert model.rejects == {"not a number": 1}
+    assert {name for name, kind in model.kinds().items() if kind == "number"} == {"n", "kids", "late", "typo"}
+    assert {"hex=1e500123", "hex=25830098", "zip=012", "ad_id=3", "kids=3+", "typo=x"} <= set(weights(model))
+    assert not model.rejects
 
 
 def rows_of(path):

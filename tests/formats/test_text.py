@@ -37,7 +37,7 @@ def test_words_are_those_that_a_regular_expression_finds():
         return "".join(chance.choices("".join(chance.choices(alphabets, k=2)), k=chance.choice([1, 2, 5, 9, 16, 40])))
 
     texts = ["".join(word() + chance.choice(gaps) for _ in range(chance.randint(1, 8))) for _ in range(5000)]
-    found = InMemory(text=["t"]).features([{"t": text, "label": 1} for text in texts])
+    found = InMemory(text=["t"], plain=True).features([{"t": text, "label": 1} for text in texts])
     assert [set(names) for names in found] == [
         {f"t~{word}" for word in re.findall(r"\w+", text.lower())} for text in texts
     ]

@@ -21,5 +21,7 @@ def test_a_tables_rows_become_the_objects_that_a_library_reads_back(tmp_path):
     found = [
         json.loads(chunk.data[a:b].tobytes()) for chunk in chunks for a, b in zip(chunk.starts, chunk.ends, strict=True)
     ]
-    assert found == [{name: value for name, value in row.items() if value not in ("", "NA")} for row in expected] + [{}]
-    assert all(type(row["n"]) is int for row in found if abs(row.get("n", 0.5)) % 1 == 0 and abs(row["n"]) < 3000)
+    expected = [row | {"n": str(row["n"])} if row["n"] == 2**53 + 2 else row for row in expected]  # to keep its digits
+    assert found == [{name: value for name, value in row.items() if value != ""} for row in expected] + [{"n": "NA"}]
+    numbers = [row["n"] for row in found if not isinstance(row.get("n", ""), str)]
+    assert all(type(number) is int for number in numbers if number % 1 == 0 and abs(number) < 3000)

@@ -70,7 +70,7 @@ def test_bins_have_readable_names_and_catch_a_curve():
     names = ["age in [32, 45.3)", "age in [32, 45.3)", "age in (-4, -2.83]", "age is 0", "age in [1450, 2050)"]
     assert [list(features)[1] for features in found] == names
     records = [{"age": record["age"], "label": 32 <= record["age"] < 64} for record in clicks(20_000)]
-    assert loss(records, bins=True) < loss(records) / 5
+    assert max(loss(records, bins=True, plain=True), loss(records)) < loss(records, plain=True) / 5
 
 
 def test_crosses_are_named_and_catch_an_interaction():

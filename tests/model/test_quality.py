@@ -13,9 +13,15 @@ from tests.support import clicks, needs_shared, weights
 @needs_shared
 def test_public_sets_beat_the_peers_with_no_tuning():
     losses = quality.public_losses()
-    assert quality.ratio_to_vw(losses) <= 0.68
-    assert all(losses[name] <= 1.03 * best for name, (_, _, best) in quality.SETS.items())
-    assert quality.ratio_to_vw(quality.public_losses(bins=True)) <= 0.56
+    plain = quality.public_losses(plain=True)
+    assert quality.ratio_to_vw(losses) <= 0.52 and quality.ratio_to_vw(plain) <= 0.68
+    assert all(losses[name] <= min(best, 1.01 * plain[name]) for name, (_, _, best) in quality.SETS.items())
+
+
+@needs_shared
+def test_raw_sets_beat_offline_models_of_prepared_features(tmp_path):
+    ratios = [quality.raw_losses(name, tmp_path)[1] / min(peers) for name, (_, *peers) in quality.RAW_SETS.items()]
+    assert np.exp(np.log(ratios).mean()) <= 0.99 and max(ratios) <= 1.04
 
 
 def test_badly_scaled_coefficients_are_recovered():

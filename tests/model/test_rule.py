@@ -51,7 +51,9 @@ def test_the_default_rule_equals_its_plain_reference(seed):
         record |= {"rare": float(number % 97 == 50), "age": None if number % 7 == 3 else record["age"]}
     records[seed * 400]["price"] = 1e6
     reference = DefaultRule()
-    assert InMemory().learn(records) == pytest.approx([reference.learn(record) for record in records], abs=1e-5)
+    assert InMemory(plain=True).learn(records) == pytest.approx(
+        [reference.learn(record) for record in records], abs=1e-5
+    )
 
 
 @pytest.mark.parametrize(

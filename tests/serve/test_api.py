@@ -38,7 +38,9 @@ def test_single_small_and_large_requests_give_the_commands_numbers(client, check
 
 def test_a_bad_record_in_a_list_leaves_its_neighbours_alone(client):
     good, text = client.post("/predict", json=RECORD).json(), json.dumps(RECORD)
-    answers = client.post("/predict", content=f'[{text}, 7, {{"price": "a,\\nb"}}, {{"a" 1}}, {text}, {{}}]').json()
+    answers = client.post(
+        "/predict", content=f'[{text}, 7, {{"site": "a,\\nb", "price": 1e999}}, {{"a" 1}}, {text}, {{}}]'
+    ).json()
     assert answers[0] == answers[4] == good
     assert [answer["probability"] for answer in answers[1:4]] == [None] * 3
     assert "price" in answers[2]["error"] and "intercept" in answers[5]["warning"]
@@ -57,7 +59,7 @@ def test_strange_requests_do_not_change_later_answers(client):
     ("query", "body", "status"),
     [
         ("", b"", 422),
-        ("", b'{"price": "dear"}', 422),
+        ("", b'{"price": 1e999}', 422),
         ("", b'{"site": "\xff"}', 422),
         ("", b"[" * 5000, 400),
         ("?threshold=nan", b"{}", 400),
@@ -106,7 +108,7 @@ def test_metrics(client, checkpoint):
 def test_openapi_describes_the_answers(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert paths.keys() == {"/predict", "/weights", "/status", "/healthz", "/metrics"}
-    for body in (RECORD, [RECORD, 1, {}], {"price": "dear"}):
+    for body in (RECORD, [RECORD, 1, {}], {"price": 1e999}):
         response = client.post("/predict", json=body)
         described = paths["/predict"]["post"]["responses"][str(response.status_code)]
         schema = described["content"]["application/json"]["schema"]

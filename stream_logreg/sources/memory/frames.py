@@ -1,5 +1,6 @@
 """pandas and Polars frames, and anything else that exports Arrow, to Chunks."""
 
+import math
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -38,11 +39,12 @@ def frame_chunks(frame: Any) -> Iterator[Chunk]:
 
     names, pandas = column_names(frame), sys.modules.get("pandas")
     if pandas and isinstance(frame, pandas.DataFrame):
-        try:
-            table = pa.table([pa.array(column, from_pandas=True) for _, column in frame.items()], names)
-        except (pa.ArrowException, TypeError, OverflowError):  # a column of mixed objects
-            yield from dict_chunks(_as_dicts(frame, names))
+        columns = [_arrow_column(column) for _, column in frame.items()]
+        if any(column is None for column in columns):
+            rows = zip(*(column for _, column in frame.items()), strict=True)
+            yield from dict_chunks(dict(zip(names, row, strict=True)) for row in rows)
             return
+        table = pa.table(columns, names)
     else:
         table = pa.table(frame)
     format, before = ArrowColumns(table.schema), 0
@@ -51,13 +53,18 @@ def frame_chunks(frame: Any) -> Iterator[Chunk]:
         before += len(part)
 
 
-def _as_dicts(frame: Any, names: list[str]) -> Iterator[dict[str, Any]]:
-    """A pandas frame's rows. The values of a categorical column are categories, even if they are numbers."""
-    codes = [kind == "category" and kind.categories.dtype.kind in "iuf" for kind in frame.dtypes]
-    columns = [
-        c.cat.rename_categories(str) if is_code else c for (_, c), is_code in zip(frame.items(), codes, strict=True)
-    ]
-    return (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+def _arrow_column(column: Any) -> Any:
+    """Of pandas. One that mixes words and numbers goes as text, as in a table; other mixtures give None."""
+    import pyarrow as pa
+
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        values = column.astype(object).where(column.notna(), "").tolist()
+        is_flat = all(
+            isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)) for value in values
+        )
+        return pa.array([str(value).encode(errors="surrogatepass") for value in values]) if is_flat else None
 
 
 def _labels(frame: Any) -> list[Any]:
