@@ -55,7 +55,8 @@ def _objects(scanned: Scanned, reader: FieldReader) -> Texts:
         log.warning("Not sent: %s line %d: %s", scanned.chunk.origin, line, NAMES[cause])
     cells = numbers_in(scanned.data, scanned.cells, scanned.chunk.format.marks)
     is_id = reader.bindings_of([scanned.names.name(row) for row in range(scanned.name_count)])["is_id"] != 0
-    is_exact = (abs(cells["number"]) < 2**53) | (cells["length"] < len(str(2**53))) & np.isfinite(cells["number"])
+    size = abs(cells["number"])
+    is_exact = (size < 2**53) | (np.isfinite(size) & (abs(cells["length"] - np.log10(size + 1) - 1) > 1))
     is_number = (cells["type"] == NUMERAL) & is_exact & ~is_id[cells["name"]]
     ways = np.where(is_number, AS_NUMBER, AS_TEXT)
     ways[cells["name"] == UNNAMED] = LEFT_OUT

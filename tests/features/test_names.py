@@ -8,6 +8,7 @@ import pytest
 
 import stream_logreg
 from stream_logreg import Refusal
+from stream_logreg.features.description import numbers_are_single_entries
 from stream_logreg.records import causes
 from stream_logreg.settings import Settings
 from tests.memory import InMemory
@@ -156,9 +157,9 @@ def test_a_model_of_sparse_keys_scores_records_that_have_few_of_them():
 
 
 def test_an_option_that_short_cuts_do_not_know_turns_them_off():
-    assert numbers_have_only_slopes(Settings(alpha=0.1, ignore=["a"]))
-    assert not numbers_have_only_slopes(Settings(bins=True))
-    assert not numbers_have_only_slopes(Settings(cross=["a,b"]))
+    assert numbers_are_single_entries(Settings(alpha=0.1, ignore=["a"]))
+    assert not numbers_are_single_entries(Settings(bins=True))
+    assert not numbers_are_single_entries(Settings(cross=["a,b"]))
 
 
 def test_fields_keep_the_order_of_the_columns_whichever_has_a_value_first(tmp_path):

@@ -51,7 +51,7 @@ def test_features_are_named_as_documented(record, expected):
     assert InMemory(text=["title"]).features([record | {"label": 1}]) == [expected]
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="İΣ"), max_size=40))
+@given(st.text(st.characters(codec="utf-8", exclude_characters="İΣ", exclude_categories=["Cn"]), max_size=40))
 def test_words_are_those_that_a_regular_expression_finds(text):
     (found,) = InMemory(text=["t"], plain=True).features([{"t": text, "label": 1}])
     assert set(found) == {f"t~{word.lower()}" for word in re.findall(r"\w+", text)}

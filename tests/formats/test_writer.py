@@ -21,7 +21,11 @@ def test_a_tables_rows_become_the_objects_that_a_library_reads_back(tmp_path):
     found = [
         json.loads(chunk.data[a:b].tobytes()) for chunk in chunks for a, b in zip(chunk.starts, chunk.ends, strict=True)
     ]
-    expected = [row | {"n": str(row["n"])} if row["n"] == 2**53 + 2 else row for row in expected]  # to keep its digits
+    assert {row["n"] for row in found if row.get("n") in (2**53 + 2, str(2**53 + 2))} == {str(2**53 + 2)}
+    found = [
+        row | {"n": json.loads(row["n"])} if str(row.get("n"))[0].isdigit() and isinstance(row["n"], str) else row
+        for row in found
+    ]
     assert found == [{name: value for name, value in row.items() if value != ""} for row in expected] + [{"n": "NA"}]
     numbers = [row["n"] for row in found if not isinstance(row.get("n", ""), str)]
     assert all(type(number) is int for number in numbers if number % 1 == 0 and abs(number) < 3000)

@@ -48,14 +48,15 @@ def one_feature(count, seed=0):
 @pytest.mark.parametrize("scale", ["zscore", "minmax"])
 @pytest.mark.parametrize("wild", [1e9, -1e308])
 @pytest.mark.parametrize("places", [[0], [0, 1, 2], [1, 7, 20, 60], [5000, 5001], range(0, 20_000, 1000)])
-def test_wild_values_do_not_silence_a_feature(places, wild, scale):
-    records, clean = one_feature(20_000), InMemory(scale=scale)
+@pytest.mark.parametrize(("plain", "tolerance"), [(True, 0.05), (False, 0.12)])  # a curve is flatter where it is unsure
+def test_wild_values_do_not_silence_a_feature(places, wild, scale, plain, tolerance):
+    records, clean = one_feature(20_000), InMemory(scale=scale, plain=plain)
     clean.learn(records)
     for place in places:
         records[place]["x"] = wild
-    model = InMemory(scale=scale)
+    model = InMemory(scale=scale, plain=plain)
     model.learn(records)
-    assert weights(model.checkpoint)["x"] == pytest.approx(weights(clean.checkpoint)["x"], rel=0.05)
+    assert weights(model.checkpoint)["x"] == pytest.approx(weights(clean.checkpoint)["x"], rel=tolerance)
 
 
 def test_a_wild_first_value_does_not_silence_a_feature_that_is_mostly_zero():

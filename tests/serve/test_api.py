@@ -108,7 +108,7 @@ def test_metrics(client, checkpoint):
 def test_openapi_describes_the_answers(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert paths.keys() == {"/predict", "/weights", "/status", "/healthz", "/metrics"}
-    for body in (RECORD, [RECORD, 1, {}], {"price": 1e999}):
+    for body in (RECORD, [RECORD, 1, {}], {"site": "x" * 5000}):
         response = client.post("/predict", json=body)
         described = paths["/predict"]["post"]["responses"][str(response.status_code)]
         schema = described["content"]["application/json"]["schema"]
