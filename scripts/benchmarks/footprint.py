@@ -42,8 +42,8 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
 
 def _large_model(folder: Path, features: int) -> Iterator[Row]:
     source, path = folder / "features.csv", folder / "benchmark.ckpt"
-    numbers = pl.int_range(features, eager=True)
-    pl.DataFrame({"user_id": numbers, "label": numbers % 2}).write_csv(source)
+    numbers = pl.int_range(2 * features, eager=True)  # each id comes twice, or else it would not be kept
+    pl.DataFrame({"user_id": numbers // 2, "label": numbers % 2}).write_csv(source)
     took, memory = _learn(source)
     checkpoint = read_checkpoint(path)
     pause = min(seconds(lambda: write_checkpoint(path, checkpoint)) for _ in range(2))
@@ -52,7 +52,7 @@ def _large_model(folder: Path, features: int) -> Iterator[Row]:
     size = path.stat().st_size / 1e6
     note = f"{memory} MB; a save of {size:.0f} MB pauses {pause:.2f} s; "
     note += f"resuming {resumed:.2f} s; `weights --top 20` {top:.2f} s"
-    yield Row(f"{features:,} features", features, features / took, note=note)
+    yield Row(f"{features:,} features", 2 * features, 2 * features / took, note=note)
 
 
 def _learn(source: Path, **environment: Any) -> tuple[float, int]:

@@ -2,20 +2,18 @@
 
 import numpy as np
 
+from stream_logreg.model.benefit import rest, saves_less_than, start_afresh
 from stream_logreg.model.effects import fit_lines, numbers_in_groups
 from stream_logreg.model.groups import CURVE, NO_GROUP
 from stream_logreg.model.state import LEARNERS, ModelState
-from stream_logreg.native.arrays import Floats, Integers, Table
+from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.records.readings import INTEGER, KNOT
 
 _STEADY_TREND, _ONE_WAY, _LEAST_CHANGES = 0.97, 0.98, 12
 _KNOT_REACH = 4.0  # spreads from the middle
 _LEAST_FOR_KNOTS = 32  # values
-_LEAST_EVIDENCE, _MOST_EVIDENCE = 3000.0, 30_000.0  # as sums of p(1 − p)
 _LEAST_BENEFIT = 0.5 * 0.03**2  # what a bend of 0.03 in the log-odds would be worth
 _FEW_INTEGERS, _RECORDS_TO_TELL = 0.002, 1 << 13
-_LEAST_REST, _REST_PER_SLOT = 1 << 23, 32  # records before a reading is tried again
-_CURVE_SUMS = ("h", "es", "ex", "hss", "hsx", "hxx")
 
 
 def review_curves(model: ModelState, may_bend: bool) -> Table:
@@ -25,12 +23,11 @@ def review_curves(model: ModelState, may_bend: bool) -> Table:
     readings, bits = own[:, None] + 1 + np.arange(len(CURVE)), 1 << np.arange(len(CURVE))
     was_on = groups["derives"][own, None] & bits != 0
 
-    is_idle = was_on & (groups["h"][readings] >= _LEAST_EVIDENCE) & (_benefit(groups[readings]) < _LEAST_BENEFIT)
+    is_idle = was_on & saves_less_than(_LEAST_BENEFIT, groups[readings])
     if model.learned >= _RECORDS_TO_TELL:
         is_idle |= was_on & (groups["share"][readings] < _FEW_INTEGERS * groups["share"][own, None])
-    groups["retry_at"][readings[is_idle]] = model.learned + max(_LEAST_REST, _REST_PER_SLOT * model.size)
     is_rising = _is_rising(groups[own])
-    is_on = (groups["retry_at"][readings] <= model.learned) & may_bend
+    is_on = (groups["retry_at"][readings] <= model.learned) & ~is_idle & may_bend
     is_on[is_rising, : CURVE.index(INTEGER)] = False
     has_moved = _place_knots(groups, own, scales)
     is_on[:, CURVE.index(KNOT)] &= groups["knot_gap"][own] > 0
@@ -41,18 +38,9 @@ def review_curves(model: ModelState, may_bend: bool) -> Table:
     groups["gain"][own[is_rising]], groups["gain"][own[~is_rising & (groups["is_rising"][own] > 0)]] = 0, 1
     groups["derives"][own], groups["is_rising"][own] = is_on @ bits, is_rising
 
-    fading = _MOST_EVIDENCE / np.maximum(groups["h"], _MOST_EVIDENCE)
-    dropped = readings[is_dropped]
-    fading[dropped] = groups["mean"][dropped] = groups["centred_on"][dropped] = 0
-    for name in _CURVE_SUMS:
-        groups[name] *= fading
+    rest(model, readings[is_idle])
+    start_afresh(groups, dropped := readings[is_dropped])
     return np.isin(model.slots["group"][: model.size], dropped)
-
-
-def _benefit(sums: Table) -> Floats:
-    """What a reading has saved in loss, beyond what a steeper slope would have, for each unit of evidence."""
-    slope = sums["hsx"] / np.maximum(sums["hxx"], 1e-9)
-    return (sums["es"] - slope * sums["ex"] + (sums["hss"] - slope * sums["hsx"]) / 2) / np.maximum(sums["h"], 1e-9)
 
 
 def _is_rising(sums: Table) -> Table:

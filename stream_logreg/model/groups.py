@@ -19,7 +19,7 @@ OCTAVES_ON, KNOTS_ON, INTEGERS_ON, AS_CODE = 1, 2, 4, 8  # in the number's `deri
 # Over the records that were studied. They add, so workers' can be pooled.
 SUMS = (
     *("records", "terms"),  # since the last review. Group 0 counts every record
-    # Of a curve: with e for y − p, h for p(1 − p), s for what it adds to the log-odds and x for the scaled number.
+    # Of a curve or of pairs: e is y − p, h is p(1 − p), s is its part of the log-odds, and x the scaled number.
     *("h", "es", "ex", "hss", "hsx", "hxx"),
     # Of a number: with v for its value less `origin`, and t for the record's place in the stream.
     *("n", "v", "t", "vv", "vt", "tt", "rises", "falls"),
@@ -36,7 +36,7 @@ GROUP = np.dtype(
         *((name, "f8") for name in ("low", "high", "knot_gap")),
         *((name, "u2") for name in ("field", "partner", "reading", "is_expected")),  # its field has "missing"
         ("number", "i8"),  # the key of the number that it belongs to, or 0
-        ("retry_at", "i8"),  # for a curve's reading that is off, in records learned
+        ("retry_at", "i8"),  # for a reading that is off, in records learned
         ("share", "f8"),  # of the records, at the last review
         ("presence", "f8"),  # the same, from before any thinning
         ("gradients", "f8"),  # the gain's G

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_logreg.features.fields import NO_FIELD
+from stream_logreg.model.benefit import fade_evidence
 from stream_logreg.model.curves import review_curves
 from stream_logreg.model.eviction import keep_only
 from stream_logreg.model.groups import (
@@ -14,7 +15,7 @@ from stream_logreg.model.groups import (
     new_groups,
 )
 from stream_logreg.model.state import INTERCEPT, NEXT_REVIEW, UNSCALED, ModelState
-from stream_logreg.model.values import read_as_codes, thin_unique_values
+from stream_logreg.model.values import drop_idle_pairs, read_as_codes, thin_unique_values
 from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.records.readings import (
     BARE,
@@ -46,7 +47,8 @@ def review(model: ModelState, settings: Settings) -> None:
     forgotten = read_as_codes(model)
     if not settings.is_plain:
         terms = _measure_shares(model)
-        forgotten |= review_curves(model, not settings.l1) | thin_unique_values(model)
+        forgotten |= review_curves(model, not settings.l1) | thin_unique_values(model) | drop_idle_pairs(model)
+        fade_evidence(model.groups)
         _centre(model, _choose_centred(model.groups, terms, not settings.l1))
     if forgotten.any():
         keep_only(model, np.flatnonzero(~forgotten))

@@ -33,13 +33,25 @@ class Features(NamedTuple):
     rules: Table
 
 
-@rare
+@inline
 def add_entry(entries: Table, first: int, at: int, parts: NameParts, features: Features) -> int:
     """Entry `at` of the record whose entries start at `first`. Each of these may also give ABSENT or MUST_GROW."""
     entry, partner = item(entries, at), 0
     if entry.reading == CROSS or entry.reading == GAP:  # noqa: SIM109
         partner = entries[first + entry.length].field if entry.reading == CROSS else entry.start
     group = _group_of(features, entry.field, partner, entry.reading)
+    return (
+        _add_entry(entries, first, at, parts, features, group, partner)
+        if _admits(features, group, entry.key)
+        else ABSENT
+    )
+
+
+@rare
+def _add_entry(
+    entries: Table, first: int, at: int, parts: NameParts, features: Features, group: int, partner: int
+) -> int:
+    entry = item(entries, at)
     slot = _add(features, entry.key, group, entry.field, entry.reading, float(entry.length))
     if slot > ABSENT:
         features.slots[slot].partner = partner
@@ -74,6 +86,11 @@ def _group_of(features: Features, field: int, partner: int, reading: int) -> int
     return look_up(features.by_reading, mix(as_word(field) | as_word(partner) << 16 | as_word(reading) << 32, 0))
 
 
+@inline
+def _admits(features: Features, group: int, key: int) -> bool:
+    return key >> SAMPLE_SHIFT & (1 << item(features.groups, group).thinning) - 1 == 0
+
+
 @kernel
 def index_groups(keys: Integers, numbers: Integers, index: Table) -> None:
     for number in numbers:
@@ -83,7 +100,7 @@ def index_groups(keys: Integers, numbers: Integers, index: Table) -> None:
 @rare
 def _add(features: Features, key: int, group: int, field: int, reading: int, value: float) -> int:
     number, rule = features.counters[FEATURES], features.rules[0]
-    if key >> SAMPLE_SHIFT & (1 << features.groups[group].thinning) - 1:
+    if not _admits(features, group, key):
         return ABSENT
     if number == len(features.slots) or 2 * number > len(features.by_key):
         return MUST_GROW

@@ -21,7 +21,7 @@ from stream_logreg.native.lanes import (
 )
 from stream_logreg.native.machine import item
 from stream_logreg.native.spans import mix
-from stream_logreg.records.readings import INTEGER, OCTAVE
+from stream_logreg.records.readings import OCTAVE, PAIR
 
 GAIN_RATE, GAIN_KEEP, LEAST_GAIN, GREATEST_GAIN = 0.2, 0.99999, 0.05, 4.0
 FIRST_GAIN_GRADIENTS = 0.03
@@ -62,8 +62,8 @@ def study(terms: Table, state: Parameters, p: float, y: float, weight: float, ga
             x = scaled(item(state.scales, slot.scale), item(state.scales, slot.scale).previous)
         if slot.group == NO_GROUP or group.last_studied == now:
             continue
-        if OCTAVE <= slot.reading <= INTEGER:
-            _note_curve(group, error, curvature, x)
+        if OCTAVE <= slot.reading <= PAIR:
+            _note_benefit(group, error, curvature, x * (slot.reading != PAIR))
         elif group.number and slot.scale != UNSCALED:
             _note_trend(group, item(state.scales, slot.scale).previous, now)
         if gains_move and not group.is_rising:
@@ -95,7 +95,7 @@ def _move_mean(groups: Table, number: int, deviation: Lanes) -> Lanes:
 
 
 @inline
-def _note_curve(group: np.record, error: float, curvature: float, x: float) -> None:
+def _note_benefit(group: np.record, error: float, curvature: float, x: float) -> None:
     group.h += curvature
     group.es += error * group.part
     group.ex += error * x

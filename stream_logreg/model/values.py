@@ -1,18 +1,21 @@
-"""What a review makes of a field's values: that they are codes, or that they never recur."""
+"""What a review makes of a field's values: that they are codes, never recur, or are pairs that add nothing."""
 
 import re
 
 import numpy as np
 
+from stream_logreg.model.benefit import rest, saves_less_than
 from stream_logreg.model.groups import AS_CODE, CURVE, NO_GROUP, SAMPLE_SHIFT
 from stream_logreg.model.names import names_of
 from stream_logreg.model.state import ModelState
 from stream_logreg.native.arrays import Integers, Table
-from stream_logreg.records.readings import SLOPE, VALUE
+from stream_logreg.records.readings import PAIR, SLOPE, VALUE
 
 _CODE = re.compile(r"=(?:0\d+|(?=\S*\d)(?=\S*[A-Za-z])[\w.-]+)$")
 _LEAST_CODES, _LEAST_CODE_SHARE, _NAMES_READ = 4, 0.005, 200
 _MANY_VALUES, _SAMPLED_VALUES, _FEW_REPEATS = 1000, 200, 0.03
+_SHUT = 30  # a thinning that lets next to nothing through
+_LEAST_BENEFIT_OF_PAIRS = 0.005  # they are many, and some of what they seem to save is their words' doing
 
 
 def read_as_codes(model: ModelState) -> Table:
@@ -53,9 +56,17 @@ def thin_unique_values(model: ModelState) -> Table:
     repeats = 1 - values / np.maximum(seen, 1)
     is_unique = (values >= _MANY_VALUES) & (repeats < _FEW_REPEATS)
     is_unique[NO_GROUP] = False
-    groups["thinning"][repeats > 2 * _FEW_REPEATS] = 0
+    groups["thinning"][(repeats > 2 * _FEW_REPEATS) & (groups["retry_at"] <= model.learned)] = 0
     if not is_unique.any():
         return np.zeros(model.size, bool)
     halvings = np.frexp(values[is_unique] / _SAMPLED_VALUES)[1] - 1
-    groups["thinning"][is_unique] = np.minimum(groups["thinning"][is_unique] + halvings, 30)
+    groups["thinning"][is_unique] = np.minimum(groups["thinning"][is_unique] + halvings, _SHUT)
     return is_unique[of_slot] & (counts <= 1) & ~is_sampled()
+
+
+def drop_idle_pairs(model: ModelState) -> Table:
+    """Returns their slots."""
+    is_idle = (model.groups["reading"] == PAIR) & saves_less_than(_LEAST_BENEFIT_OF_PAIRS, model.groups)
+    model.groups["thinning"][is_idle] = _SHUT
+    rest(model, np.flatnonzero(is_idle))
+    return is_idle[model.slots["group"][: model.size]]

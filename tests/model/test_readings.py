@@ -149,3 +149,11 @@ def test_arrays_frames_and_sparse_matrices_score_as_dicts_do(tmp_path):
     model = stream_logreg.learn(frame.assign(label=y))
     expected = model.log_odds(frame.to_dict("records"))
     assert model.log_odds(frame) == pytest.approx(expected) and model.log_odds(X) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("order_matters", [False, True])
+def test_pairs_of_words_stay_only_if_they_help(order_matters):
+    words, model = np.random.default_rng(0).integers(40, size=(40_000, 3)), InMemory()
+    z = np.sin(words * 12.99).sum(axis=1) / 2 + order_matters * np.sin(words[:, 0] * 40.0 + words[:, 1])
+    model.learn(labelled(z, note=[f"w{a} w{b} w{c}" for a, b, c in words]))
+    assert ("note~w1 w2" in weights(model.checkpoint)) == order_matters
