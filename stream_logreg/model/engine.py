@@ -69,7 +69,7 @@ class Engine:
             self._terms = new_terms(max(len(self._terms.items), _TERMS_AT_ONCE), len(batch))
         parts, mode = self._name_parts(batch), ADDING
         while first < len(batch):
-            records = batch.records[first : first + self._records_until_review(batch.pass_number)]
+            records = batch.records[first : first + self._records_until_review(batch, first)]
             count, outcome = find_terms(records, batch.entries, parts, self.features, self._terms, self._is_met, mode)
             self.update(records[:count], self._terms, log_odds[first : first + count], batch.pass_number)
             first, mode = first + count, RESUMED if outcome == NEEDS_SLOTS else ADDING
@@ -144,10 +144,10 @@ class Engine:
         assert batch.fields
         return NameParts(batch.data, batch.fields, bin_names_if(self.settings.bins))
 
-    def _records_until_review(self, pass_number: int) -> int:
+    def _records_until_review(self, batch: Batch, first: int) -> int:
         """Having made any that is due. Records that were learned before can't show how a field is best read."""
-        if pass_number or not self._reviews:
-            return 1 << 62
+        if batch.pass_number or not self._reviews or batch.records["cause"][first:].all():  # a reject changes nothing
+            return len(batch)
         self.review_if_due()
         return int(self.model.counters[NEXT_REVIEW]) - self.model.learned
 

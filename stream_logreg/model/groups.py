@@ -16,9 +16,10 @@ SAMPLE_SHIFT = 32  # thinning goes by a key's upper bits, since the index goes b
 CURVE = (OCTAVE, KNOT, INTEGER)
 OCTAVES_ON, KNOTS_ON, INTEGERS_ON, AS_CODE = 1, 2, 4, 8  # in the number's `derives`
 
-# Over the records that were studied. They add, so workers' can be pooled.
+# Over the records that were studied. They add, so workers' can be pooled. Group 0 counts every record, and its v is
+# their weights.
 SUMS = (
-    *("records", "terms"),  # since the last review. Group 0 counts every record
+    *("records", "terms"),  # since the last review
     # Of a curve or of pairs: e is y − p, h is p(1 − p), s is its part of the log-odds, and x the scaled number.
     *("h", "es", "ex", "hss", "hsx", "hxx"),
     # Of a number: with v for its value less `origin`, and t for the record's place in the stream.

@@ -41,8 +41,8 @@ def is_due(learned: int) -> bool:
 def study(terms: Table, state: Parameters, p: float, y: float, weight: float, gains_move: bool) -> None:
     """To be called when a record has been scored, and not yet learned."""
     slots, groups, now = state.slots, state.groups, state.counters[LEARNED]
+    weight = _relative_weight(groups[NO_GROUP], weight)
     shares, error, curvature = load_wide(state.blend, 0), weight * (y - p), weight * p * (1 - p)
-    groups[NO_GROUP].records += 1
     intercept = widen(load_narrow(slots, INTERCEPT, WEIGHTS))
     for at in range(len(terms)):
         term = item(terms, at)
@@ -70,6 +70,15 @@ def study(terms: Table, state: Parameters, p: float, y: float, weight: float, ga
             _learn_gain(group, error * group.part)
         group.records, group.part, group.last_studied = group.records + 1, 0.0, now
     groups[NO_GROUP].part = 0.0
+
+
+@inline
+def _relative_weight(all_records: np.record, weight: float) -> float:
+    """Count a record. Weights that are all large are no more evidence than weights that are all 1."""
+    all_records.records += 1
+    all_records.n += 1
+    all_records.v += weight
+    return weight * all_records.n / all_records.v
 
 
 @inline

@@ -54,6 +54,7 @@ REMEDIES = {
     INFINITE: "--ignore",
     NOT_A_NUMBER: "--ignore, or --category on a new model",
     BAD_WEIGHT: "--weight",
+    BAD_TIME: "--time or --date",
     TOO_MANY_FEATURES: "--ignore or --max-features",
     LONG_NAME: "--ignore or --text",
 }

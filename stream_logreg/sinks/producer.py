@@ -22,10 +22,10 @@ _TOO_LARGE = (errors.MessageSizeTooLargeError.errno, errors.RecordListTooLargeEr
 class Producer:
     """Each batch has sequence numbers, by which the broker drops one that it is sent again."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, metadata: TopicMetadata) -> None:
         self._cluster, self.delivered = cluster, 0
-        self._metadata: TopicMetadata | None = patiently(cluster.metadata)
-        self._partitions, self._sent = cycle(self._metadata.leaders), Counter[int]()
+        self._metadata: TopicMetadata | None = metadata
+        self._partitions, self._sent = cycle(metadata.leaders), Counter[int]()
         self._identity = patiently(self._identify, _DELIVERY_SECONDS)
         self._batch_bytes = 900 << 10  # within a topic's usual limit
 

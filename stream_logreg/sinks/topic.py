@@ -12,7 +12,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import Texts
 from stream_logreg.sinks.producer import Producer
 from stream_logreg.sources.kafka.address import Address, host_and_port, parse_address
-from stream_logreg.sources.kafka.cluster import Cluster, MissingTopic, patiently
+from stream_logreg.sources.kafka.cluster import Cluster, MissingTopic, TopicMetadata, patiently
 from stream_logreg.sources.kafka.security import Security, read_security
 from stream_logreg.sources.kafka.wire.connection import CLIENT_ID
 
@@ -27,9 +27,9 @@ def send_messages(
     """Send each record in order, at most `rate` a second, and return how many once all are acknowledged."""
     address, security = parse_address(url), read_security(config)
     with Cluster(address, security) as cluster:
-        if not patiently(lambda: _exists(cluster)):
+        if not (metadata := patiently(lambda: _metadata_if_any(cluster))):
             _create(address, security)
-        producer = Producer(cluster)
+        producer = Producer(cluster, metadata or patiently(cluster.metadata))
         try:
             for texts in _paced(messages, rate) if rate else messages:
                 producer.send(texts)
@@ -40,12 +40,11 @@ def send_messages(
         return producer.delivered
 
 
-def _exists(cluster: Cluster) -> bool:
+def _metadata_if_any(cluster: Cluster) -> TopicMetadata | None:
     try:
-        cluster.metadata()
+        return cluster.metadata()
     except MissingTopic:
-        return False
-    return True
+        return None
 
 
 def _create(address: Address, security: Security) -> None:

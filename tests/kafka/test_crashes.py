@@ -17,12 +17,12 @@ RESTARTS = {6: signal.SIGKILL, 13: signal.SIGTERM}
 
 
 def produce(broker, partitions, done):
-    """Send the same records to each topic until `done`. Each has a feature of its own, which counts it."""
+    """Send the same records to each topic until `done`. Each two have a feature of their own, which counts them."""
     client, sent = producer(broker, reconnect_backoff_max_ms=200, compression_type="lz4"), []
     while not done.wait(0.05):
         client.poll(0)  # or delivery reports fill its queue
         for record in clicks(10, seed=len(sent)):
-            sent.append(record | {"id": f"r{len(sent)}"})
+            sent.append(record | {"id": f"r{len(sent) // 2}"})
             for topic, count in partitions.items():
                 client.produce(topic, *messages(sent[-1:]), partition=len(sent) % count)
     assert client.flush(120) == 0
@@ -57,7 +57,7 @@ def test_each_record_counts_once_through_kills_and_broker_restarts(broker, tmp_p
     assert weights(one) == weights(replayed)
     assert one.model.learned == six.model.learned == len(sent)
     assert counts(six) == counts(replayed)
-    assert [count for name, count in counts(six).items() if name.startswith("id=")] == [1] * len(sent)
+    assert [count for name, count in counts(six).items() if name.startswith("id=")] == [2] * (len(sent) // 2)
 
 
 def await_progress(learners):

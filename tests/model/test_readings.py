@@ -157,3 +157,24 @@ def test_pairs_of_words_stay_only_if_they_help(order_matters):
     z = np.sin(words * 12.99).sum(axis=1) / 2 + order_matters * np.sin(words[:, 0] * 40.0 + words[:, 1])
     model.learn(labelled(z, note=[f"w{a} w{b} w{c}" for a, b, c in words]))
     assert ("note~w1 w2" in weights(model.checkpoint)) == order_matters
+
+
+def test_records_that_all_weigh_a_lot_keep_their_curves():
+    records, z = raw_events(10_000)
+    heavy = [record | {"w": 1000} for record in records]
+    assert excess_loss(heavy, z, weight="w") < excess_loss(heavy, z, weight="w", plain=True) / 2
+
+
+def test_a_reject_does_not_bring_a_review_forward():
+    records, (clean, spoiled) = raw_events(1024)[0], (InMemory(), InMemory())
+    clean.learn(records)
+    spoiled.learn([*records, {"label": "pending"}])
+    assert weights(clean.checkpoint) == weights(spoiled.checkpoint)
+
+
+@pytest.mark.parametrize("digits", [6, 8, 12])
+def test_hex_ids_that_are_all_digits_get_no_slope(digits):
+    random = np.random.default_rng(0)
+    ids = [f"{number:0{digits}x}" for number in random.integers(16**digits, size=2000)]
+    model = stream_logreg.learn(labelled(np.zeros(10_000), device=random.choice(ids, 10_000)))
+    assert any(each.isdecimal() for each in ids) and "device" not in model.weights and not model.summary["rejected"]
