@@ -72,9 +72,11 @@ def _jars() -> Path:
 class LocalKafka:
     """A broker whose settings, data and log are in `folder`. It comes back on the same port with the same data."""
 
+    java_options = ("-Xmx512m", "-XX:+UseSerialGC")
+
     def __init__(self, folder: Path, wanted_port: int = 0) -> None:
         self.folder = folder.absolute()
-        self._wanted_port = wanted_port
+        self._wanted_port, self.cluster_id = wanted_port, base64.urlsafe_b64encode(uuid.uuid4().bytes).decode()[:-2]
         self._settings = self.folder / "server.properties"
         self._pid = self.folder / "pid"
         self._log = self.folder / "broker.log"
@@ -106,14 +108,14 @@ class LocalKafka:
         }
 
     def format_options(self) -> list[str]:
-        return []
+        return ["--standalone"]
 
     def start(self) -> None:
         if self.running():
             return
         if missing := missing_tools():
             raise BrokerError(f"Not installed: {', '.join(missing)}. The broker needs Java 17 or later, and Maven.")
-        java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-cp", f"{_jars()}/*"]
+        java = ["java", *self.java_options, "-cp", f"{_jars()}/*"]
         if not (self.folder / "data" / "meta.properties").exists():
             self._format(java)
         with self._pid.open("w") as pid, self._log.open("w") as log:
@@ -161,9 +163,8 @@ class LocalKafka:
     def _format(self, java: list[str]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         self._settings.write_text("".join(f"{name}={value}\n" for name, value in self.settings().items()))
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        options = [f"--cluster-id={cluster}", f"--config={self._settings}", *self.format_options()]
-        _run(*java, "-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", "format", "--standalone", *options)
+        options = [f"--cluster-id={self.cluster_id}", f"--config={self._settings}", *self.format_options()]
+        _run(*java, "-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", "format", *options)
 
     def _await_start(self) -> None:
         deadline = time.monotonic() + 120

@@ -1,5 +1,6 @@
 """Lengths of time as people type and read them."""
 
+import math
 import re
 from datetime import UTC, datetime
 
@@ -17,8 +18,16 @@ def parse_duration(text: str, option: str) -> float:
 
 
 def show_duration(seconds: float) -> str:
-    unit = next((unit for unit in "dhm" if seconds >= 2 * _SECONDS[unit]), "s")
-    return f"{max(seconds, 0) / _SECONDS[unit]:.0f}{unit}"
+    return f"{max(seconds, 0) / _SECONDS[_unit(seconds)]:.0f}{_unit(seconds)}"
+
+
+def round_up(seconds: float) -> float:
+    """To a length that is shown exactly."""
+    return math.ceil(seconds / _SECONDS[_unit(seconds)]) * _SECONDS[_unit(seconds)]
+
+
+def _unit(seconds: float) -> str:
+    return next((unit for unit in "dhm" if seconds >= 2 * _SECONDS[unit]), "s")
 
 
 def parse_time(text: str) -> float:

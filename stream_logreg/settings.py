@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from pathlib import Path
+from time import time_ns
 from typing import Any
 
 from stream_logreg.errors import Refusal
@@ -157,6 +158,7 @@ class RunOptions:
     group: str | None = None
     kafka_config: Path | None = None
     labels: str | None = None  # the source of late labels
+    began: int = field(default_factory=time_ns, compare=False)
 
 
 def option(name: str) -> str:

@@ -26,9 +26,9 @@ def environment(**extra):
     return os.environ | {"PYTHONPATH": str(ROOT)} | extra
 
 
-def run(*arguments, fails=False, env=None, timeout=180, **options):
+def run(*arguments, fails=False, env=None, timeout=180, before=(), **options):
     """Run the command to its end. It must succeed, or else fail cleanly if `fails`."""
-    command = [*COMMAND, *map(str, arguments)]
+    command = [*before, *COMMAND, *map(str, arguments)]
     result = subprocess.run(
         command, capture_output=True, text=True, env=environment(**env or {}), timeout=timeout, **options
     )

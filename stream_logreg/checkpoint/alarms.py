@@ -41,4 +41,6 @@ def alarms_in_force(checkpoint: Checkpoint, path: Path) -> list[Alarm]:
 
 def pin_of(alarms: list[Alarm]) -> float | None:
     """The checkpoint from before all of these faults."""
-    return min((alarm.pinned or 0.0 for alarm in alarms), default=0.0) or None
+    if not alarms or not all(alarm.pinned for alarm in alarms):
+        return None
+    return min(alarms, key=lambda alarm: (alarm.last_seen, alarm.pinned or 0)).pinned

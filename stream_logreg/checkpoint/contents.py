@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import msgspec
 
+from stream_logreg.checkpoint.join import JOIN, ShortWait
 from stream_logreg.checkpoint.notes import Alarm, Doubt, DriftNote, Gaps, LabelCounts, RollbackNote, SeekNote
-from stream_logreg.checkpoint.positions import JOIN
 from stream_logreg.features.description import Description, Kind
 from stream_logreg.model.metrics import progressive
 from stream_logreg.model.state import ModelState
@@ -26,7 +26,9 @@ class Checkpoint:
     rejects: dict[str, int] = field(default_factory=dict)  # by cause
     repeats: int = 0  # records in which a key or word came twice
     zero_weight: int = 0  # records that were passed over for that
+    skipped_files: dict[str, int] = field(default_factory=dict)  # in the latest run, by reason
     saved_at: float | None = None  # seconds since 1970
+    rank: float = 0.0  # orders a model's saves: the same, except that it rises even when the clock steps back
 
     alarms: list[Alarm] = field(default_factory=list)
     drift: list[DriftNote] = field(default_factory=list)
@@ -51,6 +53,11 @@ class Checkpoint:
     def rejected(self) -> int:
         return sum(self.rejects.values())
 
+    @property
+    def short_wait(self) -> ShortWait | None:
+        delays = getattr(self.positions.get(JOIN), "delays", None)
+        return delays.short_wait if delays else None
+
     def kinds(self) -> dict[str, Kind]:
         return self.description.kinds(self.model.trimmed().slots)
 
@@ -66,6 +73,8 @@ class Checkpoint:
     def summary(self) -> dict[str, Any]:
         counts = {"learned": self.model.learned, "rejected": self.rejected, "features": self.model.size - 1}
         details = {"rejects": dict(self.rejects), "repeats": self.repeats, "zero_weight": self.zero_weight}
+        details["skipped_files"] = dict(self.skipped_files)
         joined = getattr(self.positions.get(JOIN), "counts", None)  # stored, or at work
-        join = {"join": msgspec.structs.asdict(joined)} if joined else {}
+        short_wait = self.short_wait and self.short_wait.message
+        join = {"join": msgspec.structs.asdict(joined), "short_wait": short_wait} if joined else {}
         return counts | progressive(self.model) | details | join | {"saved_at": self.saved_at}

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from stream_logreg.checkpoint.alarms import pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.paths import HISTORY, beside, replacing
+from stream_logreg.checkpoint.paths import HISTORY, beside, link, replacing
 from stream_logreg.model.metrics import summarise
 
 MOST_KEPT = 16
 _OLD_SECONDS = 30 * 86400  # one checkpoint this old is enough
-_SAVES_OF_ROOM = 2
+_SAVES_OF_ROOM, _ROOM_FOR_SMALL_FILES = 2, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,23 @@ class HistoryItem:
     recent_base_log_loss: float | None
     under_alarm: bool
     pinned: float | None  # the checkpoint that stood in for it
+    rank: float
     model_id: str = ""
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> "HistoryItem":
         model, alarms = checkpoint.model, checkpoint.alarms
         overall, recent = summarise(model.lifetime), summarise(model.recent)
-        losses = overall["log_loss"], recent["log_loss"], recent["base_log_loss"]
         return cls(
-            checkpoint.saved_at or 0.0, model.learned, *losses, bool(alarms), pin_of(alarms), checkpoint.model_id
+            saved_at=checkpoint.saved_at or 0.0,
+            learned=model.learned,
+            log_loss=overall["log_loss"],
+            recent_log_loss=recent["log_loss"],
+            recent_base_log_loss=recent["base_log_loss"],
+            under_alarm=bool(alarms),
+            pinned=pin_of(alarms),
+            rank=checkpoint.rank,
+            model_id=checkpoint.model_id,
         )
 
 
@@ -51,37 +59,36 @@ class History:
         """Oldest first. If the current checkpoint is given, only its own model's, and then itself."""
         found = []
         for file in self._folder.glob("*.ckpt"):
-            with suppress(OSError, ValueError, TypeError):  # just thinned out, or cut short by a crash
-                found.append(HistoryItem(**json.loads(file.with_suffix(".json").read_bytes())))
-        found.sort(key=lambda item: item.saved_at)
+            with suppress(OSError, ValueError, TypeError, KeyError):  # just thinned out, or cut short by a crash
+                figures = json.loads(file.with_suffix(".json").read_bytes())
+                found.append(HistoryItem(**{"rank": figures["saved_at"]} | figures))
+        found.sort(key=lambda item: item.rank)
         if not current:
             return found
         return [*(each for each in found if each.model_id == current.model_id and each != current), current]
 
-    def keep(self, current: HistoryItem) -> None:
+    def keep(self, current: HistoryItem, pinned: Collection[float | None]) -> None:
         """Give the current checkpoint a second name, on disk before a save takes its first."""
+        self.thin(current, pinned)  # first, since even this needs a little room
         self._folder.mkdir(exist_ok=True)
-        file = self.file(current.saved_at)
-        file.unlink(missing_ok=True)
-        try:
-            file.hardlink_to(self._path)
-        except OSError:  # a file system without hard links
-            with replacing(file) as temporary:
-                shutil.copy(self._path, temporary)
-        with replacing(file.with_suffix(".json")) as temporary:
+        link(self.file(current.saved_at), self._path)
+        with replacing(self.file(current.saved_at).with_suffix(".json")) as temporary:
             temporary.write_text(json.dumps(asdict(current)))
 
-    def thin(self, pinned: Collection[float | None]) -> None:
+    def thin(self, newest: HistoryItem, pinned: Collection[float | None]) -> None:
         """Down to the bound, and further if the disk would otherwise have no room for the next save."""
-        times = [item.saved_at for item in self.items()]
-        kept = {self.file(time).stem for time in (*times, *pinned) if time}
+        times = {item.rank: item.saved_at for item in self.items(newest)}
+        kept = {self.file(time).stem for time in (*times.values(), *pinned) if time}
         for stray in self._folder.glob("[0-9]*"):
             if ".".join(stray.name.split(".")[:2]) not in kept or stray.suffix == ".tmp":
                 stray.unlink()
-        while (len(times) > MOST_KEPT or self._is_short_of_room()) and (time := least_missed(times, pinned)):
-            times.remove(time)
-            self.file(time).unlink()
-            self.file(time).with_suffix(".json").unlink()
+        spared = [rank for rank, time in times.items() if time in pinned]
+        while (rank := least_missed(sorted(times), spared)) and (len(times) > MOST_KEPT or self._is_short_of_room()):
+            self.drop(times.pop(rank))
+
+    def drop(self, saved_at: float) -> None:
+        self.file(saved_at).unlink(missing_ok=True)
+        self.file(saved_at).with_suffix(".json").unlink(missing_ok=True)
 
     def claim(self, model_id: str) -> None:
         """A model must not inherit the history of one that was deleted or replaced, which may yet be wanted."""
@@ -91,7 +98,8 @@ class History:
             self._folder.rename(aside)
 
     def _is_short_of_room(self) -> bool:
-        return shutil.disk_usage(self._folder).free < _SAVES_OF_ROOM * self._path.stat().st_size
+        size = max(file.stat().st_size for file in (self._path, *self._folder.glob("*.ckpt")) if file.exists())
+        return shutil.disk_usage(self._folder).free < _SAVES_OF_ROOM * size + _ROOM_FOR_SMALL_FILES
 
 
 def least_missed(times: list[float], pinned: Collection[float | None]) -> float | None:
@@ -108,4 +116,4 @@ def least_missed(times: list[float], pinned: Collection[float | None]) -> float 
 
 def is_undone(item: HistoryItem, checkpoint: Checkpoint) -> bool:
     """Whether a rollback went back past it."""
-    return any(each.to < item.saved_at < each.at for each in checkpoint.rollbacks)
+    return any(each.undone[0] < item.rank <= each.undone[1] for each in checkpoint.rollbacks)

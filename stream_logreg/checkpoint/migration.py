@@ -10,7 +10,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from stream_logreg.checkpoint.positions import JOIN, SHUFFLE
+from stream_logreg.checkpoint.join import JOIN, LABEL, new_clocks
+from stream_logreg.checkpoint.positions import SHUFFLE
 from stream_logreg.features.description import Kind
 from stream_logreg.model.state import SLOT, ModelState
 from stream_logreg.native.arrays import Table
@@ -47,7 +48,9 @@ def _from_version_1(old: Json) -> Json:
     order = notes.get("order")
     return {
         **{name: old[name] for name in ("rejects", "repeats", "saved_at")},
-        **{name: notes.get(name, []) for name in ("alarms", "drift", "seeks", "rollbacks")},
+        **{name: notes.get(name, []) for name in ("alarms", "drift", "seeks")},
+        "rollbacks": [each | {"undone": (each["to"], each["at"])} for each in notes.get("rollbacks", [])],
+        "rank": old["saved_at"] or 0.0,
         "settings": settings | {"plain": True},
         "model": _model(old["model"], kinds, settings),
         "model_id": "",
@@ -58,7 +61,7 @@ def _from_version_1(old: Json) -> Json:
             "width": width or None,
             "order": list(kinds),
         },
-        "positions": {key: _position(key, each) for key, each in old["positions"].items() if each},
+        "positions": {key: _position(key, each, settings) for key, each in old["positions"].items() if each},
         "label_counts": order and {"negatives": order["counts"][0], "positives": order.pop("counts")[1]} | order,
         "gaps": _gaps(notes["guard"], list(kinds)) if "guard" in notes else None,
     }
@@ -115,25 +118,38 @@ def _gaps(guard: Json, names: list[str]) -> Json:
     return {"now": guard["now"], "signals": signals}
 
 
-def _position(key: str, old: Json) -> Json:
+def _position(key: str, old: Json, settings: Json) -> Json:
     if key == SHUFFLE:
         return old | {"type": "shuffle", "ranks_every_line": True}
+    if key.startswith("kafka:"):
+        return old | {"type": "topic"}
     if key != JOIN:
-        return old | {"type": "topic" if key.startswith("kafka:") else "file"}
-    rejects = old["rejects"]
+        return old | {"type": "file", "is_distinctive": old["known_length"] > old["opening_length"]}
+    rejects, labels = old["rejects"], _filled(np.zeros(len(old["labels"]), LABEL), old["labels"])
+    labels["stamp"] = labels["time"]
     unlearned = _batch(dict(zip(("records", "entries", "data"), rejects["arrays"], strict=True)) | rejects)
-    return {name: old[name] for name in ("counts", "labels", "seen", "horizon", "first_negative")} | {
+    return {name: old[name] for name in ("counts", "seen", "horizon", "first_negative")} | {
         "type": "join",
+        "labels": labels,
+        "needs_label": settings["label"] != "label",
         "waiting": [{"events": _batch(each), "ids": each["ids"], "times": each["times"]} for each in old["waiting"]],
         "unlearned": unlearned | {"partitions": rejects["partitions"]},
-        "event_clocks": old["feeds"].get("events"),
-        "label_clocks": old["feeds"].get("labels"),
+        "event_clocks": _clocks(old["feeds"].get("events")),
+        "label_clocks": _clocks(old["feeds"].get("labels")),
     }
 
 
+def _clocks(old: Json | None) -> Json | None:
+    return old and old | {"clocks": _filled(new_clocks(len(old["clocks"])), old["clocks"])}
+
+
+def _filled(new: Table, old: Table) -> Table:
+    for name in set(new.dtype.names or ()) & set(old.dtype.names or ()):
+        new[name] = old[name]
+    return new
+
+
 def _batch(old: Json) -> Json:
-    records, entries = np.zeros(len(old["records"]), RECORD), old["entries"].view(ENTRY).copy()
-    for name in set(RECORD.names or ()) & set(old["records"].dtype.names):
-        records[name] = old["records"][name]
+    records, entries = _filled(np.zeros(len(old["records"]), RECORD), old["records"]), old["entries"].view(ENTRY).copy()
     entries["field"] = np.maximum(entries["field"] - _UNNAMED_FIELDS + 1, 1)
     return {"records": records, "entries": entries, "data": old["data"], "origin": old["origin"]}

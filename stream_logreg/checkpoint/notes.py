@@ -33,6 +33,7 @@ class SeekNote(Note, frozen=True):
 class RollbackNote(Note, frozen=True):
     at: float
     to: float  # when the restored checkpoint was saved
+    undone: tuple[float, float]  # the ranks of that checkpoint and of the one that was replaced
     skipped: bool
     what: str
 

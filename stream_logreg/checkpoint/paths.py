@@ -10,7 +10,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.settings import URL
 
 # The suffixes of the files that belong with a checkpoint.
-LOCK, HISTORY, REJECTS, LIVE = "lock", "history", "rejects.jsonl", "live.json"
+LOCK, HISTORY, REJECTS, LIVE, DAMAGED = "lock", "history", "rejects.jsonl", "live.json", "damaged"
 
 
 def check_is_local(path: Path) -> None:
@@ -45,6 +45,15 @@ def replacing(path: Path) -> Iterator[Path]:
         _sync(path.parent)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def link(new: Path, existing: Path) -> None:
+    new.unlink(missing_ok=True)
+    try:
+        new.hardlink_to(existing)
+    except OSError:  # a file system without hard links
+        with replacing(new) as temporary:
+            shutil.copy(existing, temporary)
 
 
 def _sync(path: Path) -> None:

@@ -33,5 +33,6 @@ def parse_past_time(text: str, option: str) -> float:
 def item_at(items: list[HistoryItem], when: float) -> HistoryItem:
     """The last one saved by then."""
     if earlier := [item for item in items if item.saved_at <= when + _ROUNDING]:
-        return earlier[-1]
-    raise Refusal(f"The history goes back to {show_time(items[0].saved_at)} only. `stream-logreg status` lists it.")
+        return max(earlier, key=lambda item: item.saved_at)
+    oldest = min(item.saved_at for item in items)
+    raise Refusal(f"The history goes back to {show_time(oldest)} only. `stream-logreg status` lists it.")

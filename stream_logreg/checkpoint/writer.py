@@ -1,42 +1,39 @@
 """A checkpoint that is open for writing, which one process at a time may have."""
 
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
-
-import filelock
 
 from stream_logreg.checkpoint.alarms import accepted_file
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint, write_checkpoint
 from stream_logreg.checkpoint.history import History
-from stream_logreg.checkpoint.paths import LIVE, LOCK, REJECTS, beside, check_is_local
+from stream_logreg.checkpoint.lock import locked
+from stream_logreg.checkpoint.paths import LIVE, REJECTS, beside, check_is_local
 from stream_logreg.errors import Refusal
+
+_LEAST_STEP = 1e-3  # seconds
 
 
 class CheckpointWriter:
-    """A context manager that holds the lock. The system frees it when the process dies, however it dies."""
+    """A context manager that holds the lock."""
 
     def __init__(self, path: Path) -> None:
         check_is_local(path)
         self._model_on_disk: str | None = None
         self._is_claimed = False
         self.path = path.resolve() if path.is_symlink() else path
-        self._lock = filelock.FileLock(beside(path, LOCK), blocking=False)
+        self._lock = ExitStack()
 
     def __enter__(self) -> Self:
         if self.path.is_dir():
             raise Refusal(f"{self.path} is a folder. Name a file for the checkpoint.")
-        try:
-            self._lock.acquire()
-        except filelock.Timeout:
-            raise Refusal(
-                f"{self.path} is locked: another learner is using it. Stop that, or name another file."
-            ) from None
+        self._lock.enter_context(locked(self.path))
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._lock.release()
+        self._lock.close()
 
     def read(self) -> Checkpoint | None:
         """None if there is no file."""
@@ -56,4 +53,5 @@ class CheckpointWriter:
 
     def save(self, checkpoint: Checkpoint) -> None:
         checkpoint.saved_at = time.time()
+        checkpoint.rank = max(checkpoint.saved_at, checkpoint.rank + _LEAST_STEP)
         write_checkpoint(self.path, checkpoint)

@@ -25,8 +25,16 @@ def lately(summary: dict[str, Any]) -> str:
 
 
 def rejects(summary: dict[str, Any]) -> str:
-    by_cause = ", ".join(f"{count:,} {cause}" for cause, count in summary["rejects"].items())
-    return f"{summary['rejected']:,}" + (f" ({by_cause})" if by_cause else "")
+    return _by_cause(summary["rejects"], "")
+
+
+def skipped_files(summary: dict[str, Any]) -> str:
+    return _by_cause(summary["skipped_files"], " of the files")
+
+
+def _by_cause(counts: dict[str, int], of: str) -> str:
+    each = ", ".join(f"{count:,} {cause}" for cause, count in counts.items())
+    return f"{sum(counts.values()):,}{of}" + (f" ({each})" if each else "")
 
 
 def ago(moment: float | None) -> str:

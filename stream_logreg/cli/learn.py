@@ -2,6 +2,7 @@ import logging
 import signal
 import threading
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 EXAMPLE = "learn customers.csv --label Churn --ignore customerID -c churn.ckpt"
 
 _MOST_DOUBTS = 10
+_ONE_REQUEST_SECONDS = 1.0  # `timeout` and other wrappers signal the process, and then its group
 
 log = logging.getLogger("stream_logreg")
 
@@ -98,12 +100,15 @@ def command(
 
 
 def _stop_on_signals() -> threading.Event:
-    """The first signal saves and stops. A second one kills, which is safe too."""
-    stop = threading.Event()
+    """The first signal saves and stops. A later one kills, which is safe too."""
+    stop, times = threading.Event(), []
 
     def request_stop(number: int, frame: Any) -> None:
+        times.append(monotonic())
         stop.set()
-        signal.signal(number, signal.SIG_DFL)
+        if times[-1] - times[0] > _ONE_REQUEST_SECONDS:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
 
     signal.signal(signal.SIGINT, request_stop)
     signal.signal(signal.SIGTERM, request_stop)
@@ -124,6 +129,10 @@ def _report(summary: dict[str, Any], new: int, path: Path, stopped: bool) -> Non
         log.info("Those figures are from the first pass. To see what later passes did, `evaluate` on other records.")
     if summary["rejected"]:
         log.warning(f"Rejected {figures.rejects(summary)}. The latest are in {path}.rejects.jsonl.")
+    if summary.get("short_wait"):
+        log.warning(summary["short_wait"])
+    if summary["skipped_files"]:
+        log.info(f"Skipped {figures.skipped_files(summary)}.")
     if summary["zero_weight"]:
         log.info(f"{summary['zero_weight']:,} records had a weight of 0, and were passed over.")
     if summary["repeats"]:

@@ -50,5 +50,7 @@ def main() -> None:
         app(prog_name="stream-logreg")
     except Refusal as refusal:
         sys.exit("Error: " + "\n".join(map(printable, str(refusal).split("\n"))))
+    except MemoryError as error:
+        sys.exit(printable(f"Error: Out of memory ({str(error) or 'no more to be had'}). What was saved is whole."))
     except OSError as error:
         sys.exit(printable(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}"))

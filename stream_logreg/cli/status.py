@@ -34,9 +34,11 @@ def _lines(status: dict[str, Any], places: list[str]) -> list[tuple[str, str]]:
         ("saved", figures.ago(status["saved_at"])),
         ("learned", f"{status['learned']:,} records, {status['features']:,} features"),
         ("rejected", figures.rejects(status)),
+        *([("skipped", figures.skipped_files(status))] if status["skipped_files"] else []),
         *([("passed", f"{status['zero_weight']:,} records of weight 0")] if status["zero_weight"] else []),
         *([("repeats", f"{status['repeats']:,} records repeated a key or word")] if status.get("repeats") else []),
         *([("join", _counts(status["join"]))] if status.get("join") else []),
+        *([("wait", status["short_wait"])] if status.get("short_wait") else []),
         ("overall", figures.overall(status)),
         ("recent", f"{figures.lately(status)}, over {status['recent']['records']:,} records"),
         *(("source", place) for place in earlier + places[-_MOST_SOURCES:]),
@@ -62,13 +64,13 @@ def _counts(counts: dict[str, Any]) -> str:
 def _history_table(status: dict[str, Any]) -> list[str]:
     from stream_logreg.checkpoint.times import show_time
 
-    rows = []
+    rows, healthy = [], next((item["rank"] for item in status["history"] if item["saved_at"] == status["pinned"]), 0)
     for item in status["history"]:
         marks = {
             "current": item["saved_at"] == status["saved_at"],
             "pinned": item["saved_at"] == status["pinned"],
             "under alarm": item["under_alarm"],
-            "suspect": item["saved_at"] > (status["pinned"] or 0) and status["alarms"] and not item["under_alarm"],
+            "suspect": item["rank"] > healthy and status["alarms"] and not item["under_alarm"],
             "rolled back": item["undone"],
         }
         losses = (figure(item[name]) for name in ("log_loss", "recent_log_loss", "recent_base_log_loss"))

@@ -79,7 +79,7 @@ RULES = np.dtype(
         (name, "i8")
         for name in (
             *("learning", "reads_label", "needs_label", "keeps_all", "spelling", "derives", "date_order"),
-            *("carried", "latest_time"),  # the roles whose values records keep, and a bound in ms
+            "carried",  # the roles whose values records keep
             *("most", "bins", "crosses"),  # features in a record
             *("point", "thousands"),
         )

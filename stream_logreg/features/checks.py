@@ -25,7 +25,8 @@ class OptionCheck(Check):
 
     def __init__(self, decoder: Decoder, remembered: Collection[str]) -> None:
         """The names in `remembered` options were checked when they were given, and this input may lack them."""
-        self._decoder, self._reader, self._remembered = decoder, decoder.reader, {*remembered, decoder.settings.label}
+        self._decoder, self._reader, self.earlier = decoder, decoder.reader, remembered
+        self.excused = {*remembered, decoder.settings.label}
         self._origin = ""
         self._names: list[str] = []
 
@@ -38,16 +39,16 @@ class OptionCheck(Check):
         if self._reader.purpose.label == "needed":
             needed += [("label", settings.label, IS_LABEL), ("weight", settings.weight, IS_WEIGHT)]
         for option, name, role in needed:
-            if name and not roles & role and "[" not in name:
+            if name and not roles & role and not chunk.format.may_have(name):
                 raise Refusal(no_such_field(name, columns, chunk.origin, option))
         for name in self._unmet():
             is_sure = chunk.is_alone or difflib.get_close_matches(name, columns, 1, 0.8)
-            if is_sure and "[" not in name:  # a list's places are not declared
+            if is_sure and not chunk.format.may_have(name):
                 raise Refusal(no_such_field(name, columns, chunk.origin, None))
 
     def decoded(self, scanned: Scanned, batch: Batch) -> None:
         if not self._origin and batch.records["id_length"].any():  # Vowpal Wabbit's tag goes by any name
-            self._remembered |= {self._reader.purpose.copied or "", self._decoder.settings.join_on or ""}
+            self.excused |= {self._reader.purpose.copied or "", self._decoder.settings.join_on or ""}
         if self._origin or not (unmet := self._unmet()) or not len(batch.accepted()):
             return
         self._origin, self._names = (
@@ -64,7 +65,7 @@ class OptionCheck(Check):
             raise Refusal(no_such_field(name, self._names, self._origin, None))
 
     def _unmet(self) -> list[str]:
-        return [name for name in self._reader.unmet_options() if name not in self._remembered]
+        return [name for name in self._reader.unmet_options() if name not in self.excused]
 
 
 class FamiliarityCheck(Check):

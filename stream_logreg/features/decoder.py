@@ -1,6 +1,5 @@
 """Chunks to Batches: a format's scanner, then the features."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from copy import copy
@@ -27,7 +26,6 @@ from stream_logreg.records.positions import Moves
 from stream_logreg.settings import Settings
 
 _SAMPLE_ROWS = 1000
-_DAY_MS = 86_400_000
 _MOST_ENTRIES_AT_ONCE = 480_000  # unless there are more cells. A larger array would be cleared anew each time
 
 
@@ -159,8 +157,6 @@ class Decoder:
             for row in range(scanned.name_count if self._sampled else 0):
                 context.bindings["date_order"][row] = self._sampled.get(scanned.names.name(row), 0)
             self._sampled_for = table
-        if self.reader.purpose.joined:
-            context.rules["latest_time"] = 1000 * time.time() + _DAY_MS
 
     def _date_orders(self, table: Format) -> dict[str, int]:
         """For a table's new columns, by those of its leading rows that would be learned."""

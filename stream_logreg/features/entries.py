@@ -51,13 +51,22 @@ def put_entry(
 @inline
 def keep_once(out: Output, at: int) -> int:
     """The end of the entries, without the one at `at` if its key is there already. The later value wins."""
-    entry = item(out.entries, at)
-    slot = entry.key & out.mask
+    first = first_alike(out, at)
+    if first < at:
+        out.entries[first].value, out.entries[first].scaling = out.entries[at].value, out.entries[at].scaling
+        out.records[out.row].repeats = 1
+    return at + (first == at)
+
+
+@inline
+def first_alike(out: Output, at: int) -> int:
+    """The record's first entry with the same key as the one at `at`, which may be itself."""
+    key = item(out.entries, at).key
+    slot = key & out.mask
     while item(out.key_set, slot) >= out.base + out.first:
-        earlier = out.entries[item(out.key_set, slot) - out.base]
-        if earlier.key == entry.key:
-            earlier.value, earlier.scaling, out.records[out.row].repeats = entry.value, entry.scaling, 1
-            return at
+        earlier = item(out.key_set, slot) - out.base
+        if item(out.entries, earlier).key == key:
+            return earlier
         slot = slot + 1 & out.mask
     put(out.key_set, slot, out.base + at)
-    return at + 1
+    return at

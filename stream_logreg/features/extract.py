@@ -164,7 +164,7 @@ def _judge(
             return UNKNOWN_LABEL, label_at
     elif rules.needs_label:
         return NO_LABEL, -1
-    if rules.carried & IS_JOINED_ON and not (record.id_length and 0 <= record.time <= rules.latest_time):
+    if rules.carried & IS_JOINED_ON and not (record.id_length and record.time >= 0):
         record.noted_length *= record.id_length != 0
         return BAD_TIME if record.id_length else NO_ID, -1
     if rules.learning and record.weight == 0:

@@ -14,8 +14,8 @@ from stream_logreg.settings import Settings
 # Classes besides 0 and 1. The first record with an OPEN value settles it as the negative one.
 UNKNOWN, OPEN = -2, 2
 
-_USUAL_POSITIVES = ["1", "true", "yes", "y"]
-_USUAL_NEGATIVES = ["false", "no", "n"]
+USUAL_POSITIVES = ["1", "true", "yes", "y"]
+USUAL_NEGATIVES = ["false", "no", "n"]
 _APOSTROPHE = ord("'")
 
 
@@ -32,8 +32,8 @@ class Labels:
         is_open = not negatives and not found
         # 0 and -1 are both usual negatives, but where both occur, one is a third class.
         classes = dict.fromkeys(["0", "-1"] if is_open and not positives else [], OPEN)
-        classes |= dict.fromkeys(negatives or found + ([] if positives else _USUAL_NEGATIVES), 0)
-        classes |= dict.fromkeys(positives or [value for value in _USUAL_POSITIVES if value not in negatives], 1)
+        classes |= dict.fromkeys(negatives or found + ([] if positives else USUAL_NEGATIVES), 0)
+        classes |= dict.fromkeys(positives or [value for value in USUAL_POSITIVES if value not in negatives], 1)
         pairs = [
             (_key_of(case), kind) for value, kind in classes.items() for case in {value.lower(), value.upper(), value}
         ]

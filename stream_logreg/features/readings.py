@@ -5,7 +5,7 @@ import numpy as np
 from stream_logreg.features.addresses import put_address
 from stream_logreg.features.bindings import LOOSE, NEW, Context
 from stream_logreg.features.calendar import NO_TIME
-from stream_logreg.features.entries import Output, keep_once, put_entry
+from stream_logreg.features.entries import Output, first_alike, keep_once, put_entry
 from stream_logreg.features.fields import ANY, CATEGORY, DATE, FOLDED, NUMBER, VERBATIM
 from stream_logreg.features.missing import is_missing, trimmed
 from stream_logreg.features.spelling import spell
@@ -123,7 +123,21 @@ def put_number(number: float, binding: np.record, entries: Table, used: int) -> 
 def put_sparse(data: Bytes, cell: np.record, binding: np.record, out: Output, used: int) -> tuple[int, int]:
     """A cell that brings its own name. Returns the verdict, and the end of the entries."""
     seed, reading = (0, BARE) if cell.name == ROOT else (binding.key + NAMESPACED, NAMESPACED)
-    return _put_named(data, cell.start, cell.length, cell.number, seed, reading, binding.field, out, used)
+    cause, stop = _put_named(data, cell.start, cell.length, cell.number, seed, reading, binding.field, out, used)
+    if stop == used or binding.spelling == VERBATIM:
+        return cause, stop if stop == used else keep_once(out, used)
+    first = first_alike(out, used)
+    return (ACCEPTED, stop) if first == used else (_add_to(out.entries[first], cell.number), used)
+
+
+@inline
+def _add_to(entry: np.record, number: float) -> int:
+    """A repeated feature is summed, as in Vowpal Wabbit."""
+    if np.isinf(entry.value + number):
+        return INFINITE
+    entry.value += number
+    entry.scaling = INDICATOR if entry.value == 1 else UNCENTRED
+    return ACCEPTED
 
 
 @inline
@@ -135,8 +149,7 @@ def _put_named(
     if not abs(number) > 0:  # zero is what an absent value means
         return ACCEPTED, used
     key, scaling = hash_bytes(data, start, length, seed), INDICATOR if number == 1 else UNCENTRED
-    put_entry(out.entries, used, key, number, scaling, reading, field, start, length)
-    return ACCEPTED, keep_once(out, used)
+    return ACCEPTED, put_entry(out.entries, used, key, number, scaling, reading, field, start, length)
 
 
 @rare
@@ -160,8 +173,8 @@ def _put_loose(
     if not is_number:
         data[stop], number = _EQUALS, 1.0 if end > start else 0.0
         stop = copy_bytes(data, start, end - start, data, stop + 1)
-    cause, used = _put_named(data, top, stop - top, number, 0, BARE, binding.field, out, used)
-    return cause, used, stop
+    cause, after = _put_named(data, top, stop - top, number, 0, BARE, binding.field, out, used)
+    return cause, keep_once(out, used) if after > used else used, stop
 
 
 @rare

@@ -15,16 +15,22 @@ from stream_logreg.settings import Settings
 # The formats in which each line is a record that stands alone, as it can in a message or a request.
 LINE_FORMATS: dict[str, type[TextFormat]] = {"jsonl": JsonLines, "libsvm": Libsvm, "vw": VowpalWabbit}
 
+JSON_ITEMS = "json"
 PARQUET_MAGIC = b"PAR1"
+
+ARCHIVE_SUFFIX = re.compile(r"\.(gz|zst|bz2|xz|zip)$")
 
 _BY_SUFFIX = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".vw": "vw"}
 _BY_SUFFIX |= {".libsvm": "libsvm", ".svm": "libsvm", ".svmlight": "libsvm"}
 _LOOKS = {
     "jsonl": re.compile(rb'\s*\{\s*["}]'),
     "libsvm": re.compile(rb"\s*([-+]?[\d.]+[ \t]+)?(\w+:[-+.\w]+[ \t]+)*\d+:[-+.\w]+\s*(#|$)"),
-    "vw": re.compile(rb"\s*([-+]?[\d.]+ +){0,3}('?[^\s|,;]*)?\|[^\s|]* +[^\s|]"),
+    "vw": re.compile(
+        rb"\s*(([-+]?[\d.][-+.\deE]*[ \t]+){1,3}[^\s|]*\s*|'[^\s|]*\s*|[^\s|,;]*)"  # the label's numbers, and the tag
+        rb"(\|[^\s|]*\s*)*\|[^\s|]*\s+[^\s|]"
+    ),
 }
-_OTHER_FILES = {b"PK\x03\x04": "a zip file or a spreadsheet", b"BZh9": "bzip2", b"\xfd7zXZ": "xz", b"Obj\x01": "Avro"}
+_OTHER_FILES = {b"PK\x03\x04": "a zip file in a pipe or in another archive", b"Obj\x01": "Avro"}
 
 
 def message_format(chosen: str | None) -> TextFormat:
@@ -51,13 +57,16 @@ def detect_format(head: bytes, name: str, chosen: str | None) -> str:
             raise Refusal(f"{name} is {what}, which is not read. Convert it to CSV, JSON Lines or Parquet.")
     if head.startswith((b"\xff\xfe", b"\xfe\xff")) or head[:200].count(0) > 3:
         raise not_utf8(name)
-    by_suffix = _BY_SUFFIX.get(PurePath(name.lower().removesuffix(".gz").removesuffix(".zst")).suffix)
+    by_suffix = _BY_SUFFIX.get(PurePath(ARCHIVE_SUFFIX.sub("", name.lower())).suffix)
     found = chosen or _by_content(head, by_suffix) or by_suffix or "csv"
-    if found in ("jsonl", "csv") and re.match(rb"\s*\[\s*[{\]]|\s*\{[ \t]*\r?\n\s*\"", head):
-        what = "one JSON array" if head.lstrip().startswith(b"[") else "indented JSON"
-        command = "jq -c '.[]'" if "array" in what else "jq -c ."
-        raise Refusal(f"{name} is {what}, not JSON Lines (an object on each line). Convert it with: {command} FILE")
+    if found in ("jsonl", "csv") and is_json_items(head):
+        return JSON_ITEMS
     return "csv" if found == "tsv" else found
+
+
+def is_json_items(head: bytes) -> bool:
+    """A JSON array, or indented objects."""
+    return bool(re.match(rb'\s*\[\s*(\{|\]\s*$|$)|\s*\{[ \t]*\r?\n\s*"', head))
 
 
 def _by_content(head: bytes, by_suffix: str | None) -> str | None:
@@ -72,4 +81,5 @@ def _by_content(head: bytes, by_suffix: str | None) -> str | None:
 
 def _is_pipe_table(lines: list[bytes]) -> bool:
     """A header such as `age | city | label`, where Vowpal Wabbit has a label or nothing."""
-    return bool(re.match(rb"\s*[^\W\d]", lines[0])) and len({line.count(b"|") for line in lines}) == 1
+    is_header = re.match(rb"\s*[^\W\d]", lines[0]) and not re.search(rb"\S:[-+]?\.?\d", lines[0])
+    return bool(is_header) and len({line.count(b"|") for line in lines}) == 1

@@ -1,9 +1,9 @@
 """The Chunk that a source gives, and the Format that finds its Cells."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from stream_logreg.records.causes import NO_ROOM
 from stream_logreg.records.cells import CELL
 from stream_logreg.records.names import NameTable
 from stream_logreg.records.positions import Moves, PositionAfter, no_position
+
+Name = TypeVar("Name", bound=str | None)
 
 
 class Frames(NamedTuple):
@@ -120,15 +122,20 @@ class Format(ABC):
     marks: Marks = PLAIN_MARKS  # how its text writes numbers
     sample: Chunk | None = None  # the leading rows, if its cells are UNTYPED
 
+    def may_have(self, name: str) -> bool:
+        """Though it is not among the `columns`: a list's places are not declared."""
+        return "[" in name
+
     @abstractmethod
-    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Scanned | None:
-        """None if there is no room for its names."""
+    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Iterable[Scanned] | None:
+        """Its records, in one part or several. None if there is no room for its names."""
 
 
 class TextFormat(Format):
     frame: Framer
     header = b""  # what comes before the first record
     header_lines = 0
+    between_records: bytes | None = None  # what may be, where a line end does not end a record
     _bytes_per_cell = 8.0
 
     @abstractmethod
@@ -142,12 +149,24 @@ class TextFormat(Format):
         """A first guess."""
         return int(chunk.size / self._bytes_per_cell) + 64
 
-    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Scanned | None:
+    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Iterable[Scanned] | None:
         data, room = chunk.data, self.cells_wanted(chunk)
         while True:
             records, cells = chunk.new_records(), np.empty(room, CELL)
             top = self.fill(data, chunk.size, records, cells, names)
             if top != -NO_ROOM:
-                return Scanned(chunk, names, data, top, records, cells) if top >= 0 else None
+                return [Scanned(chunk, names, data, top, records, cells)] if top >= 0 else None
             data, room = doubled(data, chunk.size), 2 * room
             self._bytes_per_cell = max(self._bytes_per_cell / 2, 1)
+
+
+def told_apart(names: Sequence[Name]) -> list[Name]:
+    """A repeated column's name gets a number, as in pandas: `a`, `a.1`, `a.2`."""
+    taken, last, found = set(names), dict[Name, int](), list(names)
+    for place, name in enumerate(names):
+        while name and name in last and found[place] in taken:
+            last[name] += 1
+            found[place] = cast(Name, f"{name}.{last[name]}")
+        taken.add(found[place])
+        last.setdefault(name, 0)
+    return found

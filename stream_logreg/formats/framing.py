@@ -1,5 +1,6 @@
 """Where records start and end: at line ends, except those inside a table's quoted cell."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,13 +25,18 @@ class Lines:
     newline: int = NEWLINE
 
     def __call__(self, data: Bytes, size: int, final: bool) -> Frames:
-        room = size // 64 + 16
-        while True:
-            found = np.empty((3, room), np.int64)
-            count, used, lines = _frame(data, size, final, self.delimiter, self.comment, self.newline, found)
-            if count < room:
-                return Frames(found[0, :count], found[1, :count], found[2, :count], used, lines)
-            room *= 8
+        return framed(lambda found: _frame(data, size, final, self.delimiter, self.comment, self.newline, found), size)
+
+
+def framed(fill: Callable[[Integers], tuple[int, int, int]], size: int) -> Frames:
+    """`fill` writes starts, ends and lines while there is room. It returns their count, and the rest of Frames."""
+    room = size // 64 + 16
+    while True:
+        found = np.empty((3, room), np.int64)
+        count, used, lines = fill(found)
+        if count < room:
+            return Frames(found[0, :count], found[1, :count], found[2, :count], used, lines)
+        room *= 8
 
 
 @kernel
@@ -103,7 +109,7 @@ def _end_of_quoted_row(
                 if closing < line_end:
                     at = closing
                 elif not _are_two_rows(data, start, line_end, last_line_end, delimiter, newline):
-                    inner_lines += _count(data, line_end, closing, newline)
+                    inner_lines += count_of(data, line_end, closing, newline)
                     at, line_end = closing, last_line_end
         at = find(data, at, line_end, delimiter) + 1
     return line_end, inner_lines
@@ -113,11 +119,11 @@ def _end_of_quoted_row(
 def _are_two_rows(data: Bytes, start: int, line_end: int, last_line_end: int, delimiter: int, newline: int) -> bool:
     """Tab-separated files are often unquoted: two lines with as many tabs are rows with stray quotes."""
     next_end = find(data, line_end + 1, last_line_end, newline)
-    return delimiter == TAB and 0 < _count(data, line_end, next_end, TAB) == _count(data, start, line_end, TAB)
+    return delimiter == TAB and 0 < count_of(data, line_end, next_end, TAB) == count_of(data, start, line_end, TAB)
 
 
 @rare
-def _count(data: Bytes, start: int, end: int, byte: int) -> int:
+def count_of(data: Bytes, start: int, end: int, byte: int) -> int:
     count = 0
     for at in range(start, end):
         count += byte_at(data, at) == byte

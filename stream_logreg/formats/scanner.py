@@ -29,7 +29,7 @@ class Scanner:
             self.names = NameTable(min(8 * self.names.capacity, _MOST_NAMES))
             had_all_the_room = self.names.capacity == _MOST_NAMES
         if scanned or len(chunk) == 1:
-            yield scanned or self._rejected(chunk)
+            yield from scanned or [self._rejected(chunk)]
             return
         for part in (chunk.part(0, len(chunk) // 2), chunk.part(len(chunk) // 2, len(chunk))):
             self.names = NameTable(_MOST_NAMES)

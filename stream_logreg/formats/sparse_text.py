@@ -1,5 +1,7 @@
 """LIBSVM and Vowpal Wabbit text, in which a record lists `name:value` for its features that are not zero."""
 
+import numpy as np
+
 from stream_logreg.formats.breaks import mark_breaks, new_breaks, next_break
 from stream_logreg.formats.format import TextFormat
 from stream_logreg.formats.framing import Lines
@@ -13,6 +15,7 @@ from stream_logreg.records.cells import NAMED, STRING, close_record, open_text_r
 from stream_logreg.records.names import OWN_LABEL, OWN_TAG, OWN_WEIGHT, ROOT, NameArrays, NameTable, meet_name
 
 _COLON, _BAR, _HASH, _APOSTROPHE = b":|#'"
+_LARGEST_BASE = 1e6
 _QID = word_of(b"qid:")
 
 
@@ -43,7 +46,7 @@ def _scan_lines(
             if used + (end - start) // 2 + 3 > len(cells):
                 return -NO_ROOM
             if is_vw:
-                cause, stop, top = _scan_vw(data, breaks, start, end, top, cells, used, names)
+                cause, stop, top = _scan_vw(data, breaks, start, end, top, records[row], cells, used, names)
             else:
                 cause, stop = _scan_libsvm(data, breaks, start, find(data, start, end, _HASH), cells, used)
         if cause >= NO_ROOM:
@@ -69,10 +72,18 @@ def _scan_libsvm(data: Bytes, breaks: Bytes, at: int, end: int, cells: Table, us
 
 @inline
 def _scan_vw(
-    data: Bytes, breaks: Bytes, start: int, end: int, top: int, cells: Table, used: int, names: NameArrays
+    data: Bytes,
+    breaks: Bytes,
+    start: int,
+    end: int,
+    top: int,
+    record: np.record,
+    cells: Table,
+    used: int,
+    names: NameArrays,
 ) -> tuple[int, int, int]:
     at = find(data, start, end, _BAR)
-    cause, used = _scan_vw_head(data, start, at, cells, used) if at < end else (BROKEN, used)
+    cause, used = _scan_vw_head(data, start, at, record, cells, used) if at < end else (BROKEN, used)
     namespace, scale, unnamed = ROOT, 1.0, 0
     while at < end and cause == ACCEPTED:
         name_end, stop, value, has_value = _read_feature(data, breaks, at, end)
@@ -97,8 +108,8 @@ def _scan_vw(
 
 
 @inline
-def _scan_vw_head(data: Bytes, at: int, bar: int, cells: Table, used: int) -> tuple[int, int]:
-    """`label importance tag`, each optional. A tag starts with an apostrophe or touches the bar."""
+def _scan_vw_head(data: Bytes, at: int, bar: int, record: np.record, cells: Table, used: int) -> tuple[int, int]:
+    """`label importance base tag`, each optional. A tag starts with an apostrophe or touches the bar."""
     field = OWN_LABEL
     at = skip_spaces(data, at, bar)
     while at < bar:
@@ -108,8 +119,11 @@ def _scan_vw_head(data: Bytes, at: int, bar: int, cells: Table, used: int) -> tu
             used = put_cell(cells, used, OWN_TAG, STRING, at + marked, stop, 0.0)
         elif field <= OWN_WEIGHT:
             used, field = put_cell(cells, used, field, STRING, at, stop, 0.0), field + 1
-        elif parse_number(data, at, stop, POINT)[0] != 0:
-            return BROKEN, used  # an initial prediction, which this model has no place for
+        else:
+            base, is_number = parse_number(data, at, stop, POINT)
+            if not (is_number and abs(base) <= _LARGEST_BASE and field == OWN_WEIGHT + 1):
+                return BROKEN, used
+            record.initial, field = base, field + 1
         at = skip_spaces(data, stop, bar)
     return ACCEPTED, used
 

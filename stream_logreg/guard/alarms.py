@@ -1,4 +1,4 @@
-"""Raising an alarm when a class or an important field vanishes from a live source, and pinning a healthy checkpoint."""
+"""Raising an alarm when a class or a field vanishes, or a wait is too short, and pinning a healthy checkpoint."""
 
 import logging
 import time
@@ -7,6 +7,7 @@ from pathlib import Path
 from stream_logreg.checkpoint.alarms import Accepted, alarms_in_force, pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.history import HistoryItem
+from stream_logreg.checkpoint.join import JOIN, ShortWait
 from stream_logreg.checkpoint.notes import Alarm
 from stream_logreg.checkpoint.times import show_time
 from stream_logreg.guard.drift import note_drift
@@ -22,13 +23,17 @@ log = logging.getLogger("stream_logreg")
 _FIRST_SAVE = 1000  # records, so that an early fault finds something to pin
 _DOUBTFUL_RECORD_COST = 10  # in healthy records given up
 _MOST_ALARMS = 20
+_THE_WAIT = "the wait"
 
 
 class Guard(Monitor):
     """Unless the source is `live`, it only notes how regularly things come, for a live source that may follow."""
 
-    def __init__(self, checkpoint: Checkpoint, path: Path, history: HistoryKeeper, live: bool) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, path: Path, history: HistoryKeeper, live: bool, never_ends: bool
+    ) -> None:
         self._checkpoint, self._path, self._history, self._live = checkpoint, path, history, live
+        self._watches_wait, self._short_since = never_ends, 0.0
         self._presence = Presence(checkpoint.gaps, checkpoint.model.learned, judging=live)
         self._drop_accepted()
         for alarm in checkpoint.alarms:
@@ -39,6 +44,8 @@ class Guard(Monitor):
         self._drop_accepted()
         if absences := self._presence.note(batch):
             self._judge(absences)
+        if self._watches_wait and (short := checkpoint.short_wait):
+            self._judge_wait(short)
         needs_first = self._live and self._history.learned_on_disk < _FIRST_SAVE <= checkpoint.model.learned
         batch.save_now |= needs_first or alarms != checkpoint.alarms
 
@@ -58,17 +65,28 @@ class Guard(Monitor):
         important = important_among(self._checkpoint.model, lasted)
         faults = [each for each in watched if not each.field or each.field in important]
         for absence in sorted(faults, key=lambda each: each.last_seen):
-            self._raise_alarm(absence)
+            self._raise_alarm(absence.subject, absence.message, time.time(), absence.last_seen, absence.longest_gap)
         if not faults:
             more = f" So did {len(absences) - 1:,} more." if len(absences) > 1 else ""
             note_drift(self._checkpoint, absences[0].message + more)
 
-    def _raise_alarm(self, absence: Absence) -> None:
+    def _judge_wait(self, short: ShortWait) -> None:
+        since = short.alarm_since or -1.0
+        if since == self._short_since:
+            return
+        self._short_since, accepted = since, Accepted.read(self._path)
+        if not short.alarm_since or since in accepted.alarms or _THE_WAIT in accepted.for_good:
+            log.warning(short.message)
+            return
+        counts = self._checkpoint.summary()[JOIN]
+        harmed = counts["matched"] + counts["negatives"] - short.unharmed
+        self._raise_alarm(_THE_WAIT, short.message, since, max(self._checkpoint.model.learned - harmed, 0), 0)
+
+    def _raise_alarm(self, subject: str, message: str, since: float, last_seen: int, usual_gap: int) -> None:
         alarms = self._checkpoint.alarms
-        if len(alarms) < _MOST_ALARMS and all(alarm.subject != absence.subject for alarm in alarms):
-            healthy = last_healthy(self._history.unmarked(), absence.last_seen, absence.longest_gap)
-            pinned = healthy.saved_at if healthy else None
-            alarm = Alarm(absence.subject, absence.message, time.time(), absence.last_seen, pinned)
+        if len(alarms) < _MOST_ALARMS and all(alarm.subject != subject for alarm in alarms):
+            healthy = last_healthy(self._history.unmarked(), last_seen, usual_gap)
+            alarm = Alarm(subject, message, since, last_seen, healthy.saved_at if healthy else None)
             self._checkpoint.alarms = [*alarms, alarm]
             self._announce(alarm)
 

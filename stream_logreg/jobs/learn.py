@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.positions import JOIN, JoinPosition
+from stream_logreg.checkpoint.join import JOIN, JoinPosition
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
@@ -24,6 +24,7 @@ from stream_logreg.guard.drift import Drift
 from stream_logreg.model.eviction import drop_fields
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.learner import Learner
+from stream_logreg.pipeline.monitors.classes import BothClasses
 from stream_logreg.pipeline.monitors.doubts import Doubts, tell, unclear_dates
 from stream_logreg.pipeline.monitors.heartbeat import Heartbeat
 from stream_logreg.pipeline.monitors.history import HistoryKeeper
@@ -56,6 +57,8 @@ def learn(
 ) -> Checkpoint:
     """`options` are Settings. With no `run.checkpoint`, nothing is saved."""
     interval = parse_interval(str(every))
+    if run.labels:  # these may be remembered from a backfill, and were for its files
+        options = {"shuffle": False, "passes": 1} | {name: each for name, each in options.items() if each is not None}
     with CheckpointWriter(run.checkpoint) if run.checkpoint else nullcontext() as writer:
         checkpoint, remembered, has_changed = resume(writer, options)
         purpose = LEARNING if run.labels is None else Purpose(learning=True, joined=True)
@@ -124,16 +127,16 @@ def checked_decoder(checkpoint: Checkpoint, purpose: Purpose, remembered: list[s
 def standard_monitors(
     checkpoint: Checkpoint, stream: Stream, path: Path | None, on_progress: OnProgress | None = None
 ) -> list[Monitor]:
-    monitors: list[Monitor] = [Rejects(checkpoint, path)]
+    history = HistoryKeeper(checkpoint, path) if path else None
+    monitors: list[Monitor] = [history] if history else []  # first, since it makes room on the disk
+    monitors += [Rejects(checkpoint, path), BothClasses(checkpoint, stream.live)]
     if not stream.live:
         monitors.append(LabelOrder(checkpoint, stream.replayable))
     monitors.append(Doubts(checkpoint, stream.replayable))
     if path and not stream.replayable:
         monitors += [Heartbeat(checkpoint, stream, path), Drift(checkpoint)]
-    if path:
-        monitors.append(history := HistoryKeeper(checkpoint, path))
-        if not checkpoint.settings.full_batch:
-            monitors.append(Guard(checkpoint, path, history, live=not stream.replayable))
+    if path and history and not checkpoint.settings.full_batch:
+        monitors.append(Guard(checkpoint, path, history, live=not stream.replayable, never_ends=stream.live))
     return [*monitors, Progress(checkpoint, stream, on_progress)] if on_progress else monitors
 
 

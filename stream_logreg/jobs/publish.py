@@ -20,7 +20,6 @@ from stream_logreg.records.cells import NUMERAL
 from stream_logreg.records.names import UNNAMED
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sinks.topic import send_messages
-from stream_logreg.sources.files.paths import data_files
 from stream_logreg.sources.files.source import FileSource
 from stream_logreg.sources.memory.dicts import encode
 from stream_logreg.sources.source import Source
@@ -31,7 +30,7 @@ log = logging.getLogger("stream_logreg")
 def publish(name: str, url: str, options: dict[str, Any], rate: float | None, run: RunOptions) -> int:
     """Returns how many messages were sent."""
     settings = Settings().updated(options, resumed=False)
-    source = FileSource(data_files([name], run.checkpoint), settings, None)
+    source = FileSource([name], settings, None, run.checkpoint)
     return send_messages(url, in_background(messages_of(source, settings)), rate=rate, config=run.kafka_config)
 
 

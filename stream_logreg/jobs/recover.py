@@ -1,7 +1,9 @@
 """The answers to an alarm: `accept` what was learned, or `rollback` to an earlier checkpoint."""
 
-import shutil
+import errno
+import logging
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,14 +11,16 @@ from stream_logreg.checkpoint.alarms import Accepted, alarms_in_force, pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.history import History, HistoryItem, is_undone
+from stream_logreg.checkpoint.join import JOIN, JoinPosition
 from stream_logreg.checkpoint.notes import Alarm, RollbackNote
-from stream_logreg.checkpoint.paths import beside
-from stream_logreg.checkpoint.positions import JOIN, JoinPosition
+from stream_logreg.checkpoint.paths import DAMAGED, beside, link
 from stream_logreg.checkpoint.times import item_at, parse_past_time, show_time
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.errors import Refusal
 from stream_logreg.records.positions import position_of
 from stream_logreg.settings import option
+
+log = logging.getLogger("stream_logreg")
 
 _MOST_KEPT = 100
 
@@ -25,8 +29,9 @@ def accept(path: Path, for_good: bool = False) -> list[Alarm]:
     """Returns the alarms that were in force. Accepted `for_good`, their subjects raise no more."""
     checkpoint = read_checkpoint(path)
     if alarms := alarms_in_force(checkpoint, path):
-        unwatched = {*Accepted.read(path).for_good, *(alarm.subject for alarm in alarms if for_good)}
-        Accepted([alarm.since for alarm in checkpoint.alarms], sorted(unwatched)).write(path)
+        before = Accepted.read(path)
+        unwatched = {*before.for_good, *(alarm.subject for alarm in alarms if for_good)}
+        Accepted([*before.alarms, *(alarm.since for alarm in alarms)][-_MOST_KEPT:], sorted(unwatched)).write(path)
     return alarms
 
 
@@ -53,16 +58,42 @@ def rollback(path: Path, to: str | None = None, skip: bool | None = None) -> str
         what = _describe(restored, current, skip)
         if current and skip:
             _take_positions(restored, current)
-        record = RollbackNote(time.time(), saved_at, skip, what)
+        record = RollbackNote(time.time(), saved_at, (restored.rank, items[-1].rank), skip, what)
         restored.rollbacks = [*(current or restored).rollbacks, record][-_MOST_KEPT:]
-        restored.alarms = []
-        if current:
-            history.keep(HistoryItem.of(current))
-        elif path.exists():
-            shutil.copy(path, beside(path, "damaged"))
-        writer.save(restored)
-        history.thin({saved_at})
+        restored.alarms, restored.rank = [], max(item.rank for item in items)
+        history.thin(items[-1], {saved_at})
+        with suppress(OSError):  # on a full disk, the rollback matters more than a way to undo it
+            if current:
+                history.keep(items[-1], {saved_at})
+            elif path.exists():
+                link(beside(path, DAMAGED), writer.path)
+        _save_even_if_full(restored, writer, history, current)
     return what
+
+
+def _save_even_if_full(
+    restored: Checkpoint, writer: CheckpointWriter, history: History, current: Checkpoint | None
+) -> None:
+    """With no other room, it takes that of the checkpoint which it replaces."""
+    original = history.file(restored.saved_at or 0)
+    try:
+        return writer.save(restored)
+    except Refusal as refusal:
+        if getattr(refusal.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+    if current:
+        history.drop(current.saved_at or 0)
+    for file in (beside(writer.path, DAMAGED), writer.path):
+        file.unlink(missing_ok=True)
+    log.warning("The disk is full, so the checkpoint that is replaced can't be kept.")
+    try:
+        writer.save(restored)
+    except Refusal:
+        link(writer.path, original)
+        raise Refusal(
+            f"The disk is still full, so {writer.path} is now the earlier checkpoint just as it was, with its "
+            "positions. Free some room, and `seek` past any records that must not be read again."
+        ) from None
 
 
 def _take_positions(restored: Checkpoint, current: Checkpoint) -> None:

@@ -7,8 +7,9 @@ import msgspec
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
+from stream_logreg.checkpoint.join import JOIN, JoinPosition
 from stream_logreg.checkpoint.notes import SeekNote
-from stream_logreg.checkpoint.positions import JOIN, SHUFFLE, JoinPosition
+from stream_logreg.checkpoint.positions import SHUFFLE
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.records.positions import move, position_of
 from stream_logreg.settings import RunOptions

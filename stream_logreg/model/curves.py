@@ -13,6 +13,7 @@ _STEADY_TREND, _ONE_WAY, _LEAST_CHANGES = 0.97, 0.98, 12
 _KNOT_REACH = 4.0  # spreads from the middle
 _LEAST_FOR_KNOTS = 32  # values
 _LEAST_BENEFIT = 0.5 * 0.03**2  # what a bend of 0.03 in the log-odds would be worth
+_MOST_CURVES, _STAYING_POWER = 256, 4.0
 _FEW_INTEGERS, _RECORDS_TO_TELL = 0.002, 1 << 13
 
 
@@ -29,6 +30,7 @@ def review_curves(model: ModelState, may_bend: bool) -> Table:
     is_rising = _is_rising(groups[own])
     is_on = (groups["retry_at"][readings] <= model.learned) & ~is_idle & may_bend
     is_on[is_rising, : CURVE.index(INTEGER)] = False
+    is_on[_crowded_out(model, numbers, is_on.any(axis=1), was_on.any(axis=1))] = False
     has_moved = _place_knots(groups, own, scales)
     is_on[:, CURVE.index(KNOT)] &= groups["knot_gap"][own] > 0
 
@@ -41,6 +43,14 @@ def review_curves(model: ModelState, may_bend: bool) -> Table:
     rest(model, readings[is_idle])
     start_afresh(groups, dropped := readings[is_dropped])
     return np.isin(model.slots["group"][: model.size], dropped)
+
+
+def _crowded_out(model: ModelState, numbers: Integers, is_wanted: Table, has_curve: Table) -> Integers:
+    """A curve costs several slopes, in time and in noise. Past a limit, those of the steepest numbers are kept."""
+    if is_wanted.sum() <= _MOST_CURVES:
+        return np.empty(0, np.int64)
+    steepness = abs(model.blended()[numbers]) * np.where(has_curve, _STAYING_POWER, 1)
+    return np.argsort(np.where(is_wanted, -steepness, 1), kind="stable")[_MOST_CURVES:]
 
 
 def _is_rising(sums: Table) -> Table:

@@ -138,7 +138,7 @@ class Engine:
             if outcome == NEEDS_TERMS:
                 items = doubled(items, edges[first])
         score(Terms(items, edges), len(batch), self.model.parameters, self.rules, log_odds)
-        return Terms(items, edges), log_odds
+        return Terms(items, edges), log_odds + batch.records["initial"]
 
     def _name_parts(self, batch: Batch) -> NameParts:
         assert batch.fields

@@ -26,6 +26,7 @@ from stream_logreg.settings import Settings
 
 _LEAST_WAIT, _WAIT_PER_SLOT = 1 << 17, 4  # records between reviews, once they have stopped doubling
 _LEAST_COUNT, _LEAST_SHARE, _ENOUGH = 4, 0.01, 1000  # for a group
+_MANY_NUMBERS, _LEAST_FIRST_GAIN = 64, 0.1  # in a record
 _CURVE_GAIN = 0.7  # at first: its readings have much in common with each other, and with the slope
 
 
@@ -57,6 +58,8 @@ def _add_groups(model: ModelState, settings: Settings) -> None:
     added["number"], added["field"] = model.keys[numbers, None], slots["field"][numbers, None]
     added["reading"][:, 0], added["reading"][:, 1:] = slots["reading"][numbers], CURVE
     added["gain"][:, 0], added["gain"][:, 1:] = model.groups["gain"][slots["group"][numbers]], _CURVE_GAIN
+    if not settings.is_plain:
+        added["gain"] *= _first_gain(slots["count"][is_number].sum() / model.learned)
     scales = slots["scale"][numbers]
     latest = model.scales["previous"][scales[scales != UNSCALED]]
     added["origin"][scales != UNSCALED, 0] = added["previous"][scales != UNSCALED, 0] = latest
@@ -71,6 +74,11 @@ def _add_groups(model: ModelState, settings: Settings) -> None:
     added["field"], added["partner"], added["reading"] = (keys[chosen] >> shift & 0xFFFF for shift in (0, 16, 32))
     groups[chosen] = _append(model, added)
     slots["group"][loose] = groups[places]
+
+
+def _first_gain(numbers: float) -> float:
+    """Each number adds the noise of its own steps, so very many start small. Those that matter soon grow."""
+    return min(max(_MANY_NUMBERS / max(numbers, 1), _LEAST_FIRST_GAIN), 1)
 
 
 def _append(model: ModelState, groups: Table) -> Integers:

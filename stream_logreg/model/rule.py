@@ -43,7 +43,7 @@ def learn(records: Table, terms: Terms, state: Parameters, rules: Table, pass_nu
         if record.cause:
             continue
         is_studied = not pass_number and is_due(counters[LEARNED])
-        z = _take_inputs(items, first, stop, state, rule, is_studied)
+        z = _take_inputs(items, first, stop, state, rule, is_studied) + each(np.float64(record.initial))
         log_odds[row] = blended(state.blend, z)
         y, weight = float(record.label), record.weight * (rule.positive_weight if record.label else 1.0)
         error = narrow((each(y) - sigmoids(z)) * each(weight))

@@ -23,7 +23,9 @@ def learn_textbook(records: Table, terms: Terms, state: Parameters, rules: Table
         record, own = records[row], items[edges[row] : edges[row + 1]]
         if record.cause:
             continue
-        log_odds[row] = blended(state.blend, _take_inputs(items, edges[row], edges[row + 1], state, rule))
+        log_odds[row] = (
+            blended(state.blend, _take_inputs(items, edges[row], edges[row + 1], state, rule)) + record.initial
+        )
         weight = record.weight * (rule.positive_weight if record.label else 1.0)
         error = each((record.label - sigmoid(log_odds[row])) * weight)
 

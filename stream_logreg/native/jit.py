@@ -13,6 +13,8 @@ import xxhash
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from stream_logreg.native.cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without numba's reference counts, which cost two atomic
@@ -34,9 +36,7 @@ def kernel(function: Function) -> Function:
     folder = Path(usual or platformdirs.user_cache_dir("stream-logreg")) / _digest(function.__module__)
     numba.config.CACHE_DIR = f"{folder}{'-checked' * bool(numba.config.BOUNDSCHECK)}"  # type: ignore[attr-defined]
     try:
-        compiled.enable_caching()
-        # The public method first loads the whole compiler, and SciPy, which cached kernels like ours don't need.
-        compiled._cache.load_overload = compiled._cache._load_overload
+        compiled._cache = KernelCache(function)
     except RuntimeError:
         pass  # No folder is writable: compile on each run.
     finally:

@@ -1,7 +1,8 @@
 """Which stages a run's batches go through."""
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.positions import JOIN, SHUFFLE, ShufflePosition
+from stream_logreg.checkpoint.join import JOIN
+from stream_logreg.checkpoint.positions import SHUFFLE, ShufflePosition
 from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.pipeline.gate import gated

@@ -61,6 +61,7 @@ class Saver:
         if not is_new or not all(monitor.allows_save() for monitor in self.monitors):
             return
         prepare()
+        self.checkpoint.skipped_files = self.stream.skipped_files()
         self.stream.verify()
         if self.writer:
             self.writer.make_way_for(self.checkpoint)

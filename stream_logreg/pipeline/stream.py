@@ -1,5 +1,6 @@
 """Sources decoded into Batches, and what the learner needs to know of them."""
 
+from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import groupby
@@ -27,6 +28,10 @@ class Stream:
     def health(self, positions: Moves) -> dict[str, Health]:
         """Of each source that can tell, by name."""
         return {source.name: health for source in self.sources if (health := source.health(positions))}
+
+    def skipped_files(self) -> dict[str, int]:
+        """By reason."""
+        return dict(sum((Counter(source.skipped.counts) for source in self.sources if source.skipped), Counter[str]()))
 
     def verify(self) -> None:
         for source in self.sources:

@@ -40,6 +40,7 @@ RECORD = np.dtype(
         ("noted_length", "i4"),
         ("blamed_start", "i4"),  # the name of the field that it is rejected for
         ("blamed_length", "i4"),
+        ("initial", "f4"),  # log-odds that it starts from, in Vowpal Wabbit text
         ("cause", "i2"),
         ("label", "i1"),  # 1, 0, or UNLABELLED
         ("repeats", "i1"),  # whether a key or word came twice

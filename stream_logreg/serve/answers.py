@@ -8,12 +8,12 @@ import orjson
 
 from stream_logreg.formats.choice import LINE_FORMATS
 from stream_logreg.formats.format import Chunk, Format, TextFormat
+from stream_logreg.formats.json.lists import NOT_A_LIST, TOO_MANY, split_list
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.native.arrays import buffer_of
 from stream_logreg.pipeline.one_record import PROBABILITY
 from stream_logreg.scoring.coverage import ENOUGH_RECORDS, Coverage, absence_warning
 from stream_logreg.scoring.scorer import Scored, Scorer
-from stream_logreg.serve.json_list import NOT_A_LIST, TOO_MANY, split_list
 from stream_logreg.serve.replies import Declined
 from stream_logreg.sinks.predictions import spell_predictions
 

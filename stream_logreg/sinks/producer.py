@@ -10,12 +10,12 @@ from kafka.protocol.producer import InitProducerIdRequest, ProduceRequest
 
 from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import Bytes, Integers, Texts
-from stream_logreg.sources.kafka.cluster import Cluster, TopicMetadata, patiently
+from stream_logreg.sources.kafka.cluster import Cluster, TopicMetadata
+from stream_logreg.sources.kafka.errors import RECOVERY_SECONDS, Recovering, patiently
 from stream_logreg.sources.kafka.wire.encoding import MOST_RECORD_OVERHEAD, record_batch
 
 _ALL_REPLICAS = -1
 _REPLICATION_MS = 4000  # less than a connection waits
-_DELIVERY_SECONDS = 120
 _TOO_LARGE = (errors.MessageSizeTooLargeError.errno, errors.RecordListTooLargeError.errno)
 
 
@@ -26,7 +26,7 @@ class Producer:
         self._cluster, self.delivered = cluster, 0
         self._metadata: TopicMetadata | None = metadata
         self._partitions, self._sent = cycle(metadata.leaders), Counter[int]()
-        self._identity = patiently(self._identify, _DELIVERY_SECONDS)
+        self._identity = patiently(self._identify, RECOVERY_SECONDS)
         self._batch_bytes = 900 << 10  # within a topic's usual limit
 
     def send(self, messages: Texts) -> None:
@@ -55,24 +55,25 @@ class Producer:
     def _deliver(self, data: Bytes, starts: Integers, ends: Integers) -> bool:
         """False if they are too large for one batch."""
         partition = next(self._partitions)
-        batch = record_batch(data, starts, ends, self._identity, self._sent[partition] % 2**31)
-        if is_taken := patiently(partial(self._offer, partition, batch), _DELIVERY_SECONDS):
+        if is_taken := patiently(partial(self._offer, partition, Texts(data, starts, ends)), RECOVERY_SECONDS):
             self._sent[partition] += len(starts)
             self.delivered += len(starts)
         return is_taken
 
-    def _offer(self, partition: int, batch: bytes) -> bool:
-        metadata, self._metadata = (
-            self._metadata or self._cluster.metadata(),
-            None,
-        )  # after a failure, leaders may have moved
+    def _offer(self, partition: int, messages: Texts) -> bool:
+        metadata = self._metadata or self._cluster.metadata()
+        self._metadata = None  # after a failure, leaders may have moved
         Topic = ProduceRequest.TopicProduceData
+        batch = record_batch(*messages, self._identity, self._sent[partition] % 2**31)
         parts = [Topic.PartitionProduceData(index=partition, records=batch)]
         topics = [Topic(name=self._cluster.address.topic, partition_data=parts)]
         request = ProduceRequest(acks=_ALL_REPLICAS, timeout_ms=_REPLICATION_MS, topic_data=topics, max_version=9)
-        code = (
-            self._cluster.ask(metadata.leaders.get(partition), request).responses[0].partition_responses[0].error_code
-        )
+        answer = self._cluster.ask(metadata.leaders.get(partition), request)
+        code = answer.responses[0].partition_responses[0].error_code
+        if code == errors.UnknownProducerIdError.errno:  # retention has deleted all that it knew us by
+            self._identity, self._sent = self._identify(), Counter[int]()
+        if code == errors.CorruptRecordError.errno:
+            raise Recovering("the broker found a batch damaged on its way")
         if code not in (*_TOO_LARGE, errors.DuplicateSequenceNumberError.errno):
             self._cluster.check(code)
         self._metadata = metadata

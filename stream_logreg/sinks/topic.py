@@ -12,7 +12,8 @@ from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import Texts
 from stream_logreg.sinks.producer import Producer
 from stream_logreg.sources.kafka.address import Address, host_and_port, parse_address
-from stream_logreg.sources.kafka.cluster import Cluster, MissingTopic, TopicMetadata, patiently
+from stream_logreg.sources.kafka.cluster import Cluster, TopicMetadata
+from stream_logreg.sources.kafka.errors import MissingTopic, patiently
 from stream_logreg.sources.kafka.security import Security, read_security
 from stream_logreg.sources.kafka.wire.connection import CLIENT_ID
 

@@ -11,7 +11,6 @@ from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.files.content import STDIN
 from stream_logreg.sources.files.follow import FollowedFiles
 from stream_logreg.sources.files.known import KnownFiles
-from stream_logreg.sources.files.paths import data_files
 from stream_logreg.sources.files.position import FILE
 from stream_logreg.sources.files.source import FileSource
 from stream_logreg.sources.source import Source
@@ -31,9 +30,7 @@ def open_source(
         from stream_logreg.sources.kafka.source import TopicSource  # kafka-python is slow to import
 
         return TopicSource(name, positions or {}, run, message_format(settings.format))
-    return FileSource(
-        data_files([name], run.checkpoint), settings, None if positions is None else KnownFiles(positions, prefix)
-    )
+    return FileSource([name], settings, None if positions is None else KnownFiles(positions, prefix), run.checkpoint)
 
 
 def open_to_learn(
@@ -48,10 +45,10 @@ def open_to_learn(
         raise Refusal("--full-batch needs files that end, so it can't learn a topic or --follow.")
     if run.follow and (topics or STDIN in files or passes > 1 or settings.shuffle):
         raise Refusal("--follow reads files once and in order: not stdin or a topic, and with --passes 1 --no-shuffle.")
-    paths, known = data_files(files, run.checkpoint, allow_none=run.follow or not files), KnownFiles(positions, prefix)
+    known = KnownFiles(positions, prefix)
     if run.follow:
-        return [FollowedFiles(files, settings, known, run.checkpoint)]
-    sources: list[Source] = [FileSource(paths, settings, known, passes)] if files else []
+        return [FollowedFiles(files, settings, known, positions, run)]
+    sources: list[Source] = [FileSource(files, settings, known, run.checkpoint, passes)] if files else []
     return sources + [_topic_after(bool(files), known, url, settings, run, positions) for url in topics]
 
 

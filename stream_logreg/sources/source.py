@@ -8,6 +8,7 @@ import msgspec
 
 from stream_logreg.errors import Refusal
 from stream_logreg.records.positions import Moves
+from stream_logreg.sources.files.skipped import SkippedFiles
 
 if TYPE_CHECKING:  # `status` needs Health, and no compiler
     from stream_logreg.formats.format import Chunk
@@ -41,6 +42,7 @@ class Source(ABC):
     live = False  # it goes on until stopped
     replayable = False  # its records can be read again, in another order
     has_envelopes = False  # each record has a key, a partition, an offset and a time
+    skipped: SkippedFiles | None = None
 
     @abstractmethod
     def read(self) -> Generator["Chunk", None, None]:

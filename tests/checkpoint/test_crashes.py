@@ -42,7 +42,9 @@ def test_a_signal_saves_what_was_learned(tmp_path, number):
     learner.stdin.flush()
     while "Rejected stdin line 101" not in (line := learner.stderr.readline()):
         assert line
-    learner.send_signal(number)
+    for _ in range(20):  # `timeout` signals the process, and then its group
+        learner.send_signal(number)
+        time.sleep(0.0005)
     assert learner.wait(30) == 0
     assert learned(tmp_path / "m") >= 100
 
@@ -52,6 +54,9 @@ def test_a_second_learner_is_refused_and_readers_are_not(tmp_path, log):
     try:
         wait_for(lambda: learned(tmp_path / "m"))
         assert "another learner" in run("learn", log, "-c", tmp_path / "m", fails=True).stderr
+        (tmp_path / "m.lock").unlink()
+        assert "another learner" in run("learn", log, "-c", tmp_path / "m", fails=True).stderr
+        run("learn", write(tmp_path / "few.jsonl", clicks(50)), "-c", tmp_path / "other")
         assert run_json("status", tmp_path / "m")["learned"] > 0
     finally:
         first.kill()

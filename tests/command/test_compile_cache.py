@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import grimp
+import pytest
 
 from stream_logreg.native.jit import modules_behind
-from tests.support import ROOT
+from tests.support import ROOT, environment
 
 
 def test_a_kernels_key_covers_all_that_its_module_imports():
@@ -23,3 +27,28 @@ def test_a_kernels_key_covers_all_that_its_module_imports():
     for path in kernels:
         behind = modules_behind(".".join(path.relative_to(ROOT).with_suffix("").parts))
         assert behind and behind >= {imported for module in behind for imported in at_top(module)}
+
+
+@pytest.mark.parametrize(
+    ("harm", "suffix"), [("cut", "nbi"), ("flip", "nbi"), ("flip", "nbc"), ("swap", "nbc"), ("folder", "nbc")]
+)
+def test_a_damaged_cache_is_compiled_again(tmp_path, harm, suffix):
+    program = """
+from stream_logreg.formats.framing import Lines
+from stream_logreg.native.arrays import buffer_of
+from stream_logreg.formats import framing
+print(Lines()(buffer_of(b"a\\nbc\\n"), 5, True).ends.tolist(), sum(framing._frame.stats.cache_hits.values()))
+"""
+
+    def outcome():
+        return subprocess.check_output([sys.executable, "-c", program], env=environment(NUMBA_CACHE_DIR=str(tmp_path)))
+
+    assert outcome() == b"[1, 4] 0\n"
+    (file,), (other,) = (list(tmp_path.rglob(f"*.{each}")) for each in (suffix, {"nbi": "nbc", "nbc": "nbi"}[suffix]))
+    content = bytearray(file.read_bytes())
+    content[len(content) // 3] ^= 0xFF
+    file.write_bytes({"cut": file.read_bytes()[:-50], "flip": content, "swap": other.read_bytes()}.get(harm, b""))
+    if harm == "folder":
+        file.unlink()
+        file.mkdir()
+    assert (outcome(), outcome()) == (b"[1, 4] 0\n", b"[1, 4] %d\n" % (harm != "folder"))

@@ -97,12 +97,13 @@ def test_a_doubtful_decimal_mark_is_refused_until_it_is_named(tmp_path, cell, de
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,a,label\n1,2,1\n", "two columns named 'a'"),
+        ("a,label,label\n1,0,1\n", "two columns named 'label'"),
+        ("no,no,red\nyes,no,blue\nno,no,red!\n", "--no-header"),
         ("1,0.5,-2.5\n0,1.5,3.5\n", "--no-header"),
         ("a,b,lable\n1,2,1\n", "fields are: a, b, lable.\nDid you mean 'lable'"),
         ('{"a": 1, "lable": 1}\n', "fields are: a, lable. Did you mean 'lable'"),
-        (json.dumps(RECORDS), "JSON array"),
-        (json.dumps(RECORDS, indent=2), "JSON array"),
+        (json.dumps(RECORDS)[:40], "cut short"),
+        ("[]", "no records"),
         ("PK\x03\x04", "zip file"),
         ("", "no records"),
         ("a,label\n", "no records"),

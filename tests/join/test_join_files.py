@@ -1,8 +1,5 @@
 import json
 import logging
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
@@ -18,27 +15,11 @@ from stream_logreg.features.description import Description
 from stream_logreg.features.reader import Purpose
 from stream_logreg.formats.format import Chunk
 from stream_logreg.formats.json.scanner import JsonLines
-from stream_logreg.jobs.learn import learn as learn_job
 from stream_logreg.pipeline.join import stream as join_stream
-from stream_logreg.settings import RunOptions
 from stream_logreg.sources.files import text as text_file
-from tests.join.offline import OPTIONS, START, WAIT, closing, joined, traffic
+from tests.join.files import OPTIONS, counts, following, join
+from tests.join.offline import START, WAIT, closing, joined, traffic
 from tests.support import as_jsonl, learn, run, run_json, wait_for, weights, write
-
-OPTIONS = OPTIONS | {"time": "at"}
-
-
-def join(folder, events, labels, suffix="jsonl", every="30s", **options):
-    """Either may be None, for the file as it is."""
-    paths = [folder / f"{name}.{suffix}" for name in ("events", "labels")]
-    for path, records in zip(paths, (events, labels), strict=True):
-        if records is not None:
-            write(path, records)
-    return learn_job([str(paths[0])], OPTIONS | options, RunOptions(folder / "m.ckpt", labels=str(paths[1])), every)
-
-
-def counts(checkpoint):
-    return {name: count for name, count in checkpoint.summary()["join"].items() if count}
 
 
 def whole(count, **options):
@@ -130,11 +111,12 @@ def test_labels_must_pass_the_deadline_since_more_may_tie_with_it(tmp_path):
     assert counts(small(tmp_path, [at(5, "a")], [at(15, "other")]))["pending"] == 1
 
 
-def test_a_label_field_gives_the_value_and_the_first_label_wins(tmp_path):
-    events = [at(1, "a", label=1), at(1, "b")]
-    checkpoint = small(tmp_path, events, [at(2, "a", label=0), at(3, "a", label=1), at(3, "b", label=1), at(50, "z")])
-    assert counts(checkpoint) == {"matched": 3, "negatives": 1, "duplicate": 1}
-    assert checkpoint.model.histogram.sum(axis=1).tolist() == [2, 2]
+def test_a_label_field_gives_the_value_and_the_last_word_in_the_wait_counts(tmp_path):
+    events = [at(1, "a", label=0), at(1, "b"), at(1, "c")]
+    labels = [at(2, "a", label=0), at(2, "b"), at(3, "a", label=1), at(4, "c", label=1), at(3.5, "c", label=0)]
+    checkpoint = small(tmp_path, events, [*labels, at(5, "b", label=1), at(12, "b", label=0), at(50, "z")])
+    assert counts(checkpoint) == {"matched": 4, "negatives": 1, "duplicate": 3, "late": 1}
+    assert checkpoint.model.histogram.sum(axis=1).tolist() == [1, 4]
 
 
 def test_a_named_label_field_must_be_there(tmp_path):
@@ -149,7 +131,7 @@ def test_an_event_over_a_wait_out_of_order_is_skipped(tmp_path, caplog):
 
 
 def test_a_label_behind_one_that_is_past_its_deadline_is_late(tmp_path, caplog):
-    labels = [at(1, "x"), at(8, "x"), at(12, "x"), at(3, "a"), at(50, "z")]
+    labels = [*(at(second, "x") for second in range(1, 13)), at(3, "a"), at(50, "z")]
     assert counts(small(tmp_path, [at(1, "a")], labels))["late"] == 1
     assert "Labels are out of time order" in caplog.text
 
@@ -160,7 +142,10 @@ def test_one_wrong_timestamp_moves_no_clock(tmp_path, monkeypatch):
     expected = joined(events, labels)[1]
     events.insert(900, at(1e6, "odd"))
     labels.insert(200, at(1e6, "odder"))
-    assert join(tmp_path, events, labels).summary()["join"] == expected | {"pending": expected["pending"] + 1}
+    assert join(tmp_path, events, labels).summary()["join"] == expected | {
+        "stragglers": 1,
+        "unmatched": expected["unmatched"] + 1,
+    }
 
 
 def test_a_full_buffer_changes_no_label(tmp_path, monkeypatch):
@@ -187,19 +172,6 @@ def test_too_many_labels_stop_the_run_and_lose_nothing(tmp_path, monkeypatch):
 def test_a_flood_of_labels_for_one_id(tmp_path):
     found = counts(small(tmp_path, [at(1, "a")], [at(2, "a")] * 5000 + [at(50, "z")]))
     assert found == {"matched": 2, "negatives": 1, "duplicate": 4999}
-
-
-@contextmanager
-def following(folder):
-    stop, reports = threading.Event(), []
-    reach = RunOptions(folder / "m.ckpt", follow=True, labels=str(folder / "labels.jsonl"))
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(learn_job, [str(folder / "events.jsonl")], OPTIONS, reach, "30s", reports.append, stop)
-        try:
-            yield lambda: running.result() if running.done() else wait_for(lambda: reports)[-1]
-        finally:
-            stop.set()
-        running.result()
 
 
 def test_followed_files_wait_for_a_stalled_feed_and_end_like_a_replay(tmp_path, caplog):

@@ -12,13 +12,45 @@ from kafka import KafkaAdminClient
 
 from scripts.local_kafka import LocalKafka, free_port
 from stream_logreg.sources.kafka.address import parse_address
-from stream_logreg.sources.kafka.cluster import LATEST, Cluster, patiently
+from stream_logreg.sources.kafka.cluster import LATEST, Cluster
+from stream_logreg.sources.kafka.errors import patiently
 from stream_logreg.sources.kafka.security import Security
 
 USER, PASSWORD = "learner", "s3cret-word"
 
 
-class Broker(LocalKafka):
+class Client:
+    """What tests ask of whatever is at an address."""
+
+    address: str
+    replicas = 1
+
+    def url(self, topic: str) -> str:
+        return f"kafka://{self.address}/{topic}"
+
+    @contextmanager
+    def admin(self) -> Iterator[KafkaAdminClient]:
+        with closing(KafkaAdminClient(bootstrap_servers=self.address)) as admin:
+            yield admin
+
+    def create_topic(self, name: str | None = None, partitions: int = 1, configs: dict[str, str] | None = None) -> str:
+        """Returns the name, once every partition answers."""
+        name = name or f"topic-{uuid.uuid4().hex[:8]}"
+        # Tests use small timestamps, which retention by age would delete.
+        configs = {"retention.ms": "-1"} | (configs or {})
+        with self.admin() as admin:
+            admin.create_topics(
+                {name: {"num_partitions": partitions, "replication_factor": self.replicas, "configs": configs}}
+            )
+        self.ends(name)
+        return name
+
+    def ends(self, topic: str) -> dict[int, int]:
+        with Cluster(parse_address(self.url(topic)), Security("PLAINTEXT")) as cluster:
+            return patiently(lambda: cluster.offsets(cluster.metadata(), LATEST))
+
+
+class Broker(LocalKafka, Client):
     """`with Broker(folder) as broker`. `stop()` and `start()` keep the ports and the data.
 
     With `secure`, it also listens for SSL (which demands a client certificate), SASL_SSL and SASL_PLAINTEXT.
@@ -62,30 +94,12 @@ class Broker(LocalKafka):
         }
 
     def format_options(self) -> list[str]:
-        return [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512) if self.ports]
+        users = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512) if self.ports]
+        return super().format_options() + users
 
     def url(self, topic: str, protocol: str = "PLAINTEXT") -> str:
         address = self.address if protocol == "PLAINTEXT" else f"127.0.0.1:{self.ports[protocol]}"
         return f"kafka://{address}/{topic}"
-
-    @contextmanager
-    def admin(self) -> Iterator[KafkaAdminClient]:
-        with closing(KafkaAdminClient(bootstrap_servers=self.address)) as admin:
-            yield admin
-
-    def create_topic(self, name: str | None = None, partitions: int = 1, configs: dict[str, str] | None = None) -> str:
-        """Returns the name, once every partition answers."""
-        name = name or f"topic-{uuid.uuid4().hex[:8]}"
-        # Tests use small timestamps, which retention by age would delete.
-        configs = {"retention.ms": "-1"} | (configs or {})
-        with self.admin() as admin:
-            admin.create_topics({name: {"num_partitions": partitions, "configs": configs}})
-        self.ends(name)
-        return name
-
-    def ends(self, topic: str) -> dict[int, int]:
-        with Cluster(parse_address(self.url(topic)), Security("PLAINTEXT")) as cluster:
-            return patiently(lambda: cluster.offsets(cluster.metadata(), LATEST))
 
     def _make_certificate(self) -> None:
         request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"

@@ -10,9 +10,10 @@ import pytest
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.jobs.learn import learn as learn_job
 from stream_logreg.jobs.seek import seek
-from stream_logreg.pipeline.join import clocks
+from stream_logreg.pipeline.join import quiet
 from stream_logreg.settings import RunOptions
 from tests.join.offline import OPTIONS, WAIT, closing, joined, traffic
+from tests.join.truth import START, accounted, clicked_events, false_negatives
 from tests.kafka.clients import producer
 from tests.support import learn, learned, start, wait_for, weights, write
 
@@ -106,7 +107,7 @@ def test_no_negative_is_false_when_the_labels_pause_for_ten_waits(broker, tmp_pa
 
 
 def test_a_quiet_partition_holds_nothing_up(broker, tmp_path, monkeypatch):
-    monkeypatch.setattr(clocks, "QUIET_SECONDS", 0.5)
+    monkeypatch.setattr(quiet, "QUIET_SECONDS", 0.5)
     topics = Topics(broker, tmp_path, partitions=2)
     events, labels = traffic(3000)
     records, expected = joined(events, labels)
@@ -131,3 +132,35 @@ def test_events_whose_labels_were_passed_over_are_skipped(broker, tmp_path):
     after, rest = read_checkpoint(topics.path).summary()["join"], joined(events, labels[1000:])[1]
     assert after["negatives"] == before["negatives"] + rest["negatives"]
     assert after["skipped"] == rest["skipped"] - before["matched"] - before["negatives"]
+
+
+@pytest.mark.parametrize("restamped", [False, True])
+def test_events_wait_for_a_partition_that_lags(broker, tmp_path, monkeypatch, restamped):
+    monkeypatch.setattr(quiet, "QUIET_SECONDS", 0.3)
+    topics, (events, labels) = Topics(broker, tmp_path, 3), clicked_events(9000, 180, longest_delay=9)
+    parts, pause, end = [labels[n::3] for n in range(3)], START + 60_000, START + 120_000
+    topics.send(topics.events, events)
+    for partition, part in enumerate(parts):
+        topics.send(topics.labels, between(part, 0, end if partition else pause), partition)
+    with topics.running() as report:
+        wait_for(lambda: report()["learned"] > 2000)
+        time.sleep(2)
+        assert "stalled" in json.dumps(report()["sources"])
+    assert topics.learn(topics.path).model.learned <= len(between(events, 0, pause - WAIT))
+    backlog = [label | {"at": end} if restamped else label for label in between(parts[0], pause, end)]
+    for partition, part in enumerate(parts):
+        topics.send(topics.labels, backlog * (not partition) + between(part, end, 1 << 60), partition)
+    topics.send(topics.labels, [{"id": "end", "at": START + 300_000}])
+    found = topics.learn(topics.path)
+    assert (false_negatives(found), accounted(found), found.summary()["join"]["pending"]) == (0, 9000, 0)
+    assert found.model.learned > 8950
+
+
+def test_a_partition_that_stays_silent_is_given_up_after_an_hour(broker, tmp_path):
+    topics, (events, labels) = Topics(broker, tmp_path, 2), clicked_events(9000, 3 * 3600, longest_delay=9)
+    topics.send(topics.events, events)
+    topics.send(topics.labels, labels[:600])
+    topics.send(topics.labels, labels[600:], 0)
+    found = topics.learn(topics.path)
+    assert false_negatives(found) == 0 and found.summary()["join"]["skipped"] > 2900
+    assert found.summary()["join"]["pending"] < 50

@@ -178,3 +178,21 @@ def test_memory_does_not_depend_on_the_backlog(broker, tmp_path):
                 time.sleep(0.01)
         peaks.append(peak)
     assert peaks[1] - peaks[0] < 80 << 20  # the backlog grew by 320 MB
+
+
+@pytest.mark.parametrize("until_end", [[], ["--until-end"]])
+@pytest.mark.parametrize("rare", ["CB", "ok"])
+def test_a_positive_that_matches_nothing_saves_no_record(broker, tmp_path, rare, until_end):
+    records = [{"x": n % 7, "status": rare if n % 60 == 59 else "ok"} for n in range(2000)]
+    (topic, url), path = topic_with(broker, messages(records)), tmp_path / "m"
+    command = ["learn", url, "-c", path, "--label", "status", "--checkpoint-every", "50", *until_end]
+    with running(*command, "--positive", "chargeback") as learner:
+        while repr(rare) not in (line := learner.stderr.readline()) or line.startswith("Rejected"):
+            assert line
+        assert "one class" in line or "nothing is saved" in line
+        if rare == "ok" and not until_end:
+            learner.terminate()
+        assert learner.wait(30) == (rare == "CB" or bool(until_end))
+    assert learned(path) == 0
+    write(broker, topic, messages([{"x": 1, "status": "CB"}]))
+    assert run_json(*command, "--positive", "CB", "--until-end")["learned"] == 2001

@@ -11,7 +11,8 @@ from kafka.protocol.producer import ProduceRequest
 from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import texts_of
 from stream_logreg.sinks.topic import send_messages
-from stream_logreg.sources.kafka.wire.connection import Connection, Unavailable
+from stream_logreg.sources.kafka.errors import Unavailable
+from stream_logreg.sources.kafka.wire.connection import Connection
 from tests.kafka.clients import numbered, publish, stock_records, values_of
 
 

@@ -13,14 +13,14 @@ from kafka import TopicPartition
 
 from scripts.local_kafka import free_port
 from stream_logreg.errors import Refusal
-from stream_logreg.sources.kafka import cluster, reader
+from stream_logreg.sources.kafka import errors, reader
 from stream_logreg.sources.kafka.address import parse_address
 from tests.kafka.clients import await_values, eventually, numbered, read, seek, topic_source, values_of, write
 
 
 @pytest.fixture
 def impatient(monkeypatch):
-    for module in (cluster, reader):
+    for module in (errors, reader):
         monkeypatch.setattr(module, "PATIENCE_SECONDS", 0.3)
 
 

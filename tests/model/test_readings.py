@@ -178,3 +178,12 @@ def test_hex_ids_that_are_all_digits_get_no_slope(digits):
     ids = [f"{number:0{digits}x}" for number in random.integers(16**digits, size=2000)]
     model = stream_logreg.learn(labelled(np.zeros(10_000), device=random.choice(ids, 10_000)))
     assert any(each.isdecimal() for each in ids) and "device" not in model.weights and not model.summary["rejected"]
+
+
+def test_a_thousand_idle_numbers_do_little_harm():
+    X = np.random.default_rng(0).normal(size=(1000, 4000))
+    z = 2 * X[0] + 1.5 * abs(X[1]) + X[1] - 1
+    frame = pd.DataFrame(X.T).add_prefix("x").assign(label=np.random.default_rng(1).logistic(size=len(z)) < z)
+    model = stream_logreg.learn(frame)
+    assert model.summary["log_loss"] < 0.8 * stream_logreg.learn(frame, plain=True).summary["log_loss"]
+    assert model.summary["features"] < 20_000

@@ -166,6 +166,6 @@ def test_batches_without_their_features_are_watched_for_classes_alone():
     ("saves", "pinned"), [([9000, 10_400], 9000), ([1000, 10_010], 10_010), ([1000, 11_001], 1000), ([0, 11_001], None)]
 )
 def test_a_checkpoint_just_after_the_last_sighting_is_pinned_only_for_want_of_a_better(saves, pinned):
-    items = [HistoryItem(float(learned), learned, None, None, None, False, None) for learned in saves]
+    items = [HistoryItem(float(learned), learned, None, None, None, False, None, learned) for learned in saves]
     healthy = last_healthy(items, last_seen=10_000, usual_gap=1000)
     assert (healthy and healthy.learned) == pinned

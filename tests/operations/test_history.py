@@ -3,6 +3,7 @@
 import errno
 import json
 import shutil
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -147,3 +148,21 @@ def test_a_damaged_earlier_checkpoint_is_not_restored(past):
     with pytest.raises(Refusal, match="damaged"):
         rollback(past.path)
     assert weights(past.path) == past.second
+
+
+def test_a_clock_that_steps_back_does_not_reorder_the_history(tmp_path, monkeypatch):
+    path, now = tmp_path / "model.ckpt", time.time
+    for number, step in enumerate([0, 0, -3600, -3600, -7200, 0]):
+        monkeypatch.setattr(time, "time", lambda step=step: now() + step)
+        learn(write(tmp_path / "a.jsonl", clicks(100, seed=number)), checkpoint=path)
+    assert [item["learned"] for item in status(path)["history"]] == [100, 200, 300, 400, 500, 600]
+    third = show_time(status(path)["history"][2]["saved_at"])
+    monkeypatch.setattr(time, "time", lambda: now() - 9000)
+    for count in (500, 400, 300, 200):
+        rollback(path)
+        assert learned(path) == count
+    learn(write(tmp_path / "a.jsonl", clicks(1000, seed=9)), checkpoint=path)
+    rollback(path)
+    assert learned(path) == 200
+    rollback(path, third)
+    assert learned(path) == 300

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from stream_logreg.formats.arrow.leaves import Values, as_declared, leaves_of, values_of
-from stream_logreg.formats.format import EVERYTHING, NOTHING, Chunk, Format, Scanned, Wants
+from stream_logreg.formats.format import EVERYTHING, NOTHING, Chunk, Format, Scanned, Wants, told_apart
 from stream_logreg.native.arrays import Floats, Integers, Table, new_buffer
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import item, prefetch, put
@@ -17,21 +18,27 @@ from stream_logreg.records.cells import CELL, CODE, NUMERAL, STRING, put_cell
 from stream_logreg.records.names import UNNAMED, NameTable
 
 _LOOK_AHEAD = 16  # rows
-_CELLS_AT_ONCE, _BYTES_AT_ONCE = 300_000, 32 << 20
+_CELLS_AT_ONCE, _BYTES_AT_ONCE = 300_000, 16 << 20
+_WIDE = 64  # columns of numbers in a row, which are worth copying to be taken at once
 _SAVED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 class ArrowColumns(Format):
     def __init__(self, schema: pa.Schema) -> None:
-        self.columns = list(_declared(schema))
+        declared = dict(_declared(map(pa.Field.with_name, schema, told_apart(schema.names))))
+        self.columns = list(declared)
+        self._in_maps = tuple(f"{name}.".casefold() for name, kind in declared.items() if pa.types.is_map(kind))
+
+    def may_have(self, name: str) -> bool:
+        return super().may_have(name) or name.casefold().startswith(self._in_maps)
 
     def chunk(self, table: pa.RecordBatch, origin: str, before: int = 0) -> Chunk:
         """`before` is how many rows came before."""
         nowhere, places = np.zeros(len(table), np.int64), np.arange(len(table)) + before + 1
         return Chunk(np.empty(0, np.uint8), 0, nowhere, nowhere, places, origin, self, table=table)
 
-    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Scanned | None:
-        columns = zip(chunk.table.schema.names, chunk.table.columns, strict=True)
+    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Iterable[Scanned] | None:
+        columns = zip(told_apart(chunk.table.schema.names), chunk.table.columns, strict=True)
         leaves = [
             leaf for name, column in columns if not _SAVED_INDEX.fullmatch(name) for leaf in leaves_of(name, column)
         ]
@@ -46,40 +53,79 @@ class ArrowColumns(Format):
             for leaf, row, want in wanted
             if want != NOTHING
         ]
-        return replace(_scanned(chunk, names, parts), columns=rows)
+        return (
+            replace(_scanned(piece, names, own), columns=rows) for piece, own in _pieces(chunk, list(_in_blocks(parts)))
+        )
 
 
 class _Part(NamedTuple):
-    name: int
+    name: Any  # or an array of names, if its numbers are a matrix with a column for each
     listed: bool
     text_type: int
     values: Values
 
+    @property
+    def is_numbers(self) -> bool:
+        return not (len(self.values.rows) or len(self.values.offsets) or self.listed)
+
 
 def rows_of(chunk: Chunk) -> list[dict[str, Any]]:
     """As dicts that have the same features."""
-    names = [name for name in chunk.table.schema.names if not _SAVED_INDEX.fullmatch(name)]
-    return pa.table([as_declared(chunk.table[name]) for name in names], names).to_pylist()
+    columns = zip(told_apart(chunk.table.schema.names), chunk.table.columns, strict=True)
+    table = pa.table({name: as_declared(column) for name, column in columns if not _SAVED_INDEX.fullmatch(name)})
+    return table.to_pylist(maps_as_pydicts="lossy")
 
 
 def rows_at_once(columns: int, row_bytes: float) -> int:
     """Enough to spread the cost of each column's Python calls."""
-    return int(max(min(max(_CELLS_AT_ONCE // max(columns, 1), 4096), _BYTES_AT_ONCE / max(row_bytes, 1)), 1))
+    return int(
+        max(min(max(_CELLS_AT_ONCE // max(columns, 1), 4096), _BYTES_AT_ONCE / max(row_bytes, 8 * columns, 1)), 1)
+    )
 
 
-def _declared(columns: Iterable[pa.Field], prefix: str = "") -> Iterator[str]:
+def _declared(columns: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
     for column in columns:
         if not _SAVED_INDEX.fullmatch(column.name):
-            yield prefix + column.name
+            yield prefix + column.name, column.type
         if pa.types.is_struct(column.type):
             yield from _declared(column.type, f"{prefix}{column.name}.")
 
 
-def _scanned(chunk: Chunk, names: NameTable, parts: list[_Part]) -> Scanned:
-    counts = np.full(len(chunk), sum(not len(part.values.rows) for part in parts))
+def _in_blocks(parts: list[_Part]) -> Iterator[_Part]:
+    for is_numbers, alike in groupby(parts, lambda part: part.is_numbers):
+        run = list(alike)
+        if is_numbers and len(run) >= _WIDE:
+            matrix = np.stack([part.values.numbers for part in run]).T
+            run = [
+                run[0]._replace(
+                    name=np.array([part.name for part in run]), values=run[0].values._replace(numbers=matrix)
+                )
+            ]
+        yield from run
+
+
+def _pieces(chunk: Chunk, parts: list[_Part]) -> Iterator[tuple[Chunk, list[_Part]]]:
+    """Cells take several times the room of their columns, so a wide table's are made some rows at a time."""
+    cells = _most_cells(len(chunk), parts).cumsum()
+    if not len(chunk) or cells[-1] <= 2 * _CELLS_AT_ONCE:
+        yield chunk, parts
+        return
+    edges = np.unique([*cells.searchsorted(np.arange(0, cells[-1], _CELLS_AT_ONCE)), len(chunk)])
+    for first, stop in pairwise(edges.tolist()):
+        own = ((part, part.values.between(first, stop)) for part in parts)
+        yield chunk.part(first, stop), [_Part(*part[:-1], values) for part, values in own if values]
+
+
+def _most_cells(rows: int, parts: list[_Part]) -> Integers:
+    counts = np.full(rows, sum(np.size(part.name) for part in parts if not len(part.values.rows)))
     for part in parts:
         if len(part.values.rows):
-            counts += np.bincount(part.values.rows, minlength=len(chunk))
+            counts += np.bincount(part.values.rows, minlength=rows)
+    return counts
+
+
+def _scanned(chunk: Chunk, names: NameTable, parts: list[_Part]) -> Scanned:
+    counts = _most_cells(len(chunk), parts)
     bases = np.cumsum([0, *(len(part.values.text) for part in parts)]).tolist()
     data, records, cells = new_buffer(bases[-1]), chunk.new_records(), np.empty(counts.sum(), CELL)
     np.concatenate([data[:0], *(part.values.text for part in parts)], out=data[: bases[-1]])
@@ -89,6 +135,8 @@ def _scanned(chunk: Chunk, names: NameTable, parts: list[_Part]) -> Scanned:
             _put_texts(
                 name, listed, text_type, values.rows, values.numbers, values.offsets, values.codes, base, cursors, cells
             )
+        elif values.numbers.ndim == 2:
+            _put_matrix(name, np.ascontiguousarray(values.numbers), cursors, cells)
         else:
             _put_numbers(name, listed, values.rows, values.numbers, cursors, cells)
     records["stop"] = cursors
@@ -102,6 +150,14 @@ def _put_numbers(name: int, listed: bool, rows: Integers, numbers: Floats, curso
             at = _next_cell(rows, index, cursors, cells)
             put_cell(cells, at, name, NUMERAL, 0, 0, item(numbers, index))
             item(cells, at).listed = listed
+
+
+@kernel
+def _put_matrix(names: Integers, matrix: Floats, cursors: Integers, cells: Table) -> None:
+    for row in range(len(matrix)):
+        for column in range(len(names)):
+            if not np.isnan(matrix[row, column]):
+                cursors[row] = put_cell(cells, cursors[row], names[column], NUMERAL, 0, 0, matrix[row, column])
 
 
 @kernel

@@ -1,6 +1,7 @@
 """An Arrow column, however it is nested, as the flat arrays of each name in it."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ _LISTS = _ids(pa.list_(pa.null()), pa.large_list(pa.null()), pa.list_(pa.null(),
 _STRINGS = _ids(pa.string(), pa.large_string(), pa.string_view())
 _TEXTS = _STRINGS | _ids(pa.bool_(), pa.binary(), pa.large_binary(), pa.binary_view(), pa.date32(), pa.date64())
 _TEXTS |= _ids(pa.timestamp("s"), pa.time32("s"), pa.time64("us"))
+_PER_SECOND, _UUID_BYTES = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}, 16
 _NO_ROWS, _NO_NUMBERS, _NO_OFFSETS = np.zeros(0, np.int64), np.frombuffer(b""), np.frombuffer(b"", np.int32)
 
 
@@ -42,17 +44,43 @@ class Values(NamedTuple):
     codes: Table  # which text each value has, or -1, if they are not one for one
     text: Bytes
 
+    def between(self, first: int, stop: int) -> "Values | None":
+        """Those of some rows, if there are any."""
+        rows, offsets, text = self.rows, self.offsets, self.text
+        low, high = rows.searchsorted((first, stop)) if len(rows) else (first, stop)
+        if len(offsets) and not len(self.codes):
+            offsets, text = offsets[low : high + 1], text[offsets[low] - offsets[0] : offsets[high] - offsets[0]]
+        rows = rows[low:high] - first if len(rows) else rows
+        return Values(rows, self.numbers[low:high], offsets, self.codes[low:high], text) if high > low else None
+
 
 def leaves_of(name: str, column: pa.Array) -> Iterator[Leaf]:
     return _leaves(Leaf(name, None, column, _NO_ROWS), 1)
 
 
 def as_declared(column: pa.Array) -> pa.Array:
-    """Without a dictionary. Numbers that are declared categorical are codes, and become text."""
-    if not pa.types.is_dictionary(column.type):
-        return column
-    values = column.dictionary_decode()
-    return values.cast(pa.string()) if values.type.id in _NUMPY_TYPES else values
+    """As the plain type that JSON would give it. Numbers that are declared categorical are codes, and become text."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        values = column.dictionary_decode()
+        return values.cast(pa.string()) if values.type.id in _NUMPY_TYPES else as_declared(values)
+    if isinstance(kind, pa.BaseExtensionType):
+        return as_declared(column.storage)
+    if pa.types.is_duration(kind):
+        return pa.array(_values(column.view(pa.int64()), np.float64, np.nan) / _PER_SECOND[kind.unit], from_pandas=True)
+    if pa.types.is_fixed_size_binary(kind):
+        return _uuid_texts(column) if kind.byte_width == _UUID_BYTES else column.cast(pa.binary())
+    return column
+
+
+def _uuid_texts(column: pa.Array) -> pa.Array:
+    stored = column.buffers()[1].slice(0, _UUID_BYTES * (column.offset + len(column)))
+    digits = np.frombuffer(stored.hex().lower(), np.uint8).reshape(-1, 2 * _UUID_BYTES)
+    texts = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
+    buffers = [column.buffers()[0], pa.py_buffer(texts.tobytes())]
+    return pa.Array.from_buffers(pa.binary(texts.shape[1]), len(column), buffers, offset=column.offset).cast(
+        pa.string()
+    )
 
 
 def _leaves(leaf: Leaf, depth: int) -> Iterator[Leaf]:
@@ -61,6 +89,10 @@ def _leaves(leaf: Leaf, depth: int) -> Iterator[Leaf]:
         yield from _leaves(leaf._replace(column=as_declared(column), is_code=kind.value_type.id in _NUMPY_TYPES), depth)
     elif column.null_count == len(column):
         return
+    elif not pa.types.is_dictionary(kind) and (plain := as_declared(column)) is not column:
+        yield from _leaves(leaf._replace(column=plain), depth)
+    elif pa.types.is_map(kind) and depth < MAX_DEPTH:
+        yield from _members(leaf.name, column, leaf.rows if len(leaf.rows) else np.arange(len(column)), depth + 1)
     elif pa.types.is_struct(kind) and depth < MAX_DEPTH:
         for child, values in zip(kind, column.flatten(), strict=True):
             yield from _leaves(Leaf(f"{leaf.name}.{child.name}", None, values, leaf.rows), depth + 1)
@@ -79,6 +111,7 @@ def _items(name: str, column: pa.Array, rows: Integers, depth: int) -> Iterator[
     """As in JSON, a list's strings have its own name, and other items a name for each place."""
     lengths = _values(column.value_lengths(), np.int64, 0)
     items, starts = column.flatten(), lengths.cumsum() - lengths
+    items = items if pa.types.is_dictionary(items.type) else as_declared(items)
     if (items.type.value_type if pa.types.is_dictionary(items.type) else items.type).id in _TEXTS:
         yield from _leaves(Leaf(name, name, items, np.repeat(rows, lengths)), depth)
         return
@@ -87,6 +120,19 @@ def _items(name: str, column: pa.Array, rows: Integers, depth: int) -> Iterator[
         long_enough = long_enough[lengths[long_enough] > index]
         values = items.take(starts[long_enough] + index)
         yield from _leaves(Leaf(f"{name}[{index}]", name, values, rows[long_enough]), depth)
+
+
+def _members(name: str, column: pa.Array, rows: Integers, depth: int) -> Iterator[Leaf]:
+    """A map is read as a JSON object, in which the last value of a key wins."""
+    pairs = column.view(pa.list_(column.type.field(0)))
+    keys, items = pairs.flatten().flatten()
+    keys = as_declared(keys).cast(pa.string()).dictionary_encode()
+    codes, rows = _values(keys.indices, np.int64, 0), np.repeat(rows, _values(pairs.value_lengths(), np.int64, 0))
+    order = np.argsort(codes, kind="stable")
+    order = order[(np.diff(codes[order], append=-1) != 0) | (np.diff(rows[order], append=-1) != 0)]
+    edges, items = codes[order].searchsorted(np.arange(len(keys.dictionary) + 1)), items.take(order)
+    for key, (first, stop) in zip(keys.dictionary.to_pylist(), pairwise(edges.tolist()), strict=True):
+        yield from _leaves(Leaf(f"{name}.{key}", None, items[first:stop], rows[order[first:stop]]), depth)
 
 
 def values_of(leaf: Leaf, as_text: bool) -> Values:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_logreg.formats.breaks import mark_breaks, new_breaks
-from stream_logreg.formats.format import TextFormat
+from stream_logreg.formats.format import Framer, TextFormat
 from stream_logreg.formats.framing import Lines
 from stream_logreg.formats.json.members import scan_usual_members
 from stream_logreg.formats.json.paths import item_path, key_path
@@ -48,7 +48,7 @@ def new_stack() -> Integers:
 
 
 class JsonLines(TextFormat):
-    frame = Lines()
+    frame: Framer = Lines()
 
     def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
         return scan_json(data, size, records, cells, names.arrays, new_stack(), new_breaks(size))

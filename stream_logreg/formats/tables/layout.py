@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.format import Frames
+from stream_logreg.formats.format import Frames, told_apart
 from stream_logreg.formats.framing import Lines
 from stream_logreg.native.arrays import buffer_of
 from stream_logreg.native.spans import NEWLINE, RETURN
@@ -61,7 +61,8 @@ def find_layout(head: bytes, final: bool, has_header: bool, label: str, origin: 
     while len(names) > width and names[-1] is None:
         names.pop()
     _check_names([name for name in names if name], head[header.start : header.end], origin)
-    return TableLayout(lines, names, header.end, head.count(newline, 0, header.end))
+    _check_repeats(names, rows[rows.index(header) + 1 :], label, origin)
+    return TableLayout(lines, told_apart(names), header.end, head.count(newline, 0, header.end))
 
 
 def _leading_rows(head: bytes, frames: Frames, lines: Lines) -> list[_Row]:
@@ -118,10 +119,15 @@ def _check_names(names: list[str], raw: bytes, origin: str) -> None:
         raise Refusal(f"The first row of {origin} holds numbers, not names. If it has no header, pass --no-header.")
     if any(len(name.encode()) > MAX_NAME_BYTES for name in names):
         raise Refusal(f"{origin} has a column name of over {MAX_NAME_BYTES} bytes. If it is no table, pass --format.")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise Refusal(
-            f"{origin} has two columns named {repeated[0]!r}. Rename one or, if it has no header, pass --no-header."
-        )
+
+
+def _check_repeats(names: list[str | None], rows: list[_Row], label: str, origin: str) -> None:
+    for name in (name for name, count in Counter(names).items() if name and count > 1):
+        if name.casefold() == label.casefold():
+            raise Refusal(f"{origin} has two columns named {name!r}, and either may be the label. Rename one.")
+        place = names.index(name)
+        if name.isdecimal() or any(row.cells[place : place + 1] == [name] and row.cells != names for row in rows):
+            raise Refusal(f"The first row of {origin} has {name!r} twice. If it has no header, pass --no-header.")
 
 
 def not_utf8(origin: str) -> Refusal:

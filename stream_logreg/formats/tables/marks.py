@@ -48,8 +48,7 @@ def find_marks(table: DelimitedText, delimiter: int, decimal: str | None) -> Mar
 def _scanned_sample(table: DelimitedText) -> Scanned:
     assert table.sample is not None
     chunk = table.sample.part(0, _ROWS)
-    sample = table.scan(chunk, NameTable.of(table.columns or ())[0], lambda _: [])
-    assert sample
+    (sample,) = table.scan(chunk, NameTable.of(table.columns or ())[0], lambda _: []) or ()
     if len(rows := np.flatnonzero(sample.records["cause"] == NOT_UTF8)):
         raise not_utf8(f"{chunk.origin} line {table.header_lines + chunk.places[rows[0]] + 1}")
     return sample

@@ -1,5 +1,7 @@
 """A table's rows to cells."""
 
+from collections.abc import Iterable
+
 from stream_logreg.formats.breaks import mark_breaks, new_breaks, next_break
 from stream_logreg.formats.format import Chunk, Scanned, TextFormat, Wants
 from stream_logreg.formats.framing import closing_quote, skip_padding
@@ -24,7 +26,7 @@ class DelimitedText(TextFormat):
         frames = self.frame(data, len(body), final)
         self.sample = Chunk(data, len(body), frames.starts, frames.ends, frames.lines, origin, self)
 
-    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Scanned | None:
+    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Iterable[Scanned] | None:
         self._rows = names.add(self.columns or ())
         return None if self._rows is None else super().scan(chunk, names, wants)
 

@@ -1,24 +1,36 @@
 """The labels that an event may yet take, found by id, and what became of each."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from stream_logreg.checkpoint.join import FOREVER, LABEL, NEVER
 from stream_logreg.native.arrays import Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import prefetch
 
-# `came` is its time or, if it came out of order, its partition's clock.
-LABEL = np.dtype([("id", "i8"), ("time", "i8"), ("came", "i8"), ("value", "i1"), ("counted", "?")], align=True)
-Seen = tuple[Integers, Integers]  # some events' ids and times
-
 NO_MATCH = -1
 UNMATCHED, LATE, DUPLICATE, TAKEN = range(4)
-LATE_WAITS = 4  # how long after its time an event's id is remembered
-_MOST_ALIKE = 64  # labels of one id that are looked at, so that a common id can't make the work quadratic
+LATE_WAITS = 4  # how long after its time every event's id is remembered
+_MOST_ALIKE = 256  # labels of one id that are looked at, so that a common id can't make the work quadratic
 _AHEAD = 16
 
 # Each hash bucket's latest label, and each label's predecessor there, or _END.
 Buckets = tuple[Table, Table]
 _END, _LEFT_OUT = -1, -2
+
+
+class Events(NamedTuple):
+    ids: Integers
+    times: Integers
+    earliest: Integers  # that each one's label may be
+
+
+class Settled(NamedTuple):
+    counts: dict[str, int]
+    delays: Integers  # after their events, of the labels that have just been counted
+    other_delays: Integers  # of those that are yet to be
+    dropped_until: int  # the time of the latest that was dropped
 
 
 class HeldLabels:
@@ -30,34 +42,41 @@ class HeldLabels:
         self._wait = wait
         self._hold(rows)
 
-    def add(self, ids: Integers, times: Integers, clocks: Integers, values: Table) -> None:
+    def add(self, ids: Integers, stamps: Integers, timings: Table, values: Table) -> None:
         first, stop = len(self.rows), len(self.rows) + len(ids)
         if stop > len(self._room):
             self._hold(self.rows, len(ids))
         new = self._room[first:stop]
-        new["id"], new["time"], new["came"], new["value"] = ids, times, np.maximum(times, clocks), values
+        new["id"], new["stamp"], new["value"] = ids, stamps, values
+        new["came"], new["time"] = timings["earliest"], timings["latest"]
         self.rows = self._room[:stop]
         _link(self.rows, first, self._index)
 
-    def values_for(self, ids: Integers, times: Integers) -> Table:
+    def values_for(self, events: Events) -> Table:
         """The value of each event's label, or NO_MATCH."""
-        values = np.empty(len(ids), np.int8)
-        _match(self.rows, self._index, ids, times, self._wait, values)
+        values = np.empty(len(events.ids), np.int8)
+        _match(self.rows, self._index, events, self._wait, values)
         return values
 
-    def settle(self, events: list[Seen], horizon: int) -> dict[str, int]:
-        """Count the labels whose fate is now known, and drop those that no event from `horizon` on could take."""
-        rows = self.rows
+    def settle(self, seen: list[Events], horizon: int, keep_from: int, spare: int) -> Settled:
+        """Count the labels whose fate is now known, since every event before `horizon` has been seen.
+
+        Drop those that no event from `keep_from` on could take, but for the last `spare`: a partition may be held up.
+        """
+        rows, delays = self.rows, np.full(len(self.rows), FOREVER)
         fates = np.where(self._index[1][: len(rows)] == _LEFT_OUT, DUPLICATE, UNMATCHED).astype(np.uint8)
-        for ids, times in events:
-            _judge(rows, self._index, ids, times, self._wait, fates)
-        expired = rows["time"] + self._wait < horizon
-        known = rows["counted"] | (fates != UNMATCHED) | expired
-        counts = np.bincount(fates[known & ~rows["counted"]], minlength=TAKEN).tolist()
-        kept = np.flatnonzero(~expired)
-        self._hold(rows.take(kept))
-        self.rows["counted"] = known[kept]
-        return {"duplicate": counts[DUPLICATE], "late": counts[LATE], "unmatched": counts[UNMATCHED]}
+        for events in seen:
+            _judge(rows, self._index, events, self._wait, fates, delays)
+        known = rows["counted"] | (fates != UNMATCHED) | (rows["time"] + self._wait < horizon)
+        expired = rows["time"] + self._wait < keep_from
+        is_new, is_timed = known & ~rows["counted"], (delays < FOREVER) & (fates != DUPLICATE)
+        counts = np.bincount(fates[is_new], minlength=TAKEN).tolist()
+        expired[-spare or len(rows) :] = False
+        dropped_until = int(rows["time"][expired].max(initial=NEVER))
+        self._hold(rows.take(np.flatnonzero(~expired)))
+        self.rows["counted"] = known[~expired]
+        named = {"duplicate": counts[DUPLICATE], "late": counts[LATE], "unmatched": counts[UNMATCHED]}
+        return Settled(named, delays[is_new & is_timed], delays[~known & is_timed], dropped_until)
 
     def _hold(self, rows: Table, more: int = 0) -> None:
         self._room = np.zeros(2 * (len(rows) + more) + 64, LABEL)
@@ -72,14 +91,15 @@ def _link(labels: Table, first: int, index: Buckets) -> None:
     latest, earlier = index
     for row in range(first, len(labels)):
         prefetch(latest, labels[min(row + _AHEAD, len(labels) - 1)].id & len(latest) - 1)
-        bucket, alike = labels[row].id & len(latest) - 1, 0
-        at = latest[bucket]
-        while at != _END:
-            alike, at = alike + (labels[at].id == labels[row].id), earlier[at]
-        if alike < _MOST_ALIKE:
-            earlier[row], latest[bucket] = latest[bucket], row
-        else:
-            earlier[row] = _LEFT_OUT
+        bucket, alike, after = labels[row].id & len(latest) - 1, 1, row
+        earlier[row], latest[bucket] = latest[bucket], row
+        while earlier[after] != _END:
+            at = earlier[after]
+            alike += labels[at].id == labels[row].id
+            if alike > _MOST_ALIKE:
+                earlier[after], earlier[at] = earlier[at], _LEFT_OUT
+                break
+            after = at
 
 
 @inline
@@ -92,29 +112,33 @@ def _chain(labels: Table, latest: Table, ids: Integers, row: int) -> int:
 
 
 @inline
-def _first_to_fit(labels: Table, earlier: Table, at: int, event_id: int, time: int, wait: int) -> int:
-    found = _END
-    while at != _END:
-        if labels[at].id == event_id and time - wait <= labels[at].time and labels[at].came <= time + wait:
-            found = at
-        at = earlier[at]
-    return found
+def _may_belong(label: np.record, events: Events, row: int) -> bool:
+    return label.id == events.ids[row] and events.earliest[row] <= label.time
 
 
 @kernel
-def _match(labels: Table, index: Buckets, ids: Integers, times: Integers, wait: int, values: Table) -> None:
-    for row in range(len(ids)):
-        found = _first_to_fit(labels, index[1], _chain(labels, index[0], ids, row), ids[row], times[row], wait)
+def _match(labels: Table, index: Buckets, events: Events, wait: int, values: Table) -> None:
+    """The last word counts: by its stamp, and then as read."""
+    for row in range(len(events.ids)):
+        at, found = _chain(labels, index[0], events.ids, row), _END
+        while at != _END:
+            fits = _may_belong(labels[at], events, row) and labels[at].came <= events.times[row] + wait
+            found = at if fits and (found == _END or labels[at].stamp > labels[found].stamp) else found
+            at = index[1][at]
         values[row] = NO_MATCH if found == _END else labels[found].value
 
 
 @kernel
-def _judge(labels: Table, index: Buckets, ids: Integers, times: Integers, wait: int, fates: Bytes) -> None:
-    for row in range(len(ids)):
-        at, time = _chain(labels, index[0], ids, row), times[row]
-        taken = _first_to_fit(labels, index[1], at, ids[row], time, wait)
+def _judge(labels: Table, index: Buckets, events: Events, wait: int, fates: Bytes, delays: Integers) -> None:
+    """An event's first label is counted as the one taken, since more may yet come."""
+    for row in range(len(events.ids)):
+        at, first = _chain(labels, index[0], events.ids, row), _END
         while at != _END:
-            label = labels[at]
-            if label.id == ids[row] and time - wait <= label.time and label.came <= time + LATE_WAITS * wait:
-                fates[at] = max(fates[at], TAKEN if at == taken else DUPLICATE if label.came <= time + wait else LATE)
+            if _may_belong(labels[at], events, row):
+                delay = labels[at].came - events.times[row]
+                fate = DUPLICATE if delay <= wait else LATE if delay <= LATE_WAITS * wait else UNMATCHED
+                fates[at], delays[at] = max(fates[at], fate), min(delays[at], delay)
+                first = at if delay <= wait else first
             at = index[1][at]
+        if first != _END:
+            fates[first] = TAKEN

@@ -3,14 +3,18 @@
 from dataclasses import replace
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.positions import JOIN, JoinPosition
+from stream_logreg.checkpoint.join import JOIN, JoinPosition
+from stream_logreg.checkpoint.positions import SHUFFLE
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import OptionCheck
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.description import Description
 from stream_logreg.features.reader import Purpose
+from stream_logreg.formats.scanner import Scanner
 from stream_logreg.pipeline.gate import gated
+from stream_logreg.pipeline.join.label_field import LabelField
 from stream_logreg.pipeline.join.stream import JoinStream
+from stream_logreg.pipeline.shuffle import unfinished_shuffle
 from stream_logreg.pipeline.stream import Stream, decoded
 from stream_logreg.records.positions import position_of
 from stream_logreg.settings import RunOptions, Settings, option
@@ -27,7 +31,9 @@ def joined_stream(
 ) -> JoinStream:
     settings, positions = checkpoint.settings, checkpoint.positions
     _check_options(names, labels, settings)
-    label_decoder = _label_decoder(checkpoint)
+    if SHUFFLE in positions:
+        raise unfinished_shuffle()
+    label_decoder, field = _label_decoder(checkpoint, next(c for c in decoder.checks if isinstance(c, OptionCheck)))
 
     def stream(sources: list[Source], decoder: Decoder) -> Stream:
         parts = [gated(decoded(source, decoder), decoder, checkpoint.model.learned > 0) for source in sources]
@@ -40,7 +46,7 @@ def joined_stream(
     # Events that never end need labels that never end, so a label file is followed beside a live topic.
     label_run = replace(run, follow=(run.follow or events.live) and not is_topic(labels))
     late = stream(open_to_learn([labels], settings, label_run, positions, LABEL_FILE), label_decoder)
-    return JoinStream(events, late, decoder, label_decoder.reader.labels, positions)
+    return JoinStream(events, late, decoder, field, positions)
 
 
 def _check_options(sources: list[str], labels: str, settings: Settings) -> None:
@@ -55,13 +61,15 @@ def _check_options(sources: list[str], labels: str, settings: Settings) -> None:
         raise Refusal(f"{labels} is named for both the events and --labels. They must be different sources.")
 
 
-def _label_decoder(checkpoint: Checkpoint) -> Decoder:
+def _label_decoder(checkpoint: Checkpoint, of_events: OptionCheck) -> tuple[Decoder, LabelField]:
     """It reads the id, the time and the label, and no features."""
     settings, join = checkpoint.settings, position_of(JoinPosition, checkpoint.positions, JOIN)
     shared = Settings(**{name: getattr(settings, name) for name in _SHARED}, only=[str(settings.join_on)])
     description = Description(spelling=checkpoint.description.spelling, negative=join.first_negative if join else None)
-    # A click needs no label field. But one that the user has named must be there.
-    purpose = Purpose(label="optional" if settings.label == Settings.label else "needed", joined=True)
-    decoder = Decoder(shared, description, purpose)
-    decoder.checks.append(OptionCheck(decoder, shared.named_fields()))
-    return decoder
+    # A click needs no label field. One that is named for the join must be there, unlike one left from a backfill.
+    is_for_join = settings.label not in of_events.earlier or bool(join and join.needs_label)
+    is_needed = is_for_join and settings.label != Settings.label
+    decoder = Decoder(shared, description, Purpose(label="needed" if is_needed else "optional", joined=True))
+    field = LabelField(decoder, settings.ignore, is_needed, of_events.excused)
+    decoder.scanner, decoder.checks = Scanner(field.wants), [OptionCheck(decoder, shared.named_fields()), field]
+    return decoder, field

@@ -6,10 +6,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_logreg.checkpoint.positions import FeedClocks, JoinCounts, JoinPosition
+from stream_logreg.checkpoint.join import LABEL, NEVER, Delays, FeedClocks, JoinCounts, JoinPosition, Silence
 from stream_logreg.native.arrays import Table
-from stream_logreg.pipeline.join.clocks import NEVER
-from stream_logreg.pipeline.join.labels import LABEL, Seen
+from stream_logreg.pipeline.join.delays import Seen
 from stream_logreg.pipeline.join.waiting import Segment, Waiting, restored_batch, stored_batch
 from stream_logreg.records.batch import Batch, Envelopes, FieldNames
 from stream_logreg.records.packing import pack
@@ -28,6 +27,11 @@ class JoinState(Position, frozen=True, eq=False):
     event_clocks: FeedClocks | None = None
     label_clocks: FeedClocks | None = None
     first_negative: str | None = None
+    needs_label: bool = False
+    event_silences: list[Silence] = []
+    label_silences: list[Silence] = []
+    lost_until: int = NEVER
+    delays: Delays | None = None
 
     def stored(self) -> JoinPosition:
         parts: dict[str, Any] = {

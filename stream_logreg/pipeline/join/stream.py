@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace as changed
 
-from stream_logreg.checkpoint.positions import JOIN
+from stream_logreg.checkpoint.join import FOREVER, JOIN, Silence
 from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
-from stream_logreg.features.labels import Labels
 from stream_logreg.pipeline.join.feed import Feed
+from stream_logreg.pipeline.join.label_field import LabelField
 from stream_logreg.pipeline.join.matcher import Matcher
+from stream_logreg.pipeline.join.quiet import QUIET_SECONDS
 from stream_logreg.pipeline.join.state import JoinState, unlearned_of
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
@@ -25,20 +26,22 @@ log = logging.getLogger("stream_logreg")
 
 MOST_EVENT_BYTES = 2 << 30
 MOST_LABELS = 16_000_000
+_SPARE_SHARE = 320  # one in so many of those is kept after its time
 _TURN_SECONDS = 2.0  # how long a busy feed may keep an idle one from being asked
 _STALL_SECONDS = 2.0
 _SETTLE_SECONDS, _SETTLE_SHARE = 1.0, 0.05  # settling comes this often at most, and takes this share of the time
 
 
 class JoinStream(Stream):
-    def __init__(self, events: Stream, labels: Stream, decoder: Decoder, classes: Labels, positions: Positions) -> None:
-        """`classes` is how the label source's values are read."""
+    def __init__(
+        self, events: Stream, labels: Stream, decoder: Decoder, field: LabelField, positions: Positions
+    ) -> None:
         super().__init__([*events.sources, *labels.sources], self._batches())
         self.replayable, state = False, JoinState.restored(positions.get(JOIN), decoder.fields.names)
         self._wait = max(round((decoder.settings.wait or 0) * 1000), 1)
-        self._events = Feed(events, positions, state.event_clocks, self._wait)
-        self._labels = Feed(labels, positions, state.label_clocks, self._wait)
-        self._matcher, self._classes = Matcher(state, self._wait), classes
+        self._events = Feed(events, positions, state.event_clocks, self._wait, slack=self._wait)
+        self._labels = Feed(labels, positions, state.label_clocks, self._wait, slack=self._wait // 10)
+        self._matcher, self._field = Matcher(state, self._wait, MOST_LABELS // _SPARE_SHARE), field
         self._settle_at, self._unsettled = 0.0, True
         self._note: str | None = None
 
@@ -74,7 +77,8 @@ class JoinStream(Stream):
         if len(state.labels) >= MOST_LABELS and self._unsettled:
             self._settle()
         has_room = len(self._matcher.state.labels) < MOST_LABELS
-        needed = state.waiting.count > 0 and labels.covered <= state.waiting.oldest + self._wait
+        wanted_until = max([state.waiting.oldest + self._wait, *(each.end - 1 for each in state.label_silences[:1])])
+        needed = state.waiting.count > 0 and labels.covered <= wanted_until
         # The next run may name only newer label files, so these are read to their end.
         finishing = events.ended and not labels.stream.live
         wanted = [labels] if has_room and not labels.ended and (needed or finishing or not labels.positions) else []
@@ -90,7 +94,7 @@ class JoinStream(Stream):
     def _step(self, feed: Feed) -> Iterator[Batch]:
         matcher, before, counts = self._matcher, feed.positions, self._matcher.state.counts
         batch, arrivals = feed.read()
-        if len(batch):
+        if len(batch) or arrivals.silences:
             (matcher.add_events if feed is self._events else matcher.add_labels)(batch, arrivals)
         if len(arrivals.rows) < len(batch):
             yield from self._report(unlearned_of(batch))
@@ -105,13 +109,30 @@ class JoinStream(Stream):
         yield self._marker(**flags) if moved else Batch.empty(**flags)
 
     def _release(self) -> Iterator[Batch]:
-        events, matcher = self._events, self._matcher
-        covered = self._labels.covered
-        # An earlier event may still come, until the events too have moved on by a wait.
-        moment = covered if events.exhausted or self._is_full else min(covered, events.clocks.slowest)
-        matcher.skip(min(self._labels.clocks.beginning, covered))
-        for batch, state_after in matcher.release(moment - self._wait):
-            yield replace(batch, position=self._position(state_after))
+        events, labels, matcher = self._events, self._labels, self._matcher
+        # An earlier event may still come, until the events too have moved on.
+        all_events_until = FOREVER if events.exhausted or self._is_full else events.covered
+        self._close_silences(all_events_until)
+        matcher.forget_after(labels.clocks.latest)
+        moment = min(labels.covered, all_events_until)
+        while True:
+            silence = next(iter(matcher.state.label_silences), Silence(FOREVER, FOREVER + 1))
+            matcher.skip(min(max(labels.clocks.beginning, matcher.state.lost_until), labels.covered))
+            for batch, state_after in matcher.release(min(moment, silence.start) - self._wait):
+                yield replace(batch, position=self._position(state_after))
+            if moment < silence.end:
+                return
+            matcher.judge_silence()
+
+    def _close_silences(self, all_events_until: int) -> None:
+        """Where a feed runs dry just after a silence, a backlog would have begun to show."""
+        for feed in (self._events, self._labels):
+            for start in feed.clocks.open_silences().tolist() if feed.has_run_dry else ():
+                can_tell = all_events_until >= feed.clocks.latest
+                if feed is self._events or (can_tell and not self._matcher.has_backlog(start)):
+                    feed.clocks.close_silence(start)
+                    given_up = feed.lift()
+                    self._matcher.add_label_silences(given_up * (feed is self._labels))
 
     def _report(self, unlearned: Batch) -> Iterator[Batch]:
         """The sources' positions are already past these, so those not yet counted are part of the state."""
@@ -125,26 +146,28 @@ class JoinStream(Stream):
         return Batch.empty(self._position(lambda _: state), **flags)
 
     def _position(self, state_after: Callable[[int], JoinState]) -> PositionAfter:
-        sources, negative = self._events.positions | self._labels.positions, self._classes.first_negative
-        clocks = {"event_clocks": self._events.stored(), "label_clocks": self._labels.stored()}
-        return lambda count: sources | {JOIN: changed(state_after(count), **clocks, first_negative=negative)}
+        sources = self._events.positions | self._labels.positions
+        parts: dict[str, Any] = {"event_clocks": self._events.stored(), "label_clocks": self._labels.stored()}
+        parts |= {"first_negative": self._field.first_negative, "needs_label": self._field.is_needed}
+        return lambda count: sources | {JOIN: changed(state_after(count), **parts)}
 
     def _settle(self) -> None:
         began = time.monotonic()
-        self._matcher.settle(self._events.clocks.slowest, self._labels.covered)
+        self._matcher.settle(self._events.covered, self._labels.covered, self._events.exhausted)
         self._settle_at = began + max(_SETTLE_SECONDS, (time.monotonic() - began) / _SETTLE_SHARE)
         self._unsettled = False
 
     def _watch_for_stall(self) -> None:
         """Events are overdue if their own source has passed their wait, or the labels have been silent for as long."""
         labels, waiting = self._labels, self._matcher.state.waiting
-        deadline, silence = waiting.oldest + self._wait, time.monotonic() - labels.heard_at
-        overdue = self._is_full or self._events.clocks.slowest > deadline or 1000 * silence > self._wait
-        stalled = waiting.count and labels.idle and labels.covered <= deadline and overdue and silence > _STALL_SECONDS
+        deadline, silence, silent = waiting.oldest + self._wait, labels.quiet_seconds, labels.silent_partitions
+        is_passed = self._is_full or self._events.covered > deadline
+        is_idle = labels.idle and silence > _STALL_SECONDS and (is_passed or 1000 * silence > self._wait)
+        is_lagging = silent and labels.stream.live and labels.clocks.latest - labels.covered > 1000 * QUIET_SECONDS
+        stalled = waiting.count and labels.covered <= deadline and (is_idle or (is_lagging and is_passed))
+        what = f"Partition {silent[0]} of {labels.stream.name}" if is_lagging else labels.stream.name
         if stalled and not self._note:
-            log.warning(
-                "%s has stalled. Events wait for it, and none becomes a negative meanwhile.", labels.stream.name
-            )
+            log.warning("%s has stalled. Events wait for it, and none becomes a negative meanwhile.", what)
         elif self._note and not stalled:
             log.info("%s has resumed.", labels.stream.name)
         paused = ", and no more are read until it resumes" if self._is_full else ""
@@ -153,9 +176,14 @@ class JoinStream(Stream):
     def _say_what_is_left(self) -> None:
         counts, name = self._matcher.state.counts, self._labels.stream.name
         if counts.skipped:
-            log.info("%s events from before the labels begin have been skipped.", f"{counts.skipped:,}")
+            log.info(
+                "%s events from before the labels begin, or a gap in them, were skipped.",
+                f"{counts.skipped:,}",
+            )
         if counts.pending:
             log.info("%s events stay pending, since %s ends before their wait does.", f"{counts.pending:,}", name)
+        if counts.pending and (silent := self._labels.silent_partitions):
+            log.warning("Partition %d of %s fell silent before the others.", silent[0], name)
         for feed in (self._events, self._labels):
             if not feed.ended and not feed.stream.live:
                 log.warning(

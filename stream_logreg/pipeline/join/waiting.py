@@ -6,9 +6,8 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from stream_logreg.checkpoint.positions import StoredBatch, StoredSegment
+from stream_logreg.checkpoint.join import FOREVER, StoredBatch, StoredSegment
 from stream_logreg.native.arrays import Integers, Table
-from stream_logreg.pipeline.join.clocks import FOREVER
 from stream_logreg.records.batch import Batch, Envelopes, FieldNames
 from stream_logreg.records.packing import concatenate, pack
 
@@ -103,6 +102,13 @@ class Waiting:
         counts, numbers = np.zeros(len(self.segments), np.int64), np.flatnonzero(self._facts["oldest"] < moment)
         counts[numbers] = [self.segments[number].times.searchsorted(moment) for number in numbers]
         return counts
+
+    def between(self, start: int, end: int) -> tuple[Integers, Integers]:
+        """The ids and times of the events from one moment to just before another."""
+        chosen = [self.segments[number] for number in np.flatnonzero(self._facts["oldest"] < end)]
+        parts = [each[each.times.searchsorted(start) : each.times.searchsorted(end)] for each in chosen]
+        none = np.empty(0, np.int64)
+        return np.concatenate([none, *(p.ids for p in parts)]), np.concatenate([none, *(p.times for p in parts)])
 
     def without(self, counts: Integers) -> "Waiting":
         """Less the first so many of each segment."""

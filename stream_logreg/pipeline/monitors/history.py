@@ -31,8 +31,7 @@ class HistoryKeeper(Monitor):
             return
         pinned = {alarm.pinned for alarm in self._checkpoint.alarms}
         try:
-            self._history.keep(self._on_disk)
-            self._history.thin(pinned | {self._on_disk.pinned})
+            self._history.keep(self._on_disk, pinned | {self._on_disk.pinned})
         except OSError as error:
             problem = f"Could not keep the history of {self._path}: {error.strerror}."
             if self._on_disk.saved_at in pinned:

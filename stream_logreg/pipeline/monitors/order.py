@@ -1,4 +1,4 @@
-"""Keeping a replay from saving a model that has seen one class only, or one class after the other."""
+"""Keeping a replay from saving a model that has seen one class after the other."""
 
 import numpy as np
 
@@ -8,9 +8,6 @@ from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.causes import UNKNOWN_LABEL
-
-_MOST_VALUES = 10
 
 
 class LabelOrder(Monitor):
@@ -19,15 +16,12 @@ class LabelOrder(Monitor):
     def __init__(self, checkpoint: Checkpoint, replayable: bool) -> None:
         self._checkpoint, self._replayable = checkpoint, replayable
         self._counts = checkpoint.label_counts or LabelCounts()
-        self._values: dict[str, None] = {}
         self._origin, self._ended = "", False
 
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if not len(batch) or batch.pass_number:
             return
         old, labels = self._counts, batch.records["label"][batch.accepted()]
-        if not (old.negatives and old.positives):
-            self._note_values(batch)
         if len(labels):
             positives = int(labels.sum())
             self._counts = LabelCounts(
@@ -49,14 +43,6 @@ class LabelOrder(Monitor):
         self._checkpoint.label_counts = self._counts if self._replayable and not self._ended else None
 
     def ended(self) -> None:
-        negatives, positives = self._checkpoint.model.histogram.sum(axis=1)
-        if not self._checkpoint.model.learned:
-            raise Refusal("There are no records to learn.")
-        if not (negatives and positives):
-            raise Refusal(
-                f"The model has seen one class only: every record was {'positive' if positives else 'negative'}. "
-                f"Label values seen: {', '.join(map(repr, self._values))}.\nCheck --label, --positive and --negative."
-            )
         if self._is_sorted() and not self._checkpoint.settings.full_batch:
             raise Refusal(
                 f"{self._origin} is sorted by label, so the model would predict whichever class came last. "
@@ -69,10 +55,3 @@ class LabelOrder(Monitor):
         expected = 2 * negatives * positives / max(negatives + positives, 1)
         # Labels that come in runs change less than at random, but still far more than sorted ones.
         return changes > 0 and changes <= min(0.1 * expected, max(2 * self._counts.files, 0.002 * expected))
-
-    def _note_values(self, batch: Batch) -> None:
-        records = batch.records
-        firsts = [np.flatnonzero((records["label"] == label) & (records["cause"] == 0))[:1] for label in (0, 1)]
-        for record in records[np.concatenate([*firsts, np.flatnonzero(records["cause"] == UNKNOWN_LABEL)[:50]])]:
-            if len(self._values) < _MOST_VALUES:
-                self._values[batch.text(record["noted_start"], min(record["noted_length"], 60))] = None

@@ -6,16 +6,15 @@ import io
 import os
 import select
 import stat
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from stream_logreg.errors import Refusal
+from stream_logreg.sources.files.archives import decompressed
 
 STDIN = "-"
 
-_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _FIRST_READ, _LONGEST_HEAD = 1 << 16, 32 << 20
 _PIPE_BYTES, _PIPE_WAIT = 1 << 20, 0.02
 
@@ -23,10 +22,11 @@ _PIPE_BYTES, _PIPE_WAIT = 1 << 20, 0.02
 class Content:
     def __init__(self, path: str, encoding: str) -> None:
         self.name = "stdin" if path == STDIN else path
+        self.path = os.path.realpath(path)
         self.raw = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(Path(path))
         status = os.fstat(self.raw.fileno())
         self.resumable = stat.S_ISREG(status.st_mode) and path != STDIN
-        self.size = status.st_size
+        self.size, self.written_at = status.st_size, status.st_mtime_ns
         self._encoding = encoding
         self._is_pipe = not stat.S_ISREG(status.st_mode)
         if self._is_pipe:
@@ -85,7 +85,7 @@ class Content:
 
     def _start(self) -> None:
         self._buffered = io.BufferedReader(self.raw)
-        self._reader: Any = _decompressed(self._buffered)
+        self._reader, self.inner_name = decompressed(self._buffered, self.name)
         if codecs.lookup(self._encoding).name not in ("utf-8", "utf-8-sig"):
             self._reader = _Recoded(self._reader, self._encoding)
         self._is_plain = self._reader is self._buffered
@@ -99,6 +99,8 @@ class Content:
                     break
         except UnicodeError as error:
             raise Refusal(f"{self.name} is not {self._encoding} text. Name its encoding with --encoding.") from error
+        except MemoryError:
+            raise
         except Exception as error:  # each decompressor has errors of its own
             raise Refusal(f"{self.name} is cut short or damaged ({error}). Run this again on a whole copy.") from error
         return count
@@ -109,22 +111,6 @@ class Content:
         block = self._reader.read1(len(buffer))  # readinto1 would wait for more, even with bytes in hand
         buffer[: len(block)] = block
         return len(block)
-
-
-def _decompressed(file: Any) -> Any:
-    magic = file.peek(4)
-    if magic.startswith(_GZIP):
-        from isal.igzip import GzipFile
-
-        return GzipFile(fileobj=file, mode="rb")
-    if magic.startswith(_ZSTD):
-        if sys.version_info >= (3, 14):
-            from compression.zstd import ZstdFile
-        else:
-            from backports.zstd import ZstdFile
-
-        return ZstdFile(file)
-    return file
 
 
 class _Recoded:

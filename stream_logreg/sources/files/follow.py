@@ -1,107 +1,144 @@
 """`--follow`: files that grow, are rotated, or appear in a folder."""
 
+import logging
 import os
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from stream_logreg.formats.format import Chunk
-from stream_logreg.formats.json.scanner import JsonLines
-from stream_logreg.settings import Settings
+from stream_logreg.records.positions import Moves
+from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.known import OPENING_LINES, KnownFiles
-from stream_logreg.sources.files.open_file import OpenFile
-from stream_logreg.sources.files.paths import list_files, rotated_copies
-from stream_logreg.sources.files.source import open_file
+from stream_logreg.sources.files.listing import (
+    SETTLED,
+    Inode,
+    ListedFile,
+    Listing,
+    inode_of,
+    is_json_object,
+    unended_line,
+)
+from stream_logreg.sources.files.open_file import OpenFile, bare_chunk
+from stream_logreg.sources.files.paths import list_files
+from stream_logreg.sources.files.rotation import FollowedLog, gone_unread
+from stream_logreg.sources.files.skipped import SkippedFiles
+from stream_logreg.sources.files.source import chunks_or_skip, open_file
 from stream_logreg.sources.source import Source
 
-_POLL = 0.2  # seconds
-_SETTLED = 2.0  # seconds without a write, after which a rotated file is taken to be whole
-_MOST_OPEN = 64
-_WRITTEN_WHOLE = (".gz", ".zst", ".parquet")
+log = logging.getLogger("stream_logreg")
 
-Inode = tuple[int, int]
+_POLL = 0.2  # seconds
+_MOST_OPEN = 64
 
 
 class FollowedFiles(Source):
     """Files are known by content, so a rotated copy simply resumes where the live file was left."""
 
     live = True
+    skipped: SkippedFiles
 
-    def __init__(self, sources: list[str], settings: Settings, known: KnownFiles, checkpoint: Path | None) -> None:
-        self.name, self._sources, self._settings = sources[-1], sources, settings
-        self._known, self._checkpoint = known, checkpoint
+    def __init__(
+        self, names: list[str], settings: Settings, known: KnownFiles, positions: Moves, run: RunOptions
+    ) -> None:
+        self.name, self._settings, self._known, self.skipped = names[-1], settings, known, SkippedFiles()
+        for name in names:
+            list_files(name, run.checkpoint, self.skipped)  # which refuses a wrong name
+        logs = {n: FollowedLog(n, settings.encoding, known, positions, run) for n in names if not Path(n).is_dir()}
+        self._logs = list(logs.values())
+        self._listing = Listing([logs.get(name, name) for name in names], run.checkpoint, self.skipped)
         self._readers: dict[Inode, OpenFile] = {}
-        self._last_read: dict[Inode, tuple[int, int, bool]] = {}
-        self._history: set[tuple[int, int]] = set()  # rotated before we began, by size and time
+        self._last_read: dict[Inode, ListedFile] = {}
+        self._done: set[tuple] = set()  # versions that no more time can change
+        self._open_at: dict[str, float] = {}  # when each unfinished file was last open, and read to its end
+        self._missing_since: float | None = None
 
     def read(self) -> Generator[Chunk, None, None]:
-        for source in self._sources:
-            self._pass_over_history(source)
+        # Which copies are from before must be on disk before the next rotation can add one.
+        if start := {key: position for each in self._logs for key, position in each.start.items()}:
+            yield bare_chunk(self.name, start, save_now=True)
         try:
             while True:
-                yield from self._poll()
-                yield replace(Chunk.of([], self.name, JsonLines()), caught_up=True)
+                if (files := self._listing.files()) is not None:
+                    with suppress(FileNotFoundError):
+                        yield from self._poll(files)
+                yield bare_chunk(self.name, {}, caught_up=True)
                 time.sleep(_POLL)
         finally:
             for reader in self._readers.values():
                 reader.content.close()
 
-    def _pass_over_history(self, source: str) -> None:
-        """Copies older than any that the checkpoint knows were never ours to read."""
-        for path in rotated_copies(source, self._checkpoint):
-            with closing(Content(path, self._settings.encoding)) as content:
-                if self._known.recognises(content):
-                    return
-            self._history.add(_stamp(Path(path).stat()))
-
-    def _poll(self) -> Iterator[Chunk]:
-        files = list(self._files())
-        present = {_inode(status) for _, status, _ in files}
-        for inode in self._readers.keys() - present:  # deleted, or moved out of sight
-            reader = self._readers[inode]
-            settled = time.time() - os.fstat(reader.content.raw.fileno()).st_mtime > _SETTLED
-            if self._known.is_at(reader.cursor):
-                yield from reader.chunks(whole=settled)
-            if settled:
-                self._readers.pop(inode).content.close()
-        self._last_read = {inode: state for inode, state in self._last_read.items() if inode in present}
-        for path, status, rotated in files:
-            inode, settled = _inode(status), time.time() - status.st_mtime > _SETTLED
-            state = (*_stamp(status), rotated and settled)
+    def _poll(self, files: list[ListedFile]) -> Iterator[Chunk]:
+        present = {file.inode for file in files}
+        for inode in self._readers.keys() - present:
+            yield from self._finish(inode)
+        self._last_read = {inode: file for inode, file in self._last_read.items() if inode in present}
+        self._done &= {file.version for file in files}
+        for file in files:
             # A copy or an archive that is still being made would be a part match, or cut short.
-            unread = inode not in self._readers and _stamp(status) not in self._history
-            if unread and not settled and (rotated or path.endswith(_WRITTEN_WHOLE)):
+            if not (file.grows or file.is_settled or file.inode in self._readers):
                 return  # and what follows it must wait its turn
-            if self._last_read.get(inode) != state and _stamp(status) not in self._history:
-                self._last_read[inode] = state
-                with suppress(FileNotFoundError):
-                    yield from self._read(path, inode, (rotated and settled) or path.endswith(_WRITTEN_WHOLE))
+            if self._last_read.get(file.inode) != file and file.version not in self._done:
+                yield from self._read(file)
+                self._last_read[file.inode] = file
+        yield from self._account_for_unfinished()
 
-    def _files(self) -> Iterator[tuple[str, os.stat_result, bool]]:
-        """Each file, its status, and whether it is a rotated copy. Any may vanish while we look."""
-        for source in self._sources:
-            with suppress(FileNotFoundError):
-                current = list_files(source, self._checkpoint) if Path(source).exists() else []
-                copies = [] if Path(source).is_dir() else rotated_copies(source, self._checkpoint)
-                yield from [(path, Path(path).stat(), path in copies) for path in [*copies, *current]]
+    def _finish(self, inode: Inode) -> Iterator[Chunk]:
+        """A file that was deleted, or moved out of sight."""
+        reader = self._readers[inode]
+        is_settled = abs(time.time() - os.fstat(reader.content.raw.fileno()).st_mtime) > SETTLED
+        if self._is_unbroken(reader):
+            yield from reader.chunks(whole=is_settled)
+            reader.cursor.note(is_growing=reader.cursor.place.is_growing and not is_settled)
+            yield from reader.news()
+        if is_settled:
+            self._readers.pop(inode).content.close()
 
-    def _read(self, path: str, inode: Inode, whole: bool) -> Iterator[Chunk]:
-        reader = self._readers.pop(inode, None)
+    def _read(self, file: ListedFile) -> Iterator[Chunk]:
+        if not (reader := self._reader_of(file)):
+            return
+        cursor, is_finished = reader.cursor, not file.grows and file.is_settled
+        line = unended_line(reader.content.raw.fileno(), file.size) if file.grows else b""
+        is_cut = bool(line) and file.is_abandoned and not line.lstrip().startswith(b"{")
+        is_complete = file.is_settled and is_json_object(line)
+        cursor.note(path=os.path.realpath(file.path), written_at=file.written_at)
+        if file.log and not is_finished:
+            cursor.note(is_growing=True)
+        if file.is_rotated:
+            cursor.was_called = None
+        yield from chunks_or_skip(reader, is_finished or is_cut or is_complete, self.skipped)
+        if is_finished:
+            cursor.note(is_growing=False)
+            yield from reader.news()
+        if is_finished or (file.grows and not line):
+            self._done.add(file.version)
+        # Should a line go on after all, opening the file again will notice.
+        if is_cut or len(self._readers) > _MOST_OPEN:
+            self._readers.pop(file.inode if is_cut else next(iter(self._readers))).content.close()
+
+    def _reader_of(self, file: ListedFile) -> OpenFile | None:
+        reader = self._readers.pop(file.inode, None)
         if reader and not (reader.cursor.place.known and self._is_unbroken(reader)):
             reader.content.close()
             reader = None
         if reader is None:
-            content = Content(path, self._settings.encoding)
+            content = Content(file.path, self._settings.encoding)
+            if inode_of(os.fstat(content.raw.fileno())) != file.inode:
+                content.close()
+                raise FileNotFoundError  # it has been rotated since it was listed
+            if file.log and file.is_rotated and file.log.is_earlier(content):
+                content.close()
+                self.skipped.note(file.path, "rotated before it was first followed")
+                return None
             cursor = self._known.open(content, last_pass=True)
             assert cursor
             reader = open_file(content, cursor, self._settings)
-        self._readers[inode] = reader
-        yield from reader.chunks(whole)
-        if len(self._readers) > _MOST_OPEN:
-            self._readers.pop(next(iter(self._readers))).content.close()
+        self._readers[file.inode] = reader
+        return reader
 
     def _is_unbroken(self, reader: OpenFile) -> bool:
         """Whether the file has only grown, and no copy of it has been read further."""
@@ -112,10 +149,19 @@ class FollowedFiles(Source):
         content.size = os.fstat(content.raw.fileno()).st_size
         return long_enough and cursor.head.startswith(old_head) and self._known.is_at(cursor)
 
-
-def _inode(status: os.stat_result) -> Inode:
-    return status.st_dev, status.st_ino
-
-
-def _stamp(status: os.stat_result) -> tuple[int, int]:
-    return status.st_size, status.st_mtime_ns
+    def _account_for_unfinished(self) -> Iterator[Chunk]:
+        """Once every file has been read, each that could still grow must be open."""
+        now, open_keys = time.monotonic(), {reader.cursor.key for reader in self._readers.values()}
+        unfinished = {key: place for each in self._logs for key, place in each.unfinished().items()}
+        self._open_at = {key: now if key in open_keys else self._open_at.get(key, 0.0) for key in unfinished}
+        missing = {key: replace(place, is_growing=False) for key, place in unfinished.items() if key not in open_keys}
+        self._missing_since = (self._missing_since or now) if missing else None
+        if not self._missing_since or now < self._missing_since + SETTLED:  # its copy may be about to appear
+            return
+        lost = [place for key, place in missing.items() if self._open_at[key] < self._missing_since - 2 * SETTLED]
+        for key, place in missing.items():
+            self._known.record(key, place)
+        yield bare_chunk(self.name, missing, caught_up=True, save_now=True)
+        if lost:
+            raise gone_unread(lost[0])
+        log.warning("%s was emptied with no copy made, just after it had been read to its end.", self.name)

@@ -14,8 +14,9 @@ from stream_logreg.records.positions import Moves
 from stream_logreg.sources.files.known import digests_at
 from stream_logreg.sources.files.open_file import OpenFile
 from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.files.small import DISTINCTIVE_ROWS
 
-_DICTIONARY_BYTES = 768 << 10
+_DICTIONARY_BYTES, _BUFFER_BYTES = 768 << 10, 32 << 20
 
 
 class ParquetFile(OpenFile):
@@ -54,7 +55,9 @@ class ParquetFile(OpenFile):
             cursor.place = cursor.knowing(cursor.place, length, digest)
         try:
             metadata = pq.read_metadata(content.name)
-            options = {"read_dictionary": _coded_columns(metadata), "pre_buffer": False, "buffer_size": 1 << 20}
+            cursor.place = replace(cursor.place, is_distinctive=metadata.num_rows >= DISTINCTIVE_ROWS)
+            buffer = min(max(_BUFFER_BYTES // max(metadata.num_columns, 1), 1 << 12), 1 << 20)  # for each column
+            options = {"read_dictionary": _coded_columns(metadata), "pre_buffer": False, "buffer_size": buffer}
             return pq.ParquetFile(content.name, metadata=metadata, **options)
         except (pa.ArrowException, OSError) as error:
             raise _unreadable(content.name, error) from error
@@ -87,10 +90,11 @@ def _tables(file: pq.ParquetFile, skip: int, origin: str) -> Iterator[pa.RecordB
     try:
         for number in range(file.num_row_groups):
             group = file.metadata.row_group(number)
-            size = rows_at_once(group.num_columns, group.total_byte_size / max(group.num_rows, 1))
             if skip >= group.num_rows:
                 skip -= group.num_rows
                 continue
+            values = sum(group.column(column).num_values for column in range(group.num_columns))
+            size = rows_at_once(values // group.num_rows, group.total_byte_size / group.num_rows)
             for table in file.iter_batches(size, [number], use_threads=False):
                 if skip < len(table):
                     yield table.slice(skip)
@@ -99,5 +103,7 @@ def _tables(file: pq.ParquetFile, skip: int, origin: str) -> Iterator[pa.RecordB
         raise _unreadable(origin, error) from error
 
 
-def _unreadable(origin: str, error: Exception) -> Refusal:
+def _unreadable(origin: str, error: Exception) -> Exception:
+    if isinstance(error, MemoryError):
+        return MemoryError(f"reading {origin}")
     return Refusal(f"{origin} is not a whole Parquet file: {str(error).splitlines()[0]}")

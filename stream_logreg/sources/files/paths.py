@@ -1,25 +1,36 @@
 """Which files a command line means."""
 
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from stream_logreg.errors import Refusal
+from stream_logreg.formats.choice import ARCHIVE_SUFFIX
 from stream_logreg.settings import URL
 from stream_logreg.sources.files.content import STDIN
+from stream_logreg.sources.files.skipped import SkippedFiles
 
-# In a folder: hidden files, markers such as _SUCCESS, notes, files still being written, and checkpoints.
-_NOT_DATA = re.compile(r"^[._]|^(readme|licen[cs]e)\b|\.(md|crc|tmp|part|lock)$|\.ckpt(\.|$)", re.IGNORECASE)
+# In a folder, what the names of files and of folders rule out. `_id=7` is a partition.
+_ANY_NOT_DATA = {"hidden": r"\..*", "named with a leading _": r"_[^=]*", "a checkpoint": r".*\.ckpt(\..*)?"}
+_FILE_NOT_DATA = _ANY_NOT_DATA | {
+    "notes": r"(readme|licen[cs]e|notice|copying)([.-](txt|rst|html|pdf|mit|apache))*|.*\.md",
+    "a checksum or a lock": r".*\.(crc|lock|md5|sha\d+)",
+    "still being written": r".*\.(tmp|part)",
+}
+# What rotation adds to a name: as in `app.log.1` and `app.log-20260101`, or `app.1.log` and `app-2026-01-01.log`.
+_AFTER, _WITHIN = r"(?:[-._]\d[-._T\d]*|\.old)", r"(?:\.\d+|[-._]\d{4}-?\d\d-?\d\d[-._T\d]*)"
 _TOPIC_WITHOUT_SCHEME = re.compile(r"[\w.-]+:\d+/[\w.-]+")
 
 
-def data_files(sources: list[str], checkpoint: Path | None, allow_none: bool = False) -> list[str]:
-    paths = [path for source in sources for path in list_files(source, checkpoint)]
-    if not paths and not allow_none:
+def data_files(sources: list[str], checkpoint: Path | None, skipped: SkippedFiles) -> list[str]:
+    paths = [path for source in sources for path in list_files(source, checkpoint, skipped)]
+    if not paths:
         raise Refusal(f"There are no data files in {sources[0]}.")
     return paths
 
 
-def list_files(source: str, checkpoint: Path | None) -> list[str]:
+def list_files(source: str, checkpoint: Path | None, skipped: SkippedFiles) -> list[str]:
     """A file itself, or a folder's data files at any depth, in the order that a person would sort their names."""
     path = Path(source)
     if source != STDIN and not path.exists():
@@ -31,21 +42,58 @@ def list_files(source: str, checkpoint: Path | None) -> list[str]:
         raise Refusal(f"There is no file or folder {source}.{topic}")
     if not path.is_dir() or source == STDIN:
         return [source]
-    files = [file for file in path.rglob("*") if _is_data(file, file.relative_to(path).parts, checkpoint)]
-    return sorted(map(str, files), key=_natural_order)
+    return sorted(_files_in(path, checkpoint, skipped, set(), None), key=_natural_order)
 
 
-def rotated_copies(source: str, checkpoint: Path | None) -> list[str]:
-    """Such as `app.log.1` and `app.log-20260101.gz` for `app.log`, oldest first."""
+def _files_in(
+    folder: Path, checkpoint: Path | None, skipped: SkippedFiles, met: set[Path], ruled_out: str | None
+) -> Iterator[str]:
+    """Links are followed, and each folder is entered once. `ruled_out` is why nothing in this one is data."""
+    met.add(folder.resolve())
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    for entry in entries:
+        path = folder / entry.name
+        if checkpoint and entry.name.startswith(checkpoint.name) and _is_ours(path, checkpoint):
+            continue
+        reason = ruled_out or _reason_in(entry.name, _ANY_NOT_DATA if entry.is_dir() else _FILE_NOT_DATA)
+        if not entry.is_dir():
+            if reason or not entry.is_file():
+                skipped.note(str(path), reason or "not a regular file")
+            else:
+                yield str(path)
+        elif path.resolve() in met:
+            skipped.note(str(path), "a second link to a folder")
+        elif reason and (entry.is_symlink() or not os.access(path, os.R_OK | os.X_OK)):
+            skipped.note(str(path), reason)
+        else:
+            yield from _files_in(path, checkpoint, skipped, set() if reason else met, reason)
+
+
+def _reason_in(name: str, patterns: dict[str, str]) -> str | None:
+    return next((reason for reason, pattern in patterns.items() if re.fullmatch(pattern, name, re.I | re.S)), None)
+
+
+def _is_ours(path: Path, checkpoint: Path) -> bool:
+    suffix = str(path.resolve()).removeprefix(str(checkpoint.resolve()))
+    return bool(re.fullmatch(r"(\.(lock|history|rejects\.jsonl|live\.json|damaged))?(\.old|\.tmp)?", suffix))
+
+
+def rotated_copies(source: str) -> list[str]:
+    """Oldest first."""
     path = Path(source)
-    pattern = re.compile(re.escape(path.name) + r"[-._][\d_T-]+(\.gz|\.zst)?|" + re.escape(path.name) + r"\.old")
-    copies = [file for file in path.parent.iterdir() if pattern.fullmatch(file.name) and _is_data(file, (), checkpoint)]
+    copies = [file for file in path.parent.iterdir() if is_rotated_copy(file.name, path.name) and file.is_file()]
     return [str(file) for file in sorted(copies, key=lambda file: file.stat().st_mtime_ns)]
 
 
-def _is_data(file: Path, parts: tuple[str, ...], checkpoint: Path | None) -> bool:
-    is_ours = checkpoint is not None and f"{file.resolve()}.".startswith(f"{checkpoint.resolve()}.")
-    return file.is_file() and not is_ours and not any(map(_NOT_DATA.search, parts))
+def is_rotated_copy(name: str, live: str) -> bool:
+    stem, suffix = map(re.escape, (Path(live).stem, Path(live).suffix))
+    return bool(re.fullmatch(f"{stem}({suffix}{_AFTER}|{_WITHIN}{suffix})", ARCHIVE_SUFFIX.sub("", name)))
+
+
+def live_name(path: str) -> str:
+    """What a file was called before it was rotated and compressed, if it was."""
+    return re.sub(rf"{_AFTER}$|{_WITHIN}(?=\.\w+$)", "", ARCHIVE_SUFFIX.sub("", path), count=1)
 
 
 def _natural_order(name: str) -> list[str | int]:

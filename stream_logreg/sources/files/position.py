@@ -16,7 +16,17 @@ class FilePosition(Position, frozen=True, tag="file"):
     line: int = 0
     pass_number: int = 0
     retry_from: int | None = None  # the start of a last line that was rejected and had no line end
+    is_distinctive: bool = False  # no other file would have this content by chance
+    path: str = ""  # its real one, and when it was last written, in nanoseconds
+    written_at: int | None = None
+    is_growing: bool = False  # it is a followed log, and has not been read to its end since it was rotated
 
     def describe(self, key: str) -> str:
         passes = f", pass {self.pass_number + 1}" if self.pass_number else ""
         return f"{self.name} to {'line' if self.line else 'row'} {self.line or self.offset:,}{passes}"
+
+
+class FollowPosition(Position, frozen=True, tag="follow"):
+    """Of a followed log. Every rotated copy is to be read, but those that were there before it was first followed."""
+
+    earlier: list[tuple[int, str]]  # the length of each one's head, and its digest

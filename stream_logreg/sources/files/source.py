@@ -1,6 +1,6 @@
 """Files as a Source: each in turn, from where the checkpoint left it, for as many passes as were asked."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from stream_logreg.settings import Settings
 from stream_logreg.sources.files.content import STDIN, Content
 from stream_logreg.sources.files.known import FileCursor, KnownFiles
 from stream_logreg.sources.files.open_file import OpenFile
+from stream_logreg.sources.files.paths import data_files
 from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.text import TextFile
 from stream_logreg.sources.source import Seek, Source
 
@@ -27,9 +29,29 @@ def open_file(content: Content, cursor: FileCursor, settings: Settings) -> OpenF
     return ParquetFile(content, cursor, settings)
 
 
+def chunks_or_skip(file: OpenFile, whole: bool, skipped: SkippedFiles) -> Iterator[Chunk]:
+    """A file that gives no records is noted, unless it was learned under this very name."""
+    cursor, has_records = file.cursor, False
+    for chunk in file.chunks(whole):
+        has_records |= len(chunk) > 0
+        yield chunk
+    yield from file.news()
+    if cursor.was_called and not has_records:
+        skipped.note(file.content.name, "learned under another name", cursor.was_called)
+    elif whole and not has_records and not cursor.place.known:
+        skipped.note(file.content.name, "empty")
+    cursor.was_called = None
+
+
 class FileSource(Source):
-    def __init__(self, paths: list[str], settings: Settings, known: KnownFiles | None, passes: int = 1) -> None:
-        """Without `known`, no position is kept."""
+    skipped: SkippedFiles
+
+    def __init__(
+        self, names: list[str], settings: Settings, known: KnownFiles | None, checkpoint: Path | None, passes: int = 1
+    ) -> None:
+        """`names` are of files or folders. Without `known`, no position is kept."""
+        self.skipped = SkippedFiles()
+        paths = data_files(names, checkpoint, self.skipped)
         self.name, self._paths, self._settings, self._known, self._passes = paths[-1], paths, settings, known, passes
         self.replayable = all(path != STDIN and Path(path).is_file() for path in paths)
         self._total = passes * sum(Path(path).stat().st_size for path in paths) if self.replayable else 0
@@ -43,7 +65,7 @@ class FileSource(Source):
             with closing(Content(path, self._settings.encoding)) as content:
                 if cursor := self._cursor(content, pass_number):
                     self.current = open_file(content, cursor, self._settings)
-                    for chunk in self.current.chunks(whole=True):
+                    for chunk in chunks_or_skip(self.current, True, self.skipped):
                         chunk.is_alone = len(self._paths) == 1
                         yield chunk
                 self._done, self.current = self._done + content.size, None
@@ -57,7 +79,7 @@ class FileSource(Source):
     def knows(self) -> bool:
         for path in self._paths if self.replayable and self._known else ():
             with closing(Content(path, self._settings.encoding)) as content:
-                if self._known and (self._known.recognises(content) or self._known.has_name(path)):
+                if self._known and (self._known.recognises(content) or self._known.at_path(path)):
                     return True
         return False
 
@@ -76,7 +98,8 @@ class FileSource(Source):
                 raise Refusal(f"{content.name} has no position to move.")
             was = self._known.open(content, last_pass=True, strict=False)
             assert was
-            start = FileCursor(KnownFiles({}), was.key, FilePosition(path), was.head, xxhash.xxh3_128())
+            beginning = FilePosition(path, path=content.path, written_at=content.written_at)
+            start = FileCursor(KnownFiles({}), was.key, beginning, was.head, xxhash.xxh3_128())
             file = open_file(content, start, self._settings)
             place = replace(file.position_before(number), pass_number=was.place.pass_number)
         self._known.record(was.key, place)

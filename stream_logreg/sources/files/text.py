@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from stream_logreg.formats.choice import LINE_FORMATS, detect_format, table_format
+from stream_logreg.errors import Refusal
+from stream_logreg.formats.choice import JSON_ITEMS, LINE_FORMATS, detect_format, table_format
 from stream_logreg.formats.format import Chunk, Format, Frames, TextFormat
+from stream_logreg.formats.json.lists import JsonItems
 from stream_logreg.native.arrays import Bytes, new_buffer
 from stream_logreg.records.causes import MAX_RECORD_BYTES
 from stream_logreg.records.positions import Moves, position_of
@@ -61,8 +63,10 @@ class TextFile(OpenFile):
         content, settings = self.content, self._settings
         if not content.head(1)[0].strip():
             return None
-        if (name := detect_format(content.head(1)[0], content.name, settings.format)) in LINE_FORMATS:
+        if (name := detect_format(content.head(1)[0], content.inner_name, settings.format)) in LINE_FORMATS:
             return LINE_FORMATS[name]()
+        if name == JSON_ITEMS:
+            return JsonItems()
         head, is_all = content.head(_HEAD_LINES if content.resumable else _PIPE_HEAD_LINES)
         return table_format(head, is_all and whole, settings, content.name)
 
@@ -81,7 +85,14 @@ def _text_chunks(content: Content, cursor: FileCursor, format: TextFormat, whole
         if frames.used:
             yield _chunk(data, size, frames, content.name, format, cursor)
         rest = data[frames.used : size]
-        if len(rest) > MAX_RECORD_BYTES and not frames.used:
+        is_oversized = len(rest) > MAX_RECORD_BYTES and not frames.used
+        is_last = is_oversized or (ended and whole)
+        if format.between_records and is_last and rest.tobytes().strip(format.between_records):
+            raise Refusal(
+                f"{content.name} is cut short or damaged: a record after line {cursor.place.line + 1:,} does not end, "
+                f"or not within {MAX_RECORD_BYTES >> 20} MiB. Mend it, and run this again."
+            )
+        if is_oversized:
             chunk = _oversized(data, size, content, format, cursor, whole)
             if chunk is None:
                 return

@@ -1,9 +1,8 @@
 """What the brokers know of one topic. An instance belongs to one thread."""
 
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from kafka import errors
 from kafka.protocol.consumer import ListOffsetsRequest
@@ -12,20 +11,13 @@ from kafka.protocol.metadata import MetadataRequest
 from stream_logreg.durations import parse_time
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Address, Server
+from stream_logreg.sources.kafka.errors import PATIENCE_SECONDS, MissingTopic, Recovering, Unavailable, check
 from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.sources.kafka.security import Security
-from stream_logreg.sources.kafka.wire.connection import Connection, Unavailable
-
-Result = TypeVar("Result")
+from stream_logreg.sources.kafka.wire.connection import Connection
 
 EARLIEST, LATEST = -2, -1  # what the protocol takes in place of a time
 READ_COMMITTED = 1
-PATIENCE_SECONDS = 5.0
-RETRY_SECONDS = 0.25
-
-
-class MissingTopic(Unavailable):
-    """It may pass: brokers hear of a new topic at slightly different times."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +49,7 @@ class Cluster:
         self._timeout = timeout
         self._connections: dict[Server, Connection] = {}
         self._servers = list(address.servers)
+        self._has_several_brokers = False
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +60,7 @@ class Cluster:
 
     def connection(self, server: Server | None) -> Connection:
         if server is None:
-            raise Unavailable(f"a partition of {self.address.topic} has no leader; check the brokers")
+            raise Recovering(f"a partition of {self.address.topic} has no leader; check the brokers")
         if server not in self._connections:
             self._connections[server] = Connection(server, self._security, self._timeout)
         return self._connections[server]
@@ -84,8 +77,10 @@ class Cluster:
     def ask(self, server: Server | None, request: Any) -> Any:
         try:
             return self.connection(server).ask(request)
-        except Unavailable:
+        except Unavailable as failure:
             self.disconnect(server)
+            if self._has_several_brokers:  # another will take over
+                raise Recovering(failure) from None
             raise
 
     def ask_any(self, request: Any) -> Any:
@@ -94,8 +89,12 @@ class Cluster:
             try:
                 return self.ask(self._servers[0], request)
             except Unavailable:
-                self._servers.append(self._servers.pop(0))
+                self.prefer_another_broker()
         return self.ask(self._servers[0], request)
+
+    def prefer_another_broker(self) -> None:
+        """One that has just started, or is cut off from the others, gives stale answers."""
+        self._servers.append(self._servers.pop(0))
 
     def metadata(self) -> TopicMetadata:
         wanted = MetadataRequest.MetadataRequestTopic(name=self.address.topic)
@@ -103,8 +102,14 @@ class Cluster:
         answer = self.ask_any(MetadataRequest(topics=[wanted], allow_auto_topic_creation=False, min_version=4))
         brokers = {broker.node_id: (broker.host, broker.port) for broker in answer.brokers}
         self._servers = list(dict.fromkeys([*self._servers, *brokers.values()]))
-        self.check(answer.error_code)
+        self._has_several_brokers |= len(brokers) > 1
+        if answer.error_code or not brokers:  # such as REBOOTSTRAP_REQUIRED: start again from the user's addresses
+            self.disconnect(self._servers[0])
+            self._servers = list(dict.fromkeys([*self.address.servers, *self._servers[1:], self._servers[0]]))
+            self.check(answer.error_code or errors.BrokerNotAvailableError.errno)
         (topic,) = answer.topics
+        if topic.error_code or any(partition.leader_id not in brokers for partition in topic.partitions):
+            self.prefer_another_broker()
         if topic.error_code == errors.UnknownTopicOrPartitionError.errno:
             raise MissingTopic(f"the topic {self.address.topic} does not exist; check its name, or create it")
         self.check(topic.error_code)
@@ -148,14 +153,7 @@ class Cluster:
         return found
 
     def check(self, error_code: int) -> None:
-        if not error_code:
-            return
-        error = errors.for_code(error_code)
-        if issubclass(error, errors.AuthorizationError):
-            raise Refusal(f"Kafka denies access to {self.address.url} ({error.__name__}). Check this user's ACLs.")
-        if issubclass(error, errors.RetriableError):
-            raise Unavailable(f"the broker answered {error.__name__}; check its log")
-        raise Refusal(f"Kafka refused a request about {self.address.url} ({error.__name__}). Check the broker's log.")
+        check(error_code, self.address.url)
 
 
 def parse_start(text: str) -> int:
@@ -169,15 +167,3 @@ def parse_start(text: str) -> int:
             f"Can't read {text!r} as a place in a topic. Give earliest, latest or a time such as 2026-03-01T12:00Z; "
             "seek also takes offsets by partition, such as 0=1500,1=latest."
         ) from None
-
-
-def patiently(attempt: Callable[[], Result], seconds: float = PATIENCE_SECONDS) -> Result:
-    """Retry for a while, then tell the user why not."""
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return attempt()
-        except Unavailable as error:
-            if time.monotonic() > deadline:
-                raise Refusal(f"Kafka: {error}.") from None
-        time.sleep(RETRY_SECONDS)

@@ -1,17 +1,15 @@
 """One round of fetches, sent to all the leaders before any answer is awaited."""
 
-import time
 import uuid
 from typing import Any
 
 from kafka import errors
 from kafka.protocol.consumer import FetchRequest
 
-from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka import stops
 from stream_logreg.sources.kafka.cluster import EARLIEST, LATEST, READ_COMMITTED, Cluster, TopicMetadata
+from stream_logreg.sources.kafka.errors import Unavailable
 from stream_logreg.sources.kafka.partition import Partition
-from stream_logreg.sources.kafka.wire.connection import Unavailable
 
 _MAX_ANSWER_BYTES = 8 << 20
 # Brokers take batches of up to about 1 MB by default, and a fetch that is smaller may bring no whole one.
@@ -27,7 +25,7 @@ class Round:
         self.failure: Unavailable | None = None  # One leader's trouble doesn't hold up the others.
 
     def fetch(self, numbers: list[int], size: int, wait_ms: int) -> None:
-        asked = []
+        asked, answers = [], []
         for leader, led in self._metadata.by_leader(numbers).items():
             for number in led:
                 self._partitions[number].end = None
@@ -39,9 +37,14 @@ class Round:
                 self.failure = failure
         for leader in asked:
             try:
-                self._accept(self._cluster.connection(leader).receive())
+                answers.append(self._cluster.connection(leader).receive())
             except Unavailable as failure:
                 self._cluster.disconnect(leader)
+                self.failure = failure
+        for answer in answers:  # only now, since one may lead to a question for a leader that still owed its own
+            try:
+                self._accept(answer)
+            except Unavailable as failure:
                 self.failure = failure
 
     def _request(self, numbers: list[int], size: int, wait_ms: int) -> Any:
@@ -79,8 +82,6 @@ class Round:
             # Whatever the ends say, these have nothing to give, and must not be waited for.
             for part in parts:
                 self._partitions[part.partition_index].end = None
-        if answer.throttle_time_ms:
-            time.sleep(answer.throttle_time_ms / 1000)
 
     def _accept_part(self, part: Any, partition: Partition) -> None:
         if part.error_code == errors.OffsetOutOfRangeError.errno:
@@ -93,11 +94,13 @@ class Round:
         partition.receive(part.records, aborted, part.last_stable_offset)
         self.ends[partition.number] = part.last_stable_offset
 
-    def _out_of_range(self, partition: Partition) -> Refusal:
+    def _out_of_range(self, partition: Partition) -> Exception:
         """The broker has one error for both sides of the log."""
         firsts = self._cluster.offsets(self._metadata, EARLIEST)
         if partition.read.offset >= firsts[partition.number]:
-            agreed = min(self._cluster.offsets(self._metadata, LATEST)[partition.number], partition.read.offset)
+            agreed = self._cluster.offsets(self._metadata, LATEST)[partition.number]
+            if agreed >= partition.read.offset:  # the log has it, so that came from a leader on its way out
+                return Unavailable(f"partition {partition.number} has just changed its leader")
             return stops.truncated(self._cluster.address, partition.number, partition.read.offset, agreed)
         gaps = {number: range(each.read.offset, firsts.get(number, 0)) for number, each in self._partitions.items()}
         lost = {number: offsets for number, offsets in gaps.items() if offsets}

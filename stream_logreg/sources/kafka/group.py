@@ -10,7 +10,8 @@ from kafka.protocol.metadata import FindCoordinatorRequest
 
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Address
-from stream_logreg.sources.kafka.cluster import Cluster, patiently
+from stream_logreg.sources.kafka.cluster import Cluster
+from stream_logreg.sources.kafka.errors import PATIENCE_SECONDS, patiently
 from stream_logreg.sources.kafka.position import PartitionPosition
 from stream_logreg.sources.kafka.security import Security
 
@@ -38,7 +39,7 @@ class Group:
         cursors = self._newest.pop()
         try:
             with Cluster(self._address, self._security) as cluster:
-                patiently(lambda: self._send(cluster, cursors))
+                patiently(lambda: self._send(cluster, cursors), PATIENCE_SECONDS)
             self._failing = False
         except Refusal as refusal:
             if not self._failing:
@@ -59,6 +60,6 @@ class Group:
         request = OffsetCommitRequest(group_id=self._name, topics=topics, max_version=8)
         for topic in cluster.ask((coordinator.host, coordinator.port), request).topics:
             for partition in topic.partitions:
-                if partition.error_code == errors.UnknownMemberIdError.errno:
+                if partition.error_code in (errors.UnknownMemberIdError.errno, errors.RebalanceInProgressError.errno):
                     raise Refusal("Other consumers are using that group. Give --group a name of its own.")
                 cluster.check(partition.error_code)

@@ -1,6 +1,7 @@
 """Reading a topic with blocking calls: attach, then fetch and merge, through outages."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,20 +9,21 @@ from dataclasses import dataclass
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Chunk, Format
 from stream_logreg.sources.kafka import stops
-from stream_logreg.sources.kafka.cluster import (
-    LATEST,
-    PATIENCE_SECONDS,
-    RETRY_SECONDS,
-    Cluster,
-    MissingTopic,
-    patiently,
-)
+from stream_logreg.sources.kafka.cluster import LATEST, Cluster
 from stream_logreg.sources.kafka.contact import Contact
+from stream_logreg.sources.kafka.errors import (
+    PATIENCE_SECONDS,
+    RECOVERY_SECONDS,
+    RETRY_SECONDS,
+    MissingTopic,
+    Patience,
+    Recovering,
+    Unavailable,
+)
 from stream_logreg.sources.kafka.fetch import Round
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES, take_chunk
 from stream_logreg.sources.kafka.partition import Partition
 from stream_logreg.sources.kafka.position import PartitionPosition, TopicPosition
-from stream_logreg.sources.kafka.wire.connection import Unavailable
 
 log = logging.getLogger("stream_logreg")
 
@@ -52,7 +54,7 @@ class Reader:
     def steps(self) -> Iterator[Chunk | None]:
         """A chunk whenever the position moves, and None after each step in which it does not."""
         if not self.position.partitions or self._scope.until_end:
-            patiently(self._attach)
+            yield from self._attach_patiently()
         yield self._take()
         while not self._finished():
             failed = False
@@ -66,6 +68,17 @@ class Reader:
             yield chunk
             if failed and chunk is None:
                 time.sleep(RETRY_SECONDS)
+
+    def _attach_patiently(self) -> Iterator[None]:
+        patience = Patience(recovery_seconds=RECOVERY_SECONDS if self._scope.until_end else math.inf)
+        while True:
+            try:
+                return self._attach()
+            except Unavailable as failure:
+                patience.wait_after(failure)
+                if isinstance(failure, Recovering):
+                    self._contact.failed(str(failure))
+            yield None
 
     def _attach(self) -> None:
         """Turn "latest" and the end into numbers, for every partition."""
@@ -112,6 +125,8 @@ class Reader:
         fetches.fetch([partition.number for partition in short], share, 0 if busy else _WAIT_MS)
         for partition in short:
             partition.needs_fetch(share)
+        if fetches.failure:
+            self._contact.failed(str(fetches.failure))  # first, or the other ends would pass for fresh too
         if fetches.ends:
             self._contact.heard(fetches.ends)
         if fetches.failure:

@@ -4,7 +4,8 @@ import re
 import time
 
 from stream_logreg.errors import Refusal
-from stream_logreg.sources.kafka.cluster import EARLIEST, LATEST, Cluster, TopicMetadata, parse_start, patiently
+from stream_logreg.sources.kafka.cluster import EARLIEST, LATEST, Cluster, TopicMetadata, parse_start
+from stream_logreg.sources.kafka.errors import patiently
 from stream_logreg.sources.kafka.position import NO_EPOCH, PartitionPosition, TopicPosition, TopicSeek
 from stream_logreg.sources.source import Seek
 

@@ -14,13 +14,13 @@ from stream_logreg.settings import RunOptions
 from stream_logreg.sources.kafka.address import parse_address
 from stream_logreg.sources.kafka.cluster import Cluster, parse_start
 from stream_logreg.sources.kafka.contact import Contact
+from stream_logreg.sources.kafka.errors import Unavailable
 from stream_logreg.sources.kafka.group import Group
 from stream_logreg.sources.kafka.merge import empty_chunk
 from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.sources.kafka.reader import Reader, Scope
 from stream_logreg.sources.kafka.security import read_security
 from stream_logreg.sources.kafka.seek import seek_topic
-from stream_logreg.sources.kafka.wire.connection import Unavailable
 from stream_logreg.sources.source import Health, Offsets, Seek, Source
 
 log = logging.getLogger("stream_logreg")

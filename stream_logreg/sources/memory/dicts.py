@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
 from numbers import Integral, Number
 from typing import Any
 
@@ -87,11 +88,13 @@ def _plain(value: Any, depth: int) -> Any:
     if isinstance(value, list | tuple | set | frozenset):
         items = value if isinstance(value, list | tuple) else sorted(value, key=str)
         return [_plain(item, depth + 1) for item in items]
-    if isinstance(value, np.datetime64):
-        return _plain(value.astype("datetime64[us]").item(), depth + 1)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return _plain(value.astype(f"{value.dtype.kind}8[us]").item(), depth + 1)
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     if isinstance(value, np.floating):
         return float(str(value))  # as orjson writes a float32
-    if isinstance(value, Number) and not isinstance(value, complex | np.timedelta64):
+    if isinstance(value, Number) and not isinstance(value, complex):
         return int(value) if isinstance(value, Integral) else float(value)  # type: ignore[arg-type]
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist(), depth + 1)

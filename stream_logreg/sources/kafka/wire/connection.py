@@ -8,6 +8,7 @@ import io
 import logging
 import socket
 import ssl
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -20,18 +21,15 @@ from kafka.protocol.sasl import SaslAuthenticateRequest, SaslHandshakeRequest
 
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Server, host_and_port
+from stream_logreg.sources.kafka.errors import Unavailable
 from stream_logreg.sources.kafka.security import Security
 
 CLIENT_ID = "stream-logreg"
-# Less than what the first bytes of a TLS alert or an HTTP reply host_and_port as a length.
+# Less than what the first bytes of a TLS alert or an HTTP reply would give as a length.
 _MAX_RESPONSE_BYTES = 256 << 20
 _MAX_HEADER_BYTES = 256
 
 logging.getLogger("kafka").propagate = False
-
-
-class Unavailable(Exception):
-    """A failure that may pass. Its message names the cause."""
 
 
 class Connection:
@@ -39,7 +37,7 @@ class Connection:
         self._name = host_and_port(server)
         self._security = security
         self._buffer = memoryview(bytearray())
-        self._sent = 0
+        self._sent, self._throttled_until = 0, 0.0
         try:
             self._socket = socket.create_connection(server, timeout)
         except (OSError, UnicodeError) as error:
@@ -56,6 +54,7 @@ class Connection:
         return self.receive()
 
     def send(self, request: Any) -> None:
+        time.sleep(max(self._throttled_until - time.monotonic(), 0))  # the broker would not answer before then
         with self._explained():
             if request.API_VERSION is None:
                 request.API_VERSION = self._versions.api_version(request)
@@ -73,7 +72,9 @@ class Connection:
             header = io.BytesIO(frame[:_MAX_HEADER_BYTES])
             if self._expected.parse_header(header).correlation_id != self._sent:
                 raise ConnectionError("its answer is not in Kafka's protocol")
-            return self._expected.decode(frame[header.tell() :])
+            answer = self._expected.decode(frame[header.tell() :])
+        self._throttled_until = time.monotonic() + (getattr(answer, "throttle_time_ms", 0) or 0) / 1000
+        return answer
 
     def interrupt(self) -> None:
         """Wake another thread that waits on this connection."""
@@ -99,6 +100,8 @@ class Connection:
         if self._security.ssl_context:
             self._socket = self._security.ssl_context.wrap_socket(self._socket, server_hostname=host)
         offered = self.ask(ApiVersionsRequest(version=0)).api_keys
+        if not offered:
+            raise ConnectionError("it is not ready")
         self._versions = BrokerVersionData(api_versions={a.api_key: (a.min_version, a.max_version) for a in offered})
         if self._security.sasl_mechanism:
             self._log_in(self._security.sasl_mechanism)

@@ -1,14 +1,47 @@
 """Where each item of a JSON list starts and ends. Whether an item is a good record is for the JSON scanner to say."""
 
+from stream_logreg.formats.format import Frames
+from stream_logreg.formats.framing import count_of, framed
+from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.native.arrays import Bytes, Integers
 from stream_logreg.native.blocks import BLOCK, equal_mask
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import byte_at, trailing_zeros
-from stream_logreg.native.spans import QUOTE, skip_spaces
+from stream_logreg.native.spans import NEWLINE, QUOTE, is_space, skip_spaces
 
 NOT_A_LIST, TOO_MANY = -1, -2
 
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_LIST, _CLOSE_LIST, _COMMA, _BACKSLASH = b"{}[],\\"
+
+
+def _frame(data: Bytes, size: int, final: bool) -> Frames:
+    return framed(lambda found: _frame_items(data, size, found), size)
+
+
+class JsonItems(JsonLines):
+    """A file that is a list of records, or records that each take several lines."""
+
+    frame = staticmethod(_frame)
+    between_records = b" \t\r\n,[]"
+
+
+@kernel
+def _frame_items(data: Bytes, size: int, found: Integers) -> tuple[int, int, int]:
+    """The closing bracket is left unread, so a list that is written again with more items is just a longer file."""
+    count = at = used = line = 0
+    while at < size and count < found.shape[1]:
+        byte = byte_at(data, at)
+        if is_space(byte) or byte in (_COMMA, _OPEN_LIST, _CLOSE_LIST):
+            at += 1
+            continue
+        end = _item_end(data, at, size, byte == _OPEN_OBJECT)
+        if end >= size:
+            break
+        line += count_of(data, used, at, NEWLINE)
+        used = max(end + (byte == _OPEN_OBJECT), at + 1)
+        found[0, count], found[1, count], found[2, count] = at, used, line
+        count, line, at = count + 1, line + count_of(data, at, used, NEWLINE), used
+    return count, used, line
 
 
 @kernel
@@ -20,7 +53,7 @@ def split_list(data: Bytes, opening: int, end: int, starts: Integers, ends: Inte
             if count == len(starts):
                 return TOO_MANY
             starts[count] = at
-            at = ends[count] = _item_end(data, at, end)
+            at = ends[count] = _item_end(data, at, end, False)
             count += 1
             if at == end or byte_at(data, at) != _COMMA:
                 break
@@ -30,8 +63,8 @@ def split_list(data: Bytes, opening: int, end: int, starts: Integers, ends: Inte
 
 
 @inline
-def _item_end(data: Bytes, at: int, end: int) -> int:
-    """The comma or bracket that follows an item, or `end`."""
+def _item_end(data: Bytes, at: int, end: int, is_object: bool) -> int:
+    """The comma or bracket that follows an item or, if it `is_object`, its closing brace. Or else `end`."""
     depth, in_string = 0, False
     while at < end:
         if depth:
@@ -48,7 +81,7 @@ def _item_end(data: Bytes, at: int, end: int) -> int:
             at += byte == _BACKSLASH
         elif byte | 0x20 == _OPEN_OBJECT:  # a brace or a bracket
             depth += 1
-        elif byte | 0x20 == _CLOSE_OBJECT and depth:
+        elif byte | 0x20 == _CLOSE_OBJECT and depth > is_object:
             depth -= 1
         elif byte | 0x20 == _CLOSE_OBJECT or byte == _COMMA:
             return at

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_logreg.formats.json.lists import NOT_A_LIST, TOO_MANY, split_list
 from stream_logreg.native.arrays import buffer_of
-from stream_logreg.serve.json_list import NOT_A_LIST, TOO_MANY, split_list
 
 TEXT = st.text('"\\[]{},:é aaaa', max_size=70)
 VALUES = st.recursive(

@@ -1,0 +1,87 @@
+"""Which field of a label record gives its value. With none, the record itself means a positive."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from stream_logreg.errors import Refusal
+from stream_logreg.features.decoder import Check, Decoder
+from stream_logreg.features.labels import USUAL_NEGATIVES, USUAL_POSITIVES
+from stream_logreg.formats.format import EVERYTHING, NOTHING, Scanned
+from stream_logreg.native.arrays import Bytes, Table
+from stream_logreg.records.batch import UNLABELLED, Batch
+from stream_logreg.records.causes import ACCEPTED, NO_LABEL
+from stream_logreg.records.cells import NAMED, NUMERAL
+
+_LABEL_NAME = re.compile(r"(.*[._ ])?(y|label|class|target|outcome|result|status|verdict|decision|resolution)", re.I)
+_NUMBERS = {"0", "-1"}
+_ENOUGH_NUMBERS = 10  # a count may start with a few zeros
+_MOST_VALUES = 10
+
+
+class LabelField(Check):
+    def __init__(self, decoder: Decoder, ignored: list[str], is_needed: bool, met: set[str]) -> None:
+        """The names in `ignored` that the records have are added to `met`."""
+        self._decoder, self._ignored, self._met = decoder, ignored, met
+        self.is_needed = self._has_been_seen = is_needed
+        self._values: dict[str, set[str]] = defaultdict(set)
+        self._counts: dict[str, int] = defaultdict(int)
+
+    @property
+    def first_negative(self) -> str | None:
+        return self._decoder.reader.labels.first_negative
+
+    def wants(self, names: tuple[str, ...]) -> list[int]:
+        """Other columns are read too, until they are seen not to be the label."""
+        own = self._decoder.reader.wants(names)
+        return [
+            EVERYTHING if want == NOTHING and self._is_open(name) else want
+            for name, want in zip(names, own, strict=True)
+        ]
+
+    def decoded(self, scanned: Scanned, batch: Batch) -> None:
+        records, names = batch.records, {scanned.names.name(row): row for row in scanned.names_met().tolist()}
+        self._met.update(each for each in self._ignored if any(_covers(each, name) for name in names))
+        is_bare = (records["label"] == UNLABELLED) & (records["cause"] == ACCEPTED)
+        self._has_been_seen |= bool((~is_bare & (records["cause"] == ACCEPTED)).any())
+        # Once a field that the user named has come, a record without it can't be taken for a positive.
+        self.is_needed |= self._has_been_seen and self._decoder.settings.label != "label"
+        if self.is_needed:
+            records["cause"][is_bare] = NO_LABEL
+        for name in filter(self._is_open, names):
+            cells = scanned.cells[(scanned.cells["name"] == names[name]) & (scanned.cells["type"] < NAMED)]
+            self._values[name] |= _values_of(scanned.data, cells)
+            self._counts[name] += len(cells)
+            self._ask_if_a_label(name, batch.origin)
+
+    def _is_open(self, name: str) -> bool:
+        settings = self._decoder.settings
+        others = filter(None, [settings.label, settings.join_on, settings.time, *self._ignored])
+        is_other = not name or any(_covers(other, name) for other in others)
+        return not (self._has_been_seen or is_other) and len(self._values.get(name, ())) <= _MOST_VALUES
+
+    def _ask_if_a_label(self, name: str, origin: str) -> None:
+        values, is_named = self._values[name], bool(_LABEL_NAME.fullmatch(name))
+        has_no = values & {*USUAL_NEGATIVES, *(_NUMBERS if is_named or self._counts[name] >= _ENOUGH_NUMBERS else ())}
+        is_yes_or_no = has_no and values <= {*USUAL_NEGATIVES, *USUAL_POSITIVES, *_NUMBERS}
+        if is_yes_or_no or (is_named and 1 < len(values) <= _MOST_VALUES):
+            raise Refusal(
+                f"Is {name!r} the label? In {origin} it is {' or '.join(sorted(values))}.\n"
+                f"If so, pass --label {name}{'' if is_yes_or_no else ' and --positive VALUE'}. "
+                f"If every record there is a positive, pass --ignore {name}."
+            )
+
+
+def _covers(option: str, name: str) -> bool:
+    return bool(re.match(re.escape(option) + r"($|[.\[])", name, re.I))
+
+
+def _values_of(data: Bytes, cells: Table) -> set[str]:
+    """The first few that differ, in lower case."""
+    found = set()
+    keys = cells["number"].view(np.int64) ^ (cells["length"] << 16 | data[cells["start"]].astype(int) << 8)
+    for cell in cells[np.unique(keys ^ data[cells["start"] + cells["length"] - 1], return_index=True)[1][:50]]:
+        text = data[cell["start"] : cell["start"] + min(cell["length"], 40)].tobytes().decode(errors="replace")
+        found.add(f"{cell['number']:g}" if cell["type"] == NUMERAL else text.strip().lower().removesuffix(".0"))
+    return found - {"", "na", "n/a", "null", "none", "nan"}

@@ -1,0 +1,120 @@
+"""Keeping a model that lacks a class from being saved, and the position from passing that class's records."""
+
+import logging
+from collections import Counter
+
+import numpy as np
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.join import JOIN
+from stream_logreg.errors import Refusal
+from stream_logreg.features.checks import listed
+from stream_logreg.native.arrays import Floats
+from stream_logreg.pipeline.gate import FLOOD, FLOOD_AT_END, TRICKLE
+from stream_logreg.pipeline.monitors.monitor import Monitor
+from stream_logreg.records.batch import Batch
+from stream_logreg.records.causes import ACCEPTED, NAMES, NO_LABEL, REMEDIES, UNKNOWN_LABEL
+
+log = logging.getLogger("stream_logreg")
+
+_CLASSES = ("negative", "positive")
+_MOST_VALUES = 10
+_OF_LABELS = (UNKNOWN_LABEL, NO_LABEL)
+_OTHER_REJECT = 0.1  # of one for its label, since it is less likely to go by class
+_REGULAR, _MOST_USUAL = 20, 50  # records of a class, before which no more rejects than that between two are usual
+_DOUBT, _STOP = 5, 20  # times the usual
+_LONG_WAIT = 1000  # records
+
+
+class BothClasses(Monitor):
+    """Any reject may have been of either class. So it counts those since each class was last accepted."""
+
+    def __init__(self, checkpoint: Checkpoint, live: bool) -> None:
+        self._checkpoint, self._live = checkpoint, live
+        self._accepted = np.ceil(checkpoint.model.histogram.sum(axis=1))
+        weights = {NAMES[cause]: 1.0 for cause in _OF_LABELS}
+        self._rejects = sum(weights.get(cause, _OTHER_REJECT) * count for cause, count in checkpoint.rejects.items())
+        self._rejects_since, self._others_since = np.zeros(2), np.zeros(2)
+        self._values: dict[str, None] = {}
+        self._reasons, self._causes, self._has_warned = Counter[str](), Counter[int](), False
+
+    def learned(self, batch: Batch, log_odds: Floats) -> None:
+        if len(batch) and batch.pass_number <= self._checkpoint.settings.full_batch:
+            self._note(batch)
+        self._check(FLOOD_AT_END if batch.caught_up else FLOOD)
+        if self._live and self._is_unmatched and self._accepted[0] >= _LONG_WAIT and not self._has_warned:
+            self._has_warned = True
+            log.warning("No label has matched --positive yet, and nothing is saved until one does. %s", self._seen)
+
+    def allows_save(self) -> bool:
+        """What is not saved is read again."""
+        if not self._accepted.all() and self._accepted.any():
+            will_end = not self._live and self._checkpoint.positions
+            return not (will_end or self._is_unmatched or self._rejects >= 1)
+        return not any(self._is_overdue(kind, TRICKLE, _DOUBT) for kind in (0, 1))
+
+    def ended(self) -> None:
+        if not self._checkpoint.model.learned:
+            raise Refusal("There are no records to learn.")
+        if not self._accepted.all():
+            raise Refusal(
+                f"The model has seen one class only: every record was {_CLASSES[self._accepted.argmax()]}. "
+                f"{self._seen}\nCheck --label, --positive and --negative."
+            )
+        self._check(FLOOD_AT_END)
+        rare = int(self._accepted.argmin())
+        if self._accepted[rare] < _REGULAR and self._causes.total() >= FLOOD_AT_END * self._accepted[rare]:
+            raise self._rejected_class(rare)
+        self._rejects_since[:] = 0
+
+    @property
+    def _is_unmatched(self) -> bool:
+        return bool(self._checkpoint.settings.positive) and not self._accepted[1]
+
+    @property
+    def _seen(self) -> str:
+        if join := self._checkpoint.summary().get(JOIN):
+            short = self._checkpoint.short_wait
+            return short.message if short else f"{join['matched']:,} events have had a label, by --join-on and --wait."
+        return f"Label values seen: {', '.join(map(repr, self._values))}." if self._values else ""
+
+    def _note(self, batch: Batch) -> None:
+        causes, labels, rejected = batch.records["cause"], batch.records["label"], batch.rejected()
+        weights = np.where(np.isin(causes[rejected], _OF_LABELS), 1, _OTHER_REJECT)
+        members = [np.flatnonzero((labels == kind) & (causes == ACCEPTED)) for kind in (0, 1)]
+        for kind, own in enumerate(members):
+            last, others = own[-1] if len(own) else -1, members[1 - kind]
+            self._rejects_since[kind] = self._rejects_since[kind] * (last < 0) + weights[rejected > last].sum()
+            self._others_since[kind] = self._others_since[kind] * (last < 0) + len(others) - others.searchsorted(last)
+        unknown = rejected[causes[rejected] == UNKNOWN_LABEL][:50]
+        for row in np.concatenate([members[0][:1], members[1][:1], unknown]) if not self._accepted.all() else ():
+            start, length = batch.records[["noted_start", "noted_length"]][row].item()
+            if len(self._values) < _MOST_VALUES and length:
+                self._values[batch.text(start, min(length, 60))] = None
+        self._accepted += list(map(len, members))
+        self._rejects += weights.sum()
+        self._causes.update(causes[rejected].tolist())
+        if len(rejected):
+            self._reasons = Counter(batch.why(row) for row in rejected[-_MOST_VALUES:])
+
+    def _check(self, limit: int) -> None:
+        is_typo = self._is_unmatched and limit == FLOOD_AT_END
+        for kind in (0, 1):
+            if self._is_overdue(kind, TRICKLE if is_typo else limit, _STOP):
+                raise self._rejected_class(kind)
+
+    def _is_overdue(self, kind: int, least: int, times_usual: int) -> bool:
+        """A stretch in which neither class comes is a flood, which the gate sees to."""
+        usual = (self._rejects - self._rejects_since[kind]) / max(self._accepted[kind], 1)
+        usual = usual if self._accepted[kind] >= _REGULAR else min(usual, _MOST_USUAL) * bool(self._accepted[kind])
+        return self._others_since[kind] >= TRICKLE and self._rejects_since[kind] >= max(least, times_usual * usual)
+
+    def _rejected_class(self, kind: int) -> Refusal:
+        cause, reasons = self._causes.most_common(1)[0][0], [reason for reason, _ in self._reasons.most_common()]
+        remedy = f" See {REMEDIES[cause]}." if cause in REMEDIES else ""
+        what = "The model has seen one class only. " * (not self._accepted[kind]) + f"The {_CLASSES[kind]} class"
+        return Refusal(
+            f"{what} seems to be among the {self._causes.total():,} rejected records: {listed(reasons, 4, 160)}. "
+            f"{self._seen}{remedy}\nStopped without saving them. Run again with corrected options, "
+            "or skip them with `stream-logreg seek CHECKPOINT SOURCE --to WHERE`."
+        )

@@ -1,0 +1,62 @@
+"""Which field of a label record is its value."""
+
+import polars as pl
+import pytest
+
+from stream_logreg.errors import Refusal
+from tests.join.files import counts, join
+from tests.join.truth import START, clicked_events
+from tests.support import learn, write
+
+EVENTS, CLICKS = clicked_events(2000, 600, longest_delay=9)
+POSITIVES = len(CLICKS) - 1
+END = {"id": "end", "at": START + 700_000}
+
+
+def reviews(name, yes, no):
+    values = [{"id": event["id"], "at": event["at"], name: yes if event["truth"] == "yes" else no} for event in EVENTS]
+    return [*values, END | {name: no}]
+
+
+def positives(checkpoint):
+    return checkpoint.model.histogram.sum(axis=1)[1]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+@pytest.mark.parametrize(("name", "yes", "no"), [("fraud", True, False), ("won", 1, 0), ("status", "bad", "fine")])
+def test_a_field_that_looks_like_the_label_is_a_question(tmp_path, suffix, name, yes, no):
+    for side, records in (("events", EVENTS), ("labels", reviews(name, yes, no))):
+        getattr(pl.DataFrame(records), f"write_{suffix.replace('jsonl', 'ndjson')}")(tmp_path / f"{side}.{suffix}")
+    with pytest.raises(Refusal, match=f"(?s)Is '{name}' the label.*--label {name}.*--ignore {name}"):
+        join(tmp_path, None, None, suffix)
+    assert positives(join(tmp_path, None, None, suffix, label=name, positive=[str(yes)])) == POSITIVES
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_the_answer_may_be_that_it_is_not(tmp_path, suffix):
+    clicks = [click | {"mobile": n % 2 == 0} for n, click in enumerate([*CLICKS, END])]
+    assert positives(join(tmp_path, EVENTS, clicks, suffix, ignore=["mobile"])) == POSITIVES
+    with pytest.raises(Refusal, match="no field 'truht'"):
+        join(tmp_path, [*EVENTS, END | {"truth": "no"}], None, suffix, ignore=["truht"])
+
+
+def test_other_fields_raise_no_question(tmp_path):
+    clicks = [click | {"slot": n % 5, "clicked": True, "page": f"p{n % 2}"} for n, click in enumerate([*CLICKS, END])]
+    assert positives(join(tmp_path, EVENTS, clicks)) == POSITIVES
+
+
+@pytest.mark.parametrize("again", [{}, {"label": "fraud"}])
+@pytest.mark.parametrize("labels", [[*CLICKS, END], reviews("fraud", "yes", "no")], ids=["clicks", "reviews"])
+def test_a_join_goes_on_from_a_labelled_backfill(tmp_path, labels, again):
+    past = [event | {"id": f"old{n}", "fraud": event["truth"]} for n, event in enumerate(EVENTS)]
+    learn(write(tmp_path / "past.csv", past), checkpoint=tmp_path / "m.ckpt", label="fraud", shuffle=True)
+    for count in (1000, 2000):
+        found = join(tmp_path, EVENTS[:count], labels, **again, shuffle=None)
+    assert (positives(found), found.model.learned, found.rejected) == (2 * POSITIVES, 4000, 0)
+
+
+def test_a_named_field_stays_needed_when_it_is_remembered(tmp_path):
+    labels = reviews("fraud", True, False)
+    join(tmp_path, EVENTS[:1000], labels[:1000], label="fraud")
+    found = join(tmp_path, EVENTS, [*labels[:1000], {"id": "e1000", "at": labels[1000]["at"]}, *labels[1001:]])
+    assert found.rejects == {"missing label": 1} and counts(found)["negatives"] == 1
