@@ -7,15 +7,29 @@ from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from pathlib import Path
 from time import time_ns
-from typing import Any
+from typing import Any, NamedTuple
 
 from stream_logreg.errors import Refusal
 
-FORMATS = ("csv", "tsv", "jsonl", "parquet", "libsvm", "vw")
+FORMATS = ("csv", "tsv", "jsonl", "parquet", "libsvm", "vw", "avro")
 DATE_ORDERS = ("dmy", "mdy")
 SCALES = ("zscore", "minmax", "none")
-MAX_CROSSES = 31
+MAX_CROSSES = MAX_CONDITIONS = 31
+KEY, HEADERS = "@key", "@headers."  # the names of what a message has besides its value
 URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")  # a Path has made its two slashes one
+
+
+class Condition(NamedTuple):
+    text: str
+    field: str
+    operator: str
+    value: str
+
+    @classmethod
+    def of(cls, text: str) -> "Condition":
+        if not (parts := re.fullmatch(r"""\s*([^<>=]*?[^\s!<>=])\s*(!=|<=|>=|==?|<|>)\s*(['"]?)(.*?)\3\s*""", text)):
+            raise Refusal(f"{text!r} is not a condition. Write FIELD=VALUE, or use !=, <, <=, > or >=, in quotes.")
+        return cls(text, parts[1], parts[2].replace("==", "="), parts[4])
 
 
 def _fixed(**default: Any) -> Any:
@@ -30,6 +44,8 @@ class Settings:
     label: str = "label"
     positive: list[str] = field(default_factory=list)
     negative: list[str] = field(default_factory=list)
+    positive_when: list[str] = field(default_factory=list)
+    where: list[str] = field(default_factory=list)
     weight: str | None = None
     only: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
@@ -46,8 +62,9 @@ class Settings:
     shuffle: bool = False
     max_features: int = 4_000_000
 
-    join_on: str | None = None
+    join_on: str | None = None  # this and the next are one name, or the events' and the labels' as A=B
     time: str | None = None
+    labels_where: list[str] = field(default_factory=list)
     wait: float | None = None  # seconds
 
     plain: bool = _fixed(default=False)
@@ -63,7 +80,7 @@ class Settings:
     negative_rate: float = _fixed(default=1.0)
 
     def __post_init__(self) -> None:
-        for name, holds, need in self._conditions():
+        for name, holds, need in self._rules():
             if not holds:
                 raise Refusal(f"{option(name)} {need}.")
 
@@ -85,8 +102,16 @@ class Settings:
     def crosses(self) -> list[list[str]]:
         return [[side.strip() for side in pair.split(",")] for pair in self.cross]
 
+    @property
+    def conditions(self) -> list[Condition]:
+        return list(map(Condition.of, self.where + self.positive_when))
+
+    def join_fields(self, of_labels: bool = False) -> list[str | None]:
+        """The id and the time, as the events or the labels name them."""
+        return [names and names.split("=", 1)[-of_labels].strip() for names in (self.join_on, self.time)]
+
     def named_fields(self) -> list[str]:
-        single = [self.label, self.weight, self.join_on, self.time]
+        single = [self.label, self.weight, *self.join_fields(), *(condition.field for condition in self.conditions)]
         names = [*single, *self.only, *self.ignore, *self.pinned, *chain(*self.crosses)]
         return list(dict.fromkeys(filter(None, names)))
 
@@ -97,6 +122,12 @@ class Settings:
         given = {name: self._as_stored(name, value) for name, value in options.items() if value is not None}
         if given.get("positive", self.positive) != self.positive:
             given.setdefault("negative", [])  # the old negatives went with the old positives
+        if given.get("positive_when") and (other := given.keys() & {"label", "positive", "negative"}):
+            raise Refusal(f"--positive-when makes the label, so it can't be used with {option(min(other))}.")
+        if given.get("positive_when"):
+            given |= {"positive": [], "negative": []}
+        elif given.keys() & {"label", "positive", "negative"}:
+            given["positive_when"] = []
         if resumed:
             # A field that was left out may have given the label away, so only naming it again brings it back.
             naming = ("only", "category", "number", "text", "date")
@@ -117,7 +148,7 @@ class Settings:
             return value
         return [str(item) for item in (value if isinstance(value, list | tuple | set) else [value])]
 
-    def _conditions(self) -> list[tuple[str, bool, str]]:
+    def _rules(self) -> list[tuple[str, bool, str]]:
         both_labels = {value.lower() for value in self.positive} & {value.lower() for value in self.negative}
         return [
             ("alpha", self.alpha is None or 0 < self.alpha < math.inf, "must be a number above 0"),
@@ -141,6 +172,11 @@ class Settings:
                 len(self.pinned) == len(set(self.pinned)),
                 "and --number, --text and --date must name different fields",
             ),
+            (
+                "where",
+                len(self.conditions) + len(list(map(Condition.of, self.labels_where))) <= MAX_CONDITIONS,
+                f"and other conditions may be {MAX_CONDITIONS} at most",
+            ),
             ("negative", not both_labels, "and --positive must name different values"),
             ("weight", self.weight != self.label, "and --label must name different fields"),
             ("wait", self.wait is None or 0 < self.wait < math.inf, "must be longer than 0"),
@@ -158,6 +194,8 @@ class RunOptions:
     group: str | None = None
     kafka_config: Path | None = None
     labels: str | None = None  # the source of late labels
+    schema_registry: str | None = field(default=None, repr=False)  # its URL may hold a password
+    schema: str | None = None
     began: int = field(default_factory=time_ns, compare=False)
 
 

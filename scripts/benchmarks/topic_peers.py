@@ -3,6 +3,7 @@
 import csv
 import json
 import sys
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -10,13 +11,39 @@ from pathlib import Path
 def river(broker: str, topic: str, count: str) -> None:
     """A kafka-python loop that predicts, then learns. Its features are made in plain Python, which is quickest."""
     from kafka import KafkaConsumer, TopicPartition
-    from river import linear_model
 
     consumer = KafkaConsumer(bootstrap_servers=broker, auto_offset_reset="earliest")
     consumer.assign([TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)])
+    _learn(json.loads(message.value) for message in islice(consumer, int(count)))
+
+
+def river_by_schema(broker: str, topic: str, count: str, registry: str, proto: str) -> None:
+    """The same with confluent-kafka and its deserializer: Protobuf's if there is a `proto`, and otherwise Avro's."""
+    from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+    from confluent_kafka.schema_registry import SchemaRegistryClient
+    from confluent_kafka.schema_registry.avro import AvroDeserializer
+    from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
+
+    sys.path.insert(0, str(Path(__file__).parents[2]))
+    from tests.kafka.serializers import message_class
+
+    if proto:
+        click = message_class({"click.proto": proto}, "Click")
+        parse, names = ProtobufDeserializer(click), [field.name for field in click.DESCRIPTOR.fields]
+    else:
+        parse = AvroDeserializer(SchemaRegistryClient({"url": registry}))
+    consumer = Consumer({"bootstrap.servers": broker, "group.id": "peer", "enable.auto.commit": False})
+    consumer.assign([TopicPartition(topic, 0, OFFSET_BEGINNING)])
+    records = (parse(consumer.poll().value(), None) for _ in range(int(count)))
+    _learn(({name: getattr(each, name) for name in names} for each in records) if proto else records)
+    consumer.close()
+
+
+def _learn(records: Iterable[dict]) -> None:
+    from river import linear_model
+
     model = linear_model.LogisticRegression()
-    for message in islice(consumer, int(count)):
-        record = json.loads(message.value)
+    for record in records:
         label = bool(record.pop("label"))
         features = dict((f"{k}={v}", 1.0) if isinstance(v, str) else (k, v / 100) for k, v in record.items())
         model.predict_proba_one(features)
@@ -58,4 +85,4 @@ def publish(broker: str, topic: str, path: str, settings: str) -> None:
 
 
 if __name__ == "__main__":
-    {"river": river, "pipe": pipe, "publish": publish}[sys.argv[1]](*sys.argv[2:])
+    {"river": river, "river_by_schema": river_by_schema, "pipe": pipe, "publish": publish}[sys.argv[1]](*sys.argv[2:])

@@ -33,7 +33,7 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
             row.note = f"{row.rate / river:.0f}× kafka-python with River, in {peak:.0f} MB; "
             row.note += f"idle, {_idle_share(url, model):.1%} of a core"
         yield row
-        predicting = _logs(broker, ours), lambda: [*OURS, "predict", model, url, "--until-end"]
+        predicting = logs_of(broker, ours), lambda: [*OURS, "predict", model, url, "--until-end"]
         peer = _into_vw(broker, theirs, records, "-t", "-i", vw_model, "-p", "/dev/null")
         yield versus("Kafka: `predict` clicks", records, predicting, peer, PIPED)
         if records <= MOST_SMALL_BATCHES:
@@ -51,7 +51,7 @@ def _load(broker: Broker, path: Path, count: int, settings: dict[str, int] | Non
     return topic
 
 
-def _logs(broker: Broker, topic: str) -> Path:
+def logs_of(broker: Broker, topic: str) -> Path:
     return broker.folder / "data" / f"{topic}-0"
 
 
@@ -59,7 +59,7 @@ def _learning(case: str, broker: Broker, ours: str, theirs: str, count: int, mod
     def command() -> list[object]:
         return [*OURS, "learn", broker.url(ours), "-c", fresh_checkpoint(model.parent), "--until-end"]
 
-    row = versus(case, count, (_logs(broker, ours), command), _into_vw(broker, theirs, count, "-f", vw_model), PIPED)
+    row = versus(case, count, (logs_of(broker, ours), command), _into_vw(broker, theirs, count, "-f", vw_model), PIPED)
     if read_checkpoint(model).model.learned != count:
         raise RuntimeError(f"Not all of {ours} was learned.")
     return row
@@ -67,7 +67,7 @@ def _learning(case: str, broker: Broker, ours: str, theirs: str, count: int, mod
 
 def _into_vw(broker: Broker, topic: str, count: int, *options: object) -> Contender:
     command = piped([*PEERS, "pipe", broker.address, topic, count], [*VW, "-d", "/dev/stdin", *options])
-    return _logs(broker, topic), lambda: command
+    return logs_of(broker, topic), lambda: command
 
 
 def _publishing(broker: Broker, path: Path, count: int) -> Row:

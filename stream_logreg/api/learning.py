@@ -29,6 +29,8 @@ def learn(
     until_end: bool = False,
     group: str | None = None,
     kafka_config: FilePath | None = None,
+    schema_registry: str | None = None,
+    schema: FilePath | None = None,
     labels: FilePath | None = None,
     workers: int | None = None,
     ray: str | None = None,
@@ -50,7 +52,8 @@ def learn(
     if isinstance(options.get("wait"), str):
         options["wait"] = parse_duration(options["wait"], "--wait")
     path, config = (None if name is None else Path(name) for name in (checkpoint, kafka_config))
-    run = RunOptions(path, follow, start, until_end, group, config, None if labels is None else os.fspath(labels))
+    late, file = (None if name is None else os.fspath(name) for name in (labels, schema))
+    run = RunOptions(path, follow, start, until_end, group, config, late, schema_registry, file)
     rest = options, run, checkpoint_every, progress, stop or threading.Event()
     names = _names_in(source)
     if names is None:

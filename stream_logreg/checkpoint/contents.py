@@ -26,6 +26,7 @@ class Checkpoint:
     rejects: dict[str, int] = field(default_factory=dict)  # by cause
     repeats: int = 0  # records in which a key or word came twice
     zero_weight: int = 0  # records that were passed over for that
+    filtered: int = 0  # records that a condition left out
     skipped_files: dict[str, int] = field(default_factory=dict)  # in the latest run, by reason
     saved_at: float | None = None  # seconds since 1970
     rank: float = 0.0  # orders a model's saves: the same, except that it rises even when the clock steps back
@@ -73,7 +74,7 @@ class Checkpoint:
     def summary(self) -> dict[str, Any]:
         counts = {"learned": self.model.learned, "rejected": self.rejected, "features": self.model.size - 1}
         details = {"rejects": dict(self.rejects), "repeats": self.repeats, "zero_weight": self.zero_weight}
-        details["skipped_files"] = dict(self.skipped_files)
+        details |= {"filtered": self.filtered, "skipped_files": dict(self.skipped_files)}
         joined = getattr(self.positions.get(JOIN), "counts", None)  # stored, or at work
         short_wait = self.short_wait and self.short_wait.message
         join = {"join": msgspec.structs.asdict(joined), "short_wait": short_wait} if joined else {}

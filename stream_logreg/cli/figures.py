@@ -37,6 +37,10 @@ def _by_cause(counts: dict[str, int], of: str) -> str:
     return f"{sum(counts.values()):,}{of}" + (f" ({each})" if each else "")
 
 
+def counts(by_name: dict[str, Any]) -> str:
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in by_name.items())
+
+
 def ago(moment: float | None) -> str:
     return "not yet" if moment is None else f"{show_duration(time.time() - moment)} ago"
 

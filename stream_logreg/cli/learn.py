@@ -12,8 +12,6 @@ from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.progress import ProgressDisplay
 from stream_logreg.cli.terminal import print_json
-from stream_logreg.durations import parse_duration
-from stream_logreg.settings import RunOptions
 
 if TYPE_CHECKING:
     from stream_logreg.checkpoint.contents import Checkpoint
@@ -34,6 +32,8 @@ def command(
     label: o.Label = None,
     positive: o.Positive = None,
     negative: o.Negative = None,
+    positive_when: o.PositiveWhen = None,
+    where: o.Where = None,
     weight: Annotated[str | None, Option(metavar="FIELD", help="How much each record counts.")] = None,
     only: Annotated[list[str] | None, o.many("FIELD", "Use just these fields.")] = None,
     ignore: o.Ignore = None,
@@ -70,17 +70,19 @@ def command(
     until_end: o.UntilEnd = False,
     group: Annotated[str | None, Option(metavar="NAME", help="Also commit offsets, for lag dashboards.")] = None,
     kafka_config: o.KafkaConfig = None,
-    labels: Annotated[str | None, Option(metavar="SOURCE", help="A file or topic of labels that come late.")] = None,
-    join_on: Annotated[str | None, Option(metavar="FIELD", help="The id that ties a label to its event.")] = None,
-    wait: Annotated[str | None, Option(metavar="TIME", help="How long an event waits for its label.")] = None,
-    time: Annotated[str | None, Option(metavar="FIELD", help="A record's time. Default: Kafka's timestamp.")] = None,
+    schema_registry: o.SchemaRegistry = None,
+    schema: o.SchemaFile = None,
+    labels: o.Labels = None,
+    labels_where: o.LabelsWhere = None,
+    join_on: o.JoinOn = None,
+    wait: o.Wait = None,
+    time: o.Time = None,
     workers: Annotated[int | None, Option(min=1, metavar="N", help="Learn in this many Ray actors.")] = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="An existing Ray cluster. Default: a local one.")] = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Learn records into a checkpoint. The same command resumes; options left out come from the checkpoint."""
-    options = o.settings_among(locals()) | {"wait": wait and parse_duration(wait, "--wait")}
-    run = RunOptions(checkpoint, follow, start, until_end, group, kafka_config, labels)
+    options, run = o.settings_among(locals()), o.run_options_among(locals(), checkpoint)
     stop = _stop_on_signals()
     start_compiler()
     with ProgressDisplay() as display:
@@ -133,6 +135,8 @@ def _report(summary: dict[str, Any], new: int, path: Path, stopped: bool) -> Non
         log.warning(summary["short_wait"])
     if summary["skipped_files"]:
         log.info(f"Skipped {figures.skipped_files(summary)}.")
+    if summary["filtered"]:
+        log.info(f"{summary['filtered']:,} records were filtered out.")
     if summary["zero_weight"]:
         log.info(f"{summary['zero_weight']:,} records had a weight of 0, and were passed over.")
     if summary["repeats"]:

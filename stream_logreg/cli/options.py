@@ -1,12 +1,13 @@
 """Arguments that more than one command takes."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from stream_logreg.settings import FORMATS, Settings
+from stream_logreg.durations import parse_duration
+from stream_logreg.settings import FORMATS, RunOptions, Settings
 
 CheckpointFile = Annotated[Path, Argument(metavar="FILE", help="A checkpoint.")]
 SourceName = Annotated[
@@ -22,6 +23,8 @@ def many(metavar: str, text: str) -> Any:
 Label = Annotated[str | None, Option(metavar="FIELD", help="The field to predict. Default: label.")]
 Positive = Annotated[list[str] | None, many("VALUE", "A label that means 1. Default: 1, true, yes, y.")]
 Negative = Annotated[list[str] | None, many("VALUE", "A label that means 0. Default: the first other value.")]
+PositiveWhen = Annotated[list[str] | None, many("COND", "The label, as in rating>=4. Any other record is a negative.")]
+Where = Annotated[list[str] | None, many("COND", "Use only these records: FIELD=VALUE, or with != < <= > >=.")]
 Ignore = Annotated[list[str] | None, many("FIELD", "Leave a field out, along with those left out before.")]
 FormatName = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}. Default: detected.")]
 NoHeader = Annotated[bool | None, Option("--no-header/--header", help="Without a header, columns are 1, 2, ...")]
@@ -42,8 +45,22 @@ Start = Annotated[
 ]
 UntilEnd = Annotated[bool, Option("--until-end", help="Stop at the topic's present end.")]
 KafkaConfig = Annotated[Path | None, Option(metavar="FILE", help="A Kafka client properties file, for TLS and SASL.")]
+SchemaRegistry = Annotated[str | None, Option(metavar="URL", help="Where a topic's Avro or Protobuf schemas are.")]
+SchemaFile = Annotated[str | None, Option(metavar="FILE", help="A topic's one schema: .avsc, or .proto[:Message].")]
+
+Labels = Annotated[str | None, Option(metavar="SOURCE", help="A file or topic of labels that come late.")]
+LabelsWhere = Annotated[list[str] | None, many("COND", "Use only these records of --labels.")]
+JoinOn = Annotated[str | None, Option(metavar="FIELD", help="The id that ties a label to its event, or A=B.")]
+Wait = Annotated[str | None, Option(metavar="TIME", help="How long an event waits for its label.")]
+Time = Annotated[str | None, Option(metavar="FIELD", help="A record's time, or A=B. Default: Kafka's timestamp.")]
+
+
+def run_options_among(arguments: dict[str, Any], checkpoint: Path) -> RunOptions:
+    given = {each.name: arguments[each.name] for each in fields(RunOptions) if each.name in arguments}
+    return replace(RunOptions(**given), checkpoint=checkpoint)
 
 
 def settings_among(arguments: dict[str, Any]) -> dict[str, Any]:
     """Those of a command's arguments that are Settings."""
-    return {each.name: arguments[each.name] for each in fields(Settings) if arguments.get(each.name) not in (None, [])}
+    given = {each.name: arguments[each.name] for each in fields(Settings) if arguments.get(each.name) not in (None, [])}
+    return given | ({"wait": parse_duration(given["wait"], "--wait")} if "wait" in given else {})

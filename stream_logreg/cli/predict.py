@@ -6,7 +6,6 @@ from typer import Option
 
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
-from stream_logreg.settings import RunOptions
 
 EXAMPLE = "predict churn.ckpt customers.csv --id customerID > scores.csv"
 
@@ -17,6 +16,7 @@ def command(
     id_field: Annotated[str | None, Option("--id", metavar="FIELD", help="Copy this field into each row.")] = None,
     threshold: o.Threshold = 0.5,
     explain: Annotated[bool, Option("--explain", help="Add the log-odds and the features that add most.")] = False,
+    where: o.Where = None,
     ignore: o.Ignore = None,
     format: o.FormatName = None,
     no_header: o.NoHeader = None,
@@ -25,17 +25,18 @@ def command(
     start: o.Start = None,
     until_end: o.UntilEnd = False,
     kafka_config: o.KafkaConfig = None,
+    schema_registry: o.SchemaRegistry = None,
+    schema: o.SchemaFile = None,
 ) -> None:
     """Print CSV with one row for each record. A record that can't be read gets empty cells."""
-    options = o.settings_among(locals())
+    options, run = o.settings_among(locals()), o.run_options_among(locals(), file)
     start_compiler()
     from stream_logreg.features.reader import Purpose
     from stream_logreg.jobs.score import Scoring
     from stream_logreg.pipeline.monitors.rejects import RejectReport
     from stream_logreg.sinks.predictions import PredictionRows
 
-    run = RunOptions(file, start=start, until_end=until_end, kafka_config=kafka_config)
-    scoring = Scoring(file, source, options, run, Purpose(copied=id_field))
+    scoring = Scoring(file, source, options, run, Purpose(copied=id_field, filters=bool(where)))
     rows, rejects = PredictionRows(id_field, scoring.source.has_envelopes, threshold, explain), RejectReport()
     header = rows.header()
     for scored in scoring:

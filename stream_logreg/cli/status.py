@@ -35,9 +35,10 @@ def _lines(status: dict[str, Any], places: list[str]) -> list[tuple[str, str]]:
         ("learned", f"{status['learned']:,} records, {status['features']:,} features"),
         ("rejected", figures.rejects(status)),
         *([("skipped", figures.skipped_files(status))] if status["skipped_files"] else []),
+        *([("filtered", f"{status['filtered']:,} records")] if status["filtered"] else []),
         *([("passed", f"{status['zero_weight']:,} records of weight 0")] if status["zero_weight"] else []),
         *([("repeats", f"{status['repeats']:,} records repeated a key or word")] if status.get("repeats") else []),
-        *([("join", _counts(status["join"]))] if status.get("join") else []),
+        *([("join", figures.counts(status["join"]))] if status.get("join") else []),
         *([("wait", status["short_wait"])] if status.get("short_wait") else []),
         ("overall", figures.overall(status)),
         ("recent", f"{figures.lately(status)}, over {status['recent']['records']:,} records"),
@@ -55,10 +56,6 @@ def _alarm_lines(status: dict[str, Any]) -> list[tuple[str, str]]:
     if status["pinned"]:
         return [*lines, ("pinned", "predictions keep to the pinned checkpoint until you run `accept` or `rollback`")]
     return [*lines, ("pinned", "nothing is from before the fault, so predictions wait for `accept`")] if lines else []
-
-
-def _counts(counts: dict[str, Any]) -> str:
-    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
 
 
 def _history_table(status: dict[str, Any]) -> list[str]:

@@ -57,6 +57,11 @@ def _refuse_what_needs_one_learner(sources: list[str], checkpoint: Checkpoint, r
     pipes = STDIN in sources or any(path.is_fifo() or path.is_char_device() for path in paths)
     for name, applies, why in [
         ("Stdin or a pipe", pipes, "a round can't be read again from it"),
+        (
+            "More than one topic",
+            sum(url.count(",", url.rfind("/")) + 1 for url in sources if is_topic(url)) > 1,
+            "one process merges them",
+        ),
         ("--follow", run.follow, "one process tracks the files' rotation"),
         ("--labels", run.labels, "an event and its label must meet in one process"),
         ("--shuffle", settings.shuffle, "one process holds the shuffled order"),

@@ -10,7 +10,6 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.description import Description
 from stream_logreg.features.fields import MAX_FIELD_BYTES, MAX_FIELDS
 from stream_logreg.features.report import report_late_field
-from stream_logreg.sources.source import Health
 
 
 def agreed(description: Description, reports: list[Report]) -> Description:
@@ -45,9 +44,3 @@ def _check_new_fields(description: Description, known: int) -> None:
     for field in description.fields[known : known + 5]:
         if field.name:
             report_late_field(field.name, field.kind)
-
-
-def pooled_health(parts: list[Health]) -> Health:
-    lags = [part.lag for part in parts if part.lag is not None]
-    answered_at = min((part.answered_at for part in parts if part.answered_at), default=None)
-    return Health(sum(lags) if lags else None, answered_at, next(filter(None, (part.note for part in parts)), None))

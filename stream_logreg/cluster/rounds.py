@@ -12,7 +12,7 @@ from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.merge import Merger
 from stream_logreg.cluster.messages import FileShare, Report, Start, TopicShare
 from stream_logreg.cluster.pieces import Cut, Cutter
-from stream_logreg.cluster.reports import agreed, pooled_health
+from stream_logreg.cluster.reports import agreed
 from stream_logreg.cluster.results import BatchResult
 from stream_logreg.errors import Refusal
 from stream_logreg.features.reader import LEARNING, FieldReader
@@ -23,7 +23,7 @@ from stream_logreg.records.positions import Positions, move, positions_of
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.files.source import FileSource
 from stream_logreg.sources.kafka.position import TopicPosition
-from stream_logreg.sources.source import Health
+from stream_logreg.sources.source import Health, pooled_health
 
 if TYPE_CHECKING:
     from stream_logreg.cluster.pool import WorkerPool
@@ -135,7 +135,7 @@ class Rounds:
         for result in results:
             rejected = result.records["cause"] > ACCEPTED
             if self._debt or rejected.any():
-                debts = debts_after(rejected, self._debt)
+                debts = debts_after(result.records["cause"], self._debt)
                 self._debt = int(debts[-1])
                 if debts.max() >= FLOOD:
                     raise Refusal("Many records in a row are rejected.")

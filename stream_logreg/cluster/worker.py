@@ -16,7 +16,6 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING
-from stream_logreg.formats.choice import message_format
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import INTERCEPT, ModelState
 from stream_logreg.native.threads import in_background
@@ -94,11 +93,11 @@ class Worker:
     def _from_topic(self, share: TopicShare) -> Iterator[tuple[int, Batch]]:
         """Until the share is full, the time is up, or there is nothing more for now."""
         if not self._messages:
-            from stream_logreg.sources.kafka.source import TopicSource  # kafka-python is slow to import
+            from stream_logreg.sources.kafka.messages import topic_format  # kafka-python is slow to import
+            from stream_logreg.sources.kafka.source import TopicSource
 
-            self._topic = TopicSource(
-                share.url, self._positions, share.run, message_format(self._decoder.settings.format), share.includes
-            )
+            format = topic_format(self._decoder.settings, share.run)
+            self._topic = TopicSource(share.url, self._positions, share.run, format, share.includes)
             self._messages = in_background(
                 decoded(self._topic, self._decoder), idle=lambda: Batch.empty(caught_up=True)
             )

@@ -56,6 +56,7 @@ BINDING = np.dtype(
         ("as_of", "i8"),  # the fields' changes, when it was made
         ("left_crosses", "i4"),
         ("right_crosses", "i4"),
+        ("conditions", "i4"),  # those that test it
         ("pinned", "i1"),  # the kind that an option gives it
         ("date_order", "i1"),  # that a table's leading rows show
         ("is_named", "i1"),  # by an option, in whole
@@ -80,6 +81,7 @@ RULES = np.dtype(
         for name in (
             *("learning", "reads_label", "needs_label", "keeps_all", "spelling", "derives", "date_order"),
             "carried",  # the roles whose values records keep
+            *("filters", "makes_label"),  # whether the conditions do
             *("most", "bins", "crosses"),  # features in a record
             *("point", "thousands"),
         )
@@ -105,6 +107,7 @@ class Context(NamedTuple):
     rules: Table
     progress: Table
     labels: Integers
+    conditions: Table
     unicode: Table
     key_set: Integers
     crossed: Integers
@@ -143,6 +146,7 @@ def bind(context: Context, name: int) -> None:
     context.progress[0].has_twins |= binding.is_borrowed
     is_cased = binding.is_exact != 0 or fields.rows[own].is_cased != 0
     binding.roles = binding.pinned = binding.left_crosses = binding.right_crosses = binding.is_named = 0
+    binding.conditions = 0
     _take_options(context, binding, text, start, end, is_cased)
     if binding.is_item:  # an option may also name one place
         _take_options(context, binding, context.names.text, row.start, row.start + row.length, is_cased)

@@ -12,12 +12,15 @@ from stream_logreg.features.bindings import LOOSE, NEW
 from stream_logreg.features.decoder import Check, Decoder
 from stream_logreg.features.options import IS_COPIED, IS_LABEL, IS_WEIGHT
 from stream_logreg.formats.format import Chunk, Scanned
+from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.cells import NAMED, NUMERAL
 
 log = logging.getLogger("stream_logreg")
 
 _MOST_LISTED = 30
 _LEAST_SHARED = 0.25
+_LONG_RUN = 1000  # records
 
 
 class OptionCheck(Check):
@@ -26,7 +29,8 @@ class OptionCheck(Check):
     def __init__(self, decoder: Decoder, remembered: Collection[str]) -> None:
         """The names in `remembered` options were checked when they were given, and this input may lack them."""
         self._decoder, self._reader, self.earlier = decoder, decoder.reader, remembered
-        self.excused = {*remembered, decoder.settings.label}
+        # A condition has a check of its own, and its field may be rare.
+        self.excused = {*remembered, decoder.settings.label, *(each.field for each in decoder.settings.conditions)}
         self._origin = ""
         self._names: list[str] = []
 
@@ -37,7 +41,8 @@ class OptionCheck(Check):
         roles = np.bitwise_or.reduce(self._reader.bindings_of(columns)["roles"])
         needed = [("id", self._reader.purpose.copied, IS_COPIED)]
         if self._reader.purpose.label == "needed":
-            needed += [("label", settings.label, IS_LABEL), ("weight", settings.weight, IS_WEIGHT)]
+            needed += [("label", settings.label, IS_LABEL)] * (not settings.positive_when)
+            needed += [("weight", settings.weight, IS_WEIGHT)]
         for option, name, role in needed:
             if name and not roles & role and not chunk.format.may_have(name):
                 raise Refusal(no_such_field(name, columns, chunk.origin, option))
@@ -48,7 +53,7 @@ class OptionCheck(Check):
 
     def decoded(self, scanned: Scanned, batch: Batch) -> None:
         if not self._origin and batch.records["id_length"].any():  # Vowpal Wabbit's tag goes by any name
-            self.excused |= {self._reader.purpose.copied or "", self._decoder.settings.join_on or ""}
+            self.excused |= {self._reader.purpose.copied or "", self._decoder.settings.join_fields()[0] or ""}
         if self._origin or not (unmet := self._unmet()) or not len(batch.accepted()):
             return
         self._origin, self._names = (
@@ -66,6 +71,50 @@ class OptionCheck(Check):
 
     def _unmet(self) -> list[str]:
         return [name for name in self._reader.unmet_options() if name not in self.excused]
+
+
+class ConditionCheck(Check):
+    """Reports a condition that never holds, with what its field does have."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder, self._records, self._names = decoder, 0, list[str]()
+        is_labelled = decoder.reader.purpose.label != "ignored"
+        conditions = decoder.settings.conditions[: None if is_labelled else len(decoder.settings.where)]
+        self._values: dict[int, set[str]] = {number: set() for number in range(len(conditions))}
+
+    def decoded(self, scanned: Scanned, batch: Batch) -> None:
+        held, bindings = self._decoder.reader.conditions["held"], self._decoder.context.bindings
+        self._values = {number: values for number, values in self._values.items() if not held[number]}
+        self._records += len(batch)
+        if self._values and self._records - len(batch) < _LONG_RUN:
+            self._names = scanned.names.all()
+            for number, values in self._values.items():
+                values |= distinct_values(
+                    scanned.data, scanned.cells[bindings["conditions"][scanned.cells["name"]] >> number & 1 != 0]
+                )
+        if batch.caught_up and self._records >= _LONG_RUN:
+            self.ended()
+
+    def ended(self) -> None:
+        for number, values in self._values.items() if self._records else ():
+            condition = self._decoder.settings.conditions[number]
+            nearest = difflib.get_close_matches(condition.field, self._names[:2000], 1)
+            why = f"Its field has {listed(sorted(values), 8)}" if values else "None has that field"
+            hint = f"; did you mean {nearest[0]!r}?" if nearest and not values else "."
+            log.warning("%r holds for none of %s records. %s%s", condition.text, f"{self._records:,}", why, hint)
+        self._values = {}
+
+
+def distinct_values(data: Bytes, cells: Table) -> set[str]:
+    """The first few that differ, in lower case."""
+    found, cells = set(), cells[cells["type"] < NAMED]
+    starts, lengths = cells["start"], cells["length"].astype(int)
+    ends = data[starts].astype(int) << 8 | data[starts + np.maximum(lengths - 1, 0)]
+    keys = cells["number"].view(np.int64) ^ lengths << 16 ^ ends * (lengths > 0)  # good enough to tell most apart
+    for cell in cells[np.unique(keys, return_index=True)[1][:50]]:
+        text = data[cell["start"] : cell["start"] + min(cell["length"], 40)].tobytes().decode(errors="replace")
+        found.add(f"{cell['number']:g}" if cell["type"] == NUMERAL else text.strip().lower().removesuffix(".0"))
+    return found - {"", "na", "n/a", "null", "none", "nan"}
 
 
 class FamiliarityCheck(Check):

@@ -14,6 +14,7 @@ from stream_logreg.features.bindings import NEW, Context
 from stream_logreg.features.description import Description
 from stream_logreg.features.extract import NO_ROOM_FOR_ENTRIES, OPEN_LABEL, extract
 from stream_logreg.features.fields import DAY_FIRST, MAX_FIELDS, MONTH_FIRST, FieldTable, keep_first
+from stream_logreg.features.options import envelope_fields
 from stream_logreg.features.reader import FieldReader, Purpose
 from stream_logreg.features.times import note_date_orders
 from stream_logreg.formats.format import Chunk, Format, Scanned
@@ -51,7 +52,9 @@ class Decoder:
         self.reader = reader = FieldReader(settings, description, purpose, shared)
         self.settings, self.fields, self.checks = settings, reader.fields, list[Check]()
         wants = lru_cache(maxsize=4)(lambda names, changes: reader.wants(names))
-        self.scanner = Scanner(lambda names: wants(names, reader.fields.changes))
+        self.scanner = Scanner(
+            lambda names: wants(names, reader.fields.changes), envelope_fields(settings, purpose.copied)
+        )
         self._description, self._width = description, description.width
         self._settled = len(self.fields), description.negative, description.width
         self._names: NameTable | None = None

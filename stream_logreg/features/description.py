@@ -23,6 +23,7 @@ Spelling = Literal["verbatim", "exact", "folded"]
 _KNOWN_TO_SHORT_CUTS = {
     *("label", "positive", "negative", "weight", "only", "ignore", "category", "number", "text", "date"),
     *("format", "no_header", "encoding", "decimal", "passes", "shuffle", "max_features", "join_on", "time", "wait"),
+    *("where", "positive_when", "labels_where"),  # a short cut is given its labels, or only scores
     *("date_order", "plain", "alpha", "init", "scale", "full_batch", "l1", "l2", "positive_weight", "negative_rate"),
 }
 _WORDS_OF_PROSE = 5

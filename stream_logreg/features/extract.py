@@ -14,6 +14,7 @@ from stream_logreg.features.bindings import (
     keep_twins_apart,
     tell_twins_apart,
 )
+from stream_logreg.features.conditions import outcome_of
 from stream_logreg.features.derive import put_derived
 from stream_logreg.features.entries import Output, output_for
 from stream_logreg.features.fields import EXACT, NO_FIELD, VERBATIM, keep_first
@@ -34,6 +35,7 @@ from stream_logreg.records.causes import (
     ACCEPTED,
     BAD_TIME,
     BAD_WEIGHT,
+    FILTERED,
     MAX_WEIGHT,
     NO_ID,
     NO_LABEL,
@@ -98,6 +100,10 @@ def _extract_record(data: Bytes, cells: Table, context: Context, out: Output, to
     if top + _NOTE_ROOM > len(data):
         return NO_ROOM, used, top
     record.weight, record.label, context.progress[0].times = 1.0, UNLABELLED, 0
+    if rules.filters or rules.makes_label:
+        cause, at = _take_conditions(data, record, cells, context)
+        if cause != ACCEPTED:
+            return cause, used, top if at < 0 else _blame(data, top, record, cells[at], context.names)
     if rules.carried:
         top = _carry(data, top, record, cells, context.bindings, rules)
     cause, at, label_at, used, top = _read_cells(data, cells, context, out, top)
@@ -114,6 +120,18 @@ def _extract_record(data: Bytes, cells: Table, context: Context, out: Output, to
             return NO_ROOM, used, top
         top = _blame(data, top, record, cells[at], context.names)
     return cause, used, top
+
+
+@inline
+def _take_conditions(data: Bytes, record: np.record, cells: Table, context: Context) -> tuple[int, int]:
+    """First, so that a record that is left out is no reject. Returns a verdict, and a cell to blame."""
+    rules = context.rules[0]
+    outcome = outcome_of(data, record, cells, context.bindings, context.conditions, rules)
+    if rules.filters and not outcome.is_kept:
+        return FILTERED, -1
+    if rules.makes_label:
+        record.label = outcome.is_positive
+    return (UNKNOWN_LABEL, outcome.cell) if rules.makes_label and outcome.is_unreadable else (ACCEPTED, -1)
 
 
 @inline
@@ -162,7 +180,7 @@ def _judge(
         label = UNKNOWN if cell.listed else class_of(data, cell, rules.point, labels)
         if label == UNKNOWN:
             return UNKNOWN_LABEL, label_at
-    elif rules.needs_label:
+    elif rules.needs_label and not rules.makes_label:
         return NO_LABEL, -1
     if rules.carried & IS_JOINED_ON and not (record.id_length and record.time >= 0):
         record.noted_length *= record.id_length != 0

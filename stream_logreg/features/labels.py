@@ -16,6 +16,7 @@ UNKNOWN, OPEN = -2, 2
 
 USUAL_POSITIVES = ["1", "true", "yes", "y"]
 USUAL_NEGATIVES = ["false", "no", "n"]
+_EXACT = 2.0**53  # past it, neighbouring ids would be one number
 _APOSTROPHE = ord("'")
 
 
@@ -35,13 +36,13 @@ class Labels:
         classes |= dict.fromkeys(negatives or found + ([] if positives else USUAL_NEGATIVES), 0)
         classes |= dict.fromkeys(positives or [value for value in USUAL_POSITIVES if value not in negatives], 1)
         pairs = [
-            (_key_of(case), kind) for value, kind in classes.items() for case in {value.lower(), value.upper(), value}
+            (key_of(case), kind) for value, kind in classes.items() for case in {value.lower(), value.upper(), value}
         ]
         # The last row gives the class of any other value.
         self.table = np.array([*dict(pairs).items(), (0, OPEN if is_open and positives else UNKNOWN)], np.int64)
 
 
-def _key_of(value: str) -> int:
+def key_of(value: str) -> int:
     text = value.encode(errors="replace")
     return _label_key(buffer_of(text), 0, len(text))
 
@@ -49,13 +50,19 @@ def _key_of(value: str) -> int:
 @inline
 def class_of(data: Bytes, cell: np.record, point: int, table: Integers) -> int:
     start, end = cell.start, cell.start + cell.length
-    key = bits_of_float(cell.number + 0.0) if cell.type == NUMERAL else _text_key(data, start, end, point)
-    kind = table[-1, 1]
+    key, kind = value_key(data, cell, point), table[-1, 1]
     for row in range(len(table) - 1):
         kind = table[row, 1] if table[row, 0] == key else kind
     if kind == OPEN and (not np.isfinite(cell.number) or is_missing(data, start, end)):
         return UNKNOWN
     return kind
+
+
+@inline
+def value_key(data: Bytes, cell: np.record, point: int) -> int:
+    if cell.type == NUMERAL and (abs(cell.number) < _EXACT or not cell.length):
+        return bits_of_float(cell.number + 0.0)
+    return _text_key(data, cell.start, cell.start + cell.length, point)
 
 
 @kernel
@@ -72,7 +79,7 @@ def _text_key(data: Bytes, start: int, end: int, point: int) -> int:
         start, end = start + 1, end - 1
     for mark in (point, POINT):
         number, is_number = parse_number(data, start, end, mark)
-        if is_number:
+        if is_number and not _EXACT <= abs(number) < np.inf:
             return bits_of_float(number + 0.0)
     key = 1
     for at in range(start, end):

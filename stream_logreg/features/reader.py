@@ -18,6 +18,7 @@ from stream_logreg.features.bindings import (
     WEIGHT,
     Context,
 )
+from stream_logreg.features.conditions import condition_table
 from stream_logreg.features.description import Description, numbers_are_single_entries
 from stream_logreg.features.entries import KEY_SET_SLOTS
 from stream_logreg.features.extract import extract
@@ -58,6 +59,7 @@ class Purpose:
     label: Literal["needed", "optional", "ignored"] = "ignored"
     joined: bool = False  # each record must have its id and its time
     copied: str | None = None  # a field to copy to the output
+    filters: bool = False  # by `where`, as records that are learned or evaluated always are
 
 
 LEARNING = Purpose(learning=True, label="needed")
@@ -70,6 +72,7 @@ class FieldReader:
         """`shared` is the table of a reader that is learning the same model."""
         self.settings, self.purpose, self.fields = settings, purpose, shared or FieldTable()
         self.labels = Labels(settings, description.negative)
+        self.conditions = condition_table(settings.conditions, len(settings.where))
         self._rules = _rules(settings, description, purpose)
         self._option_names, options = option_table(settings, purpose.copied)
         self._options, names = options[:0], [field.name for field in description.fields]
@@ -93,6 +96,7 @@ class FieldReader:
             rules=self._rules.copy(),
             progress=progress,
             labels=self.labels.table,
+            conditions=self.conditions,
             unicode=unicode_table(),
             key_set=np.zeros(KEY_SET_SLOTS if for_records else 0, np.int64),
             crossed=np.empty(most + 1, np.int64),
@@ -118,7 +122,9 @@ class FieldReader:
         wants = np.where(np.isin(own["use"], (NEW, NUMBER, ANY)), NUMBERS, EVERYTHING)
         wants[may_hold_codes] = EVERYTHING
         wants[is_unused & (whole["use"] != CATEGORY)] = NOTHING
-        wants[(own["roles"] & self._rules["carried"] != 0) | (own["met_twice"] != 0)] = EVERYTHING
+        wants[(own["roles"] & self._rules["carried"] != 0) | (own["met_twice"] != 0) | (own["conditions"] != 0)] = (
+            EVERYTHING
+        )
         return wants.tolist()
 
     def number_entries(self, names: Sequence[str]) -> Table | None:
@@ -174,9 +180,12 @@ def changed_kind(name: str, old: str | None, new: str | None) -> Refusal:
 
 def _rules(settings: Settings, description: Description, purpose: Purpose) -> Table:
     joined = (IS_JOINED_ON | IS_TIME * bool(settings.time)) * purpose.joined
+    filters = purpose.filters or purpose.learning or purpose.joined or purpose.label == "needed"
     values = {
         "learning": purpose.learning,
-        "reads_label": purpose.label != "ignored",
+        "reads_label": purpose.label != "ignored" and not settings.positive_when,
+        "makes_label": purpose.label != "ignored" and bool(settings.positive_when),
+        "filters": filters and bool(settings.where),
         "needs_label": purpose.label == "needed",
         "keeps_all": not settings.only,
         "spelling": SPELLINGS.index(description.spelling),

@@ -4,7 +4,6 @@ import numpy as np
 
 from stream_logreg.features.addresses import put_address
 from stream_logreg.features.bindings import LOOSE, NEW, Context
-from stream_logreg.features.calendar import NO_TIME
 from stream_logreg.features.entries import Output, first_alike, keep_once, put_entry
 from stream_logreg.features.fields import ANY, CATEGORY, DATE, FOLDED, NUMBER, VERBATIM
 from stream_logreg.features.missing import is_missing, trimmed
@@ -15,6 +14,7 @@ from stream_logreg.features.unicode import folded_key
 from stream_logreg.features.words import count_unspaced, put_words
 from stream_logreg.formats.numbers import is_code, parse_written
 from stream_logreg.native.arrays import PADDING, Bytes, Table
+from stream_logreg.native.calendar import NO_TIME
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import as_word
 from stream_logreg.native.numbers import POINT, parse_number

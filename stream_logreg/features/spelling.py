@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from stream_logreg.features.calendar import NO_TIME, write_time
 from stream_logreg.features.fields import EITHER_ORDER, FOLDED, VERBATIM
 from stream_logreg.features.missing import BOOLEAN, NO_VALUE, ORDINARY, class_of_word, trimmed
 from stream_logreg.features.times import read_time
 from stream_logreg.native.arrays import Bytes
 from stream_logreg.native.blocks import BLOCK, outside_mask
+from stream_logreg.native.calendar import NO_TIME, write_time
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import as_word, byte_at, put_word, trailing_zeros, word_at
 from stream_logreg.native.numbers import LETTER_E, MINUS, NINE, POINT, ZERO, read_exponent

@@ -3,11 +3,11 @@
 import numpy as np
 
 from stream_logreg.features.bindings import Context
-from stream_logreg.features.calendar import DAY_SECONDS, date_of
 from stream_logreg.features.derive import bin_of
 from stream_logreg.features.entries import Output, put_entry
 from stream_logreg.features.times import NO_DATE, UNCLEAR_DATE
 from stream_logreg.native.arrays import Table
+from stream_logreg.native.calendar import DAY_SECONDS, date_of
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.spans import mix
 from stream_logreg.records.batch import INDICATOR

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from stream_logreg.features.calendar import DAY_SECONDS, NO_TIME, days_of
 from stream_logreg.features.fields import DAY_FIRST, EITHER_ORDER, MONTH_FIRST
 from stream_logreg.features.missing import trimmed
 from stream_logreg.native.arrays import Bytes, Integers, Table
+from stream_logreg.native.calendar import DAY_SECONDS, NO_TIME, days_of
 from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import byte_at, low_bytes, stack_array, word_at
 from stream_logreg.native.numbers import COMMA, MINUS, PLUS, POINT, ZERO, parse_number

@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import TextFormat
+from stream_logreg.formats.json.messages import JsonMessages
 from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.formats.sparse_text import Libsvm, VowpalWabbit
 from stream_logreg.formats.tables.layout import find_layout, not_utf8
@@ -16,7 +17,7 @@ from stream_logreg.settings import Settings
 LINE_FORMATS: dict[str, type[TextFormat]] = {"jsonl": JsonLines, "libsvm": Libsvm, "vw": VowpalWabbit}
 
 JSON_ITEMS = "json"
-PARQUET_MAGIC = b"PAR1"
+PARQUET_MAGIC, AVRO_MAGIC = b"PAR1", b"Obj\x01"
 
 ARCHIVE_SUFFIX = re.compile(r"\.(gz|zst|bz2|xz|zip)$")
 
@@ -30,12 +31,11 @@ _LOOKS = {
         rb"(\|[^\s|]*\s*)*\|[^\s|]*\s+[^\s|]"
     ),
 }
-_OTHER_FILES = {b"PK\x03\x04": "a zip file in a pipe or in another archive", b"Obj\x01": "Avro"}
 
 
 def message_format(chosen: str | None) -> TextFormat:
     """Messages are JSON, unless a sparse format was asked for. A table's format can only have meant earlier files."""
-    return LINE_FORMATS.get(chosen or "", JsonLines)()
+    return LINE_FORMATS[chosen]() if chosen in ("vw", "libsvm") else JsonMessages()
 
 
 def table_format(head: bytes, final: bool, settings: Settings, origin: str) -> TextFormat | None:
@@ -52,9 +52,10 @@ def detect_format(head: bytes, name: str, chosen: str | None) -> str:
     """The format that was chosen, or else the one that the leading lines or the file's name suggest."""
     if head.startswith(PARQUET_MAGIC) or chosen == "parquet":
         return "parquet"
-    for magic, what in _OTHER_FILES.items():
-        if head.startswith(magic):
-            raise Refusal(f"{name} is {what}, which is not read. Convert it to CSV, JSON Lines or Parquet.")
+    if head.startswith(AVRO_MAGIC) or chosen == "avro":
+        return "avro"
+    if head.startswith(b"PK\x03\x04"):
+        raise Refusal(f"{name} is a zip file in a pipe or in another archive, which is not read. Unzip it first.")
     if head.startswith((b"\xff\xfe", b"\xfe\xff")) or head[:200].count(0) > 3:
         raise not_utf8(name)
     by_suffix = _BY_SUFFIX.get(PurePath(ARCHIVE_SUFFIX.sub("", name.lower())).suffix)

@@ -10,7 +10,7 @@ import numpy as np
 from stream_logreg.formats.numbers import PLAIN_MARKS, Marks
 from stream_logreg.native.arrays import Bytes, Integers, Table, doubled, texts_of
 from stream_logreg.records.batch import RECORD, Envelopes
-from stream_logreg.records.causes import NO_ROOM
+from stream_logreg.records.causes import ACCEPTED, NO_ROOM
 from stream_logreg.records.cells import CELL
 from stream_logreg.records.names import NameTable
 from stream_logreg.records.positions import Moves, PositionAfter, no_position
@@ -108,7 +108,14 @@ class Scanned:
 
     def __post_init__(self) -> None:
         self.name_count = len(self.names)  # a scanner may be adding more by the time that these cells are read
-        self.cells = self.cells[: self.records["stop"][-1] if len(self.records) else 0]
+        self.cells = self.cells[: self.records["stop"].max(initial=0)]
+        self._ranges = np.stack([self.records["first"], self.records["stop"]])
+
+    def cells_of_accepted(self) -> Table:
+        """Of the records that still are, even once they have been extracted."""
+        firsts, stops = self._ranges[:, self.records["cause"] == ACCEPTED]
+        size = len(self.cells) + 1
+        return self.cells[(np.bincount(firsts, minlength=size) - np.bincount(stops, minlength=size)).cumsum()[:-1] > 0]
 
     def names_met(self) -> Integers:
         return np.flatnonzero(np.bincount(self.cells["name"] if self.columns is None else self.columns))
@@ -125,6 +132,14 @@ class Format(ABC):
     def may_have(self, name: str) -> bool:
         """Though it is not among the `columns`: a list's places are not declared."""
         return "[" in name
+
+    @property
+    def problem(self) -> str | None:
+        """Why scanning is waiting, if it is."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Stop any such wait."""
 
     @abstractmethod
     def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Iterable[Scanned] | None:

@@ -1,6 +1,6 @@
 """Chunks to Cells, with a table of names that is replaced whenever it fills."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,15 +17,15 @@ _NAMES_KEPT = 1 << 17  # from one chunk to the next
 class Scanner:
     """For one thread at a time. What it makes of a record does not depend on the records before."""
 
-    def __init__(self, wants: Wants) -> None:
-        self.names, self._wants = NameTable(), wants
+    def __init__(self, wants: Wants, envelope_fields: list[str] | None = None) -> None:
+        self.names, self.wants, self._envelope_fields = NameTable(), wants, envelope_fields
 
     def scan(self, chunk: Chunk) -> Iterator[Scanned]:
         """All at once, unless the chunk has too many different names."""
         if len(self.names) > _NAMES_KEPT:
             self.names = NameTable(self.names.capacity)
         had_all_the_room = False
-        while not (scanned := chunk.format.scan(chunk, self.names, self._wants)) and not had_all_the_room:
+        while not (scanned := self._scanned(chunk)) and not had_all_the_room:
             self.names = NameTable(min(8 * self.names.capacity, _MOST_NAMES))
             had_all_the_room = self.names.capacity == _MOST_NAMES
         if scanned or len(chunk) == 1:
@@ -34,6 +34,16 @@ class Scanner:
         for part in (chunk.part(0, len(chunk) // 2), chunk.part(len(chunk) // 2, len(chunk))):
             self.names = NameTable(_MOST_NAMES)
             yield from self.scan(replace(part, data=chunk.data.copy()))
+
+    def _scanned(self, chunk: Chunk) -> Iterable[Scanned] | None:
+        if not (chunk.envelopes and (fields := self._envelope_fields)):
+            return chunk.format.scan(chunk, self.names, self.wants)
+        from stream_logreg.formats.envelope import with_envelopes  # few runs need its kernels
+
+        rows = self.names.add(fields)
+        if rows is None or not (scanned := chunk.format.scan(chunk, self.names, self.wants)):
+            return None
+        return [with_envelopes(each, fields, rows) for each in scanned]
 
     def _rejected(self, chunk: Chunk) -> Scanned:
         records = chunk.new_records()

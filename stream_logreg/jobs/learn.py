@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from stream_logreg.checkpoint.join import JOIN, JoinPosition
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
-from stream_logreg.features.checks import FamiliarityCheck, OptionCheck, listed
+from stream_logreg.features.checks import ConditionCheck, FamiliarityCheck, OptionCheck, listed
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING, FieldReader, Purpose, changed_kind
 from stream_logreg.features.report import FieldReport
@@ -68,9 +68,9 @@ def learn(
         else:
             stream = stream_to_learn(sources, checkpoint, decoder, run)
         monitors = standard_monitors(checkpoint, stream, run.checkpoint, on_progress)
-        Learner(Saver(checkpoint, writer, stream, monitors, interval, has_changed), decoder).run(
-            stop or threading.Event()
-        )
+        with closing(stream):
+            saver = Saver(checkpoint, writer, stream, monitors, interval, has_changed)
+            Learner(saver, decoder).run(stop or threading.Event())
     return checkpoint
 
 
@@ -120,7 +120,7 @@ def _check_pins(checkpoint: Checkpoint, names: set[str]) -> None:
 def checked_decoder(checkpoint: Checkpoint, purpose: Purpose, remembered: list[str]) -> Decoder:
     decoder = Decoder(checkpoint.settings, checkpoint.description, purpose)
     report = FieldReport(decoder, checkpoint.model.learned, lambda name: tell(checkpoint, unclear_dates(name)))
-    decoder.checks = [OptionCheck(decoder, remembered), FamiliarityCheck(decoder), report]
+    decoder.checks = [OptionCheck(decoder, remembered), ConditionCheck(decoder), FamiliarityCheck(decoder), report]
     return decoder
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.description import Description
 from stream_logreg.features.reader import FieldReader, Purpose
@@ -44,6 +45,10 @@ def messages_of(source: Source, settings: Settings) -> Iterator[Texts]:
             yield texts_of(list(map(encode, rows_of(chunk))))
         elif chunk.format.sample:
             yield from (_objects(scanned, decoder.reader) for scanned in decoder.scanner.scan(chunk))
+        elif not hasattr(chunk.format, "frame"):
+            raise Refusal(
+                f"{chunk.origin} is Avro, whose records can't be sent without their schema. `learn` reads it."
+            )
         else:
             yield Texts(chunk.data, chunk.starts, chunk.ends)
 

@@ -98,7 +98,7 @@ def _save_even_if_full(
 
 def _take_positions(restored: Checkpoint, current: Checkpoint) -> None:
     restored.positions, restored.seeks = dict(current.positions), current.seeks
-    restored.rejects, restored.zero_weight = current.rejects, current.zero_weight
+    restored.rejects, restored.zero_weight, restored.filtered = current.rejects, current.zero_weight, current.filtered
     if join := position_of(JoinPosition, current.positions, JOIN):  # its waiting events may have later fields
         restored.description, numbers = restored.description.merged(current.description)
         restored.positions[JOIN] = join.renumbered(numbers)

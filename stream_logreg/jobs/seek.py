@@ -13,7 +13,7 @@ from stream_logreg.checkpoint.positions import SHUFFLE
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.records.positions import move, position_of
 from stream_logreg.settings import RunOptions
-from stream_logreg.sources.choice import is_topic, open_source
+from stream_logreg.sources.choice import SAME_TOPIC, is_topic, open_source
 from stream_logreg.sources.files.position import FILE, LABEL_FILE
 from stream_logreg.sources.source import Source
 
@@ -36,8 +36,10 @@ def seek(path: Path, name: str, to: str, run: RunOptions) -> list[str]:
 
 
 def _roles(name: str, checkpoint: Checkpoint, run: RunOptions) -> dict[str, Source]:
-    """In a join, a file may hold events or labels. One that is new to the checkpoint is moved as both."""
-    prefixes = [FILE, LABEL_FILE] if checkpoint.settings.join_on and not is_topic(name) else [FILE]
+    """In a join, a source may hold events or labels, or both. A file that is new to the checkpoint is moved as both."""
+    of_labels = SAME_TOPIC if is_topic(name) else LABEL_FILE
+    is_both = not is_topic(name) or any(key.startswith(SAME_TOPIC + "kafka:") for key in checkpoint.positions)
+    prefixes = [FILE, of_labels] if checkpoint.settings.join_on and is_both else [FILE]
     sources = {prefix: open_source(name, checkpoint.settings, run, checkpoint.positions, prefix) for prefix in prefixes}
     return {prefix: source for prefix, source in sources.items() if len(sources) == 1 or source.knows()} or sources
 

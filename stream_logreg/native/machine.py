@@ -86,6 +86,12 @@ def float_from_bits(builder: Any, word: Any) -> Any:
     return builder.bitcast(word, ir.DoubleType())
 
 
+@operation(types.float64)
+def narrow_float_from_bits(builder: Any, word: Any) -> Any:
+    """The float32 in a word's lower half."""
+    return builder.fpext(builder.bitcast(builder.trunc(word, ir.IntType(32)), ir.FloatType()), ir.DoubleType())
+
+
 @operation(types.int64)
 def bits_of_float(builder: Any, number: Any) -> Any:
     return builder.bitcast(number, I64)

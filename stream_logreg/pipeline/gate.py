@@ -27,12 +27,13 @@ def gated(batches: Iterator[Batch], decoder: Decoder, has_learned: bool) -> Iter
     accepts = ends_well = False
     for batch in batches:
         rejected = batch.records["cause"] > causes.ACCEPTED
-        accepts = accepts or not rejected.all()
-        ends_well = not rejected[-1] if len(batch) else ends_well
+        judged = rejected[batch.records["cause"] != causes.FILTERED]
+        accepts = accepts or not judged.all()
+        ends_well = not judged[-1] if len(judged) else ends_well
         if not debt and not rejected.any():
             yield batch
             continue
-        debts = debts_after(rejected, debt)
+        debts = debts_after(batch.records["cause"], debt)
         stop = int(np.argmax(debts >= FLOOD)) + 1 if (debts >= FLOOD).any() else len(batch)
         debt = int(debts[stop - 1]) if stop else debt
         if len(clear := np.flatnonzero(debts[:stop] == 0)):
@@ -54,9 +55,9 @@ def gated(batches: Iterator[Batch], decoder: Decoder, has_learned: bool) -> Iter
     yield from held
 
 
-def debts_after(rejected: Table, debt: int) -> Integers:
+def debts_after(verdicts: Table, debt: int) -> Integers:
     """The debt after each record, given what it was before them."""
-    walk = debt + np.cumsum(np.where(rejected, 1, -1))
+    walk = debt + np.cumsum(np.where(verdicts > causes.ACCEPTED, 1, -1) * (verdicts != causes.FILTERED))
     return walk - np.minimum(np.minimum.accumulate(walk), 0)
 
 

@@ -31,7 +31,7 @@ def staged(sources: list[Source], checkpoint: Checkpoint, decoder: Decoder, run:
             "This checkpoint joins events with late labels. Name them again with --labels SOURCE, "
             "or start a new checkpoint."
         )
-    if given := [name for name in ("join_on", "wait", "time") if getattr(settings, name)]:
+    if given := [name for name in ("join_on", "wait", "time", "labels_where") if getattr(settings, name)]:
         raise Refusal(f"{option(given[0])} is for late labels, and needs --labels SOURCE.")
     parts = [gated(decoded(source, decoder), decoder, checkpoint.model.learned > 0) for source in sources]
     unfinished = position_of(ShufflePosition, positions, SHUFFLE)

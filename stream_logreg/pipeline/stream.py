@@ -33,6 +33,10 @@ class Stream:
         """By reason."""
         return dict(sum((Counter(source.skipped.counts) for source in self.sources if source.skipped), Counter[str]()))
 
+    def close(self) -> None:
+        for source in self.sources:
+            source.close()
+
     def verify(self) -> None:
         for source in self.sources:
             source.verify()

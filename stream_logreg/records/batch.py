@@ -48,6 +48,7 @@ RECORD = np.dtype(
     align=True,
 )
 UNLABELLED = -1
+BETWEEN_TOPICS = " and "  # in an origin
 
 
 @dataclass
@@ -58,11 +59,13 @@ class Envelopes:
     times: Integers  # milliseconds since 1970
     key_starts: Integers  # into the data; a null key is empty
     key_ends: Integers
+    header_starts: Integers  # as Kafka writes them
+    header_ends: Integers
 
     @classmethod
     def of(cls, partitions: Integers) -> "Envelopes":
         """For rejects, whose reports need nothing else."""
-        return cls(partitions, *[np.zeros_like(partitions)] * 3)
+        return cls(partitions, *[np.zeros_like(partitions)] * 5)
 
     def part(self, first: int, stop: int) -> "Envelopes":
         return Envelopes(*(column[first:stop] for column in vars(self).values()))
@@ -117,17 +120,23 @@ class Batch:
         return np.flatnonzero(self.records["cause"] > causes.ACCEPTED)
 
     def unlearned(self) -> Integers:
-        """The rejects, and the records of weight 0."""
+        """The rejects, and the records that are filtered out or have a weight of 0."""
         return np.flatnonzero(self.records["cause"])
 
     def text(self, start: int, length: int) -> str:
         return self.data[start : start + length].tobytes().decode(errors="replace")
 
     def where(self, row: int) -> str:
-        place = self.records["place"][row]
+        place, (origin, partition) = self.records["place"][row], self.origin_of(row)
+        return f"{origin} line {place}" if partition is None else f"{origin} partition {partition} offset {place}"
+
+    def origin_of(self, row: int) -> tuple[str, int | None]:
+        """And its partition there. Where topics are merged, their partitions are numbered in turn."""
         if self.envelopes is None:
-            return f"{self.origin} line {place}"
-        return f"{self.origin} partition {self.envelopes.partitions[row]} offset {place}"
+            return self.origin, None
+        topics = self.origin.split(BETWEEN_TOPICS)
+        partition, topic = divmod(int(self.envelopes.partitions[row]), len(topics))
+        return topics[topic], partition
 
     def why(self, row: int) -> str:
         """A reject's cause, with the field and value at fault."""

@@ -7,6 +7,7 @@ MAX_NAME_BYTES = 4096
 MAX_WEIGHT = 1e9
 
 # Sound, but not to be learned. Only causes above ACCEPTED are rejects.
+FILTERED = -2
 ZERO_WEIGHT = -1
 ACCEPTED = 0
 BROKEN = 1
@@ -23,6 +24,7 @@ TOO_MANY_FEATURES = 11
 LONG_NAME = 12
 NO_ID = 13
 BAD_TIME = 14
+NO_SCHEMA = 15
 
 # Not verdicts: a kernel ran out of room for cells or text, or for names, and is run again with more.
 NO_ROOM, NO_ROOM_FOR_NAMES = 100, 101
@@ -43,17 +45,19 @@ NAMES = {
     LONG_NAME: "name too long",
     NO_ID: "missing id",
     BAD_TIME: "bad time",
+    NO_SCHEMA: "unknown schema",
 }
 
 # The options that would have the record read.
 REMEDIES = {
-    BROKEN: "--format",
+    BROKEN: "--format or --schema",
     NOT_UTF8: "--encoding",
-    NO_LABEL: "--label",
-    UNKNOWN_LABEL: "--positive and --negative",
+    NO_LABEL: "--label or, if no label means a negative, --positive-when FIELD=true",
+    UNKNOWN_LABEL: "--positive and --negative, --positive-when or --where",
     INFINITE: "--ignore",
     NOT_A_NUMBER: "--ignore, or --category on a new model",
     BAD_WEIGHT: "--weight",
+    NO_SCHEMA: "--schema-registry or --schema",
     BAD_TIME: "--time or --date",
     TOO_MANY_FEATURES: "--ignore or --max-features",
     LONG_NAME: "--ignore or --text",

@@ -27,6 +27,7 @@ NAME_ROW = np.dtype(
         ("first_child", "i4"),
         ("cells", "i4"),
         ("met_at", "i8"),
+        ("lacks_text", "i8"),  # a binary format has given it a float
     ],
     align=True,
 )

@@ -1,6 +1,7 @@
 """Scored records as text. orjson writes floats at full precision far faster than Python does."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import orjson
@@ -8,6 +9,7 @@ import orjson
 from stream_logreg.model.names import names_of
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.native.arrays import Bytes, Floats, Integers
+from stream_logreg.records.causes import FILTERED
 from stream_logreg.scoring.explanations import strongest
 from stream_logreg.scoring.scorer import Scored
 from stream_logreg.sinks.text import csv_cell
@@ -40,9 +42,11 @@ class PredictionRows:
         if envelopes := batch.envelopes:
             keys = _texts(batch.data, envelopes.key_starts, envelopes.key_ends)
             before += [keys, _numbers(envelopes.partitions), _numbers(records["place"])]
-        if not before and not after:
+        is_kept = records["cause"] != FILTERED
+        if not before and not after and is_kept.all():
             return scores
-        return b"\n".join(map(b",".join, zip(*before, scores.splitlines(), *after, strict=True))) + b"\n"
+        rows = compress(zip(*before, scores.splitlines(), *after, strict=True), is_kept.tolist())
+        return b"\n".join([*map(b",".join, rows), b""])
 
     def _scores(self, scored: Scored) -> bytes:
         rows = spell_predictions(probabilities(scored.log_odds), self.threshold, (b",0\n", b",1\n"))

@@ -26,7 +26,8 @@ def send_messages(
     url: str, messages: Iterable[Texts], *, rate: float | None = None, config: str | Path | None = None
 ) -> int:
     """Send each record in order, at most `rate` a second, and return how many once all are acknowledged."""
-    address, security = parse_address(url), read_security(config)
+    address = parse_address(url)
+    security = read_security(config, address)
     with Cluster(address, security) as cluster:
         if not (metadata := patiently(lambda: _metadata_if_any(cluster))):
             _create(address, security)

@@ -5,7 +5,6 @@ from contextlib import closing
 from itertools import takewhile
 
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.choice import message_format
 from stream_logreg.records.positions import Moves, Positions, move
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.files.content import STDIN
@@ -13,9 +12,12 @@ from stream_logreg.sources.files.follow import FollowedFiles
 from stream_logreg.sources.files.known import KnownFiles
 from stream_logreg.sources.files.position import FILE
 from stream_logreg.sources.files.source import FileSource
+from stream_logreg.sources.kafka.address import each_topic
 from stream_logreg.sources.source import Source
 
 log = logging.getLogger("stream_logreg")
+
+SAME_TOPIC = "labels:"  # the prefix of a topic's key as the labels, where it is the events too
 
 
 def is_topic(name: str) -> bool:
@@ -27,20 +29,18 @@ def open_source(
 ) -> Source:
     """One source, read once. Without `positions`, every file is read whole, even one that repeats another."""
     if is_topic(name):
-        from stream_logreg.sources.kafka.source import TopicSource  # kafka-python is slow to import
-
-        return TopicSource(name, positions or {}, run, message_format(settings.format))
+        return _open_topics([name], settings, run, positions or {}, prefix)
     return FileSource([name], settings, None if positions is None else KnownFiles(positions, prefix), run.checkpoint)
 
 
 def open_to_learn(
     names: list[str], settings: Settings, run: RunOptions, positions: Positions, prefix: str = FILE
 ) -> list[Source]:
-    """Files, a topic, or files and then a topic. The keys of the files' positions start with `prefix`."""
+    """Files, topics, or files and then topics. The keys of the files' positions start with `prefix`."""
     files = list(takewhile(lambda name: not is_topic(name), names))
     topics, passes = names[len(files) :], settings.passes + settings.full_batch
-    if not names or len(topics) > 1:
-        raise Refusal("Name files, one topic, or files and then one topic.")
+    if not names or not all(map(is_topic, topics)):
+        raise Refusal("Name files, topics, or files and then topics.")
     if (topics or run.follow) and settings.full_batch:
         raise Refusal("--full-batch needs files that end, so it can't learn a topic or --follow.")
     if run.follow and (topics or STDIN in files or passes > 1 or settings.shuffle):
@@ -49,27 +49,41 @@ def open_to_learn(
     if run.follow:
         return [FollowedFiles(files, settings, known, positions, run)]
     sources: list[Source] = [FileSource(files, settings, known, run.checkpoint, passes)] if files else []
-    return sources + [_topic_after(bool(files), known, url, settings, run, positions) for url in topics]
+    return sources + ([_topics_after(bool(files), known, topics, settings, run, positions)] if topics else [])
 
 
-def _topic_after(
-    has_files: bool, known: KnownFiles, url: str, settings: Settings, run: RunOptions, positions: Positions
+def _open_topics(urls: list[str], settings: Settings, run: RunOptions, positions: Moves, prefix: str) -> Source:
+    from stream_logreg.sources.kafka.messages import topic_format  # kafka-python is slow to import
+    from stream_logreg.sources.kafka.source import TopicSource
+    from stream_logreg.sources.kafka.topics import Topics
+
+    format, own = topic_format(settings, run), prefix * (prefix == SAME_TOPIC)
+    topics = [TopicSource(url, positions, run, format, prefix=own) for each in urls for url in each_topic(each)]
+    if len({topic.key for topic in topics}) < len(topics):
+        raise Refusal("Two of these topics have the same name, by which a checkpoint knows them.")
+    return topics[0] if len(topics) == 1 else Topics(topics)
+
+
+def _topics_after(
+    has_files: bool, known: KnownFiles, urls: list[str], settings: Settings, run: RunOptions, positions: Positions
 ) -> Source:
-    topic = open_source(url, settings, run, positions)
-    if topic.knows():
+    topics = _open_topics(urls, settings, run, positions, known.prefix)
+    if topics.knows():
         if run.start:
-            log.info("Resuming %s from the checkpoint: --from is for a new topic, and `seek` moves this one.", url)
-        return topic
+            log.info(
+                "Resuming %s from the checkpoint: --from is for a new topic, and `seek` moves this one.", topics.name
+            )
+        return topics
     if not run.start and (has_files or len(known)):
         raise Refusal(
-            f"This model has learned files, which may hold the same records as {url}.\n"
+            f"This model has learned files, which may hold the same records as {topics.name}.\n"
             "Say where the topic takes over: --from earliest, --from latest or --from TIME."
         )
     if has_files:
         # Fix the start now, or "latest" would pass over all that arrives while the files are learned.
-        with closing(topic.read()) as chunks:
+        with closing(topics.read()) as chunks:
             move(positions, next(chunks).position(0))
-        return open_source(url, settings, run, positions)
+        return _open_topics(urls, settings, run, positions, known.prefix)
     if settings.passes > 1 or settings.shuffle:
         log.warning("A topic is read once and in order. --passes and --shuffle apply to files only.")
-    return topic
+    return topics

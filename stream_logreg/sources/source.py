@@ -23,6 +23,13 @@ class Health(msgspec.Struct, frozen=True):
     tombstones: int = 0
 
 
+def pooled_health(parts: list[Health]) -> Health:
+    lags = [part.lag for part in parts if part.lag is not None]
+    answered_at = min((part.answered_at for part in parts if part.answered_at), default=None)
+    note = next(filter(None, (part.note for part in parts)), None)
+    return Health(sum(lags) if lags else None, answered_at, note, sum(part.tombstones for part in parts))
+
+
 class Offsets(NamedTuple):
     """Where a source with partitions is, and where each partition ended when the source last answered."""
 
@@ -68,6 +75,9 @@ class Source(ABC):
 
     def offsets(self, positions: Moves) -> Offsets:
         return Offsets({}, {})
+
+    def close(self) -> None:  # noqa: B027
+        """Called from another thread when the run is over, to end any wait in decoding."""
 
     def verify(self) -> None:  # noqa: B027
         """Called before each save. Refuses if the positions no longer mean what they did."""

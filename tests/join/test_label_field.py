@@ -60,3 +60,8 @@ def test_a_named_field_stays_needed_when_it_is_remembered(tmp_path):
     join(tmp_path, EVENTS[:1000], labels[:1000], label="fraud")
     found = join(tmp_path, EVENTS, [*labels[:1000], {"id": "e1000", "at": labels[1000]["at"]}, *labels[1001:]])
     assert found.rejects == {"missing label": 1} and counts(found)["negatives"] == 1
+
+
+def test_the_two_sources_may_name_the_id_and_the_time_differently(tmp_path):
+    labels = [{"id": f"cb{n}", "of": click["id"], "when": click["at"]} for n, click in enumerate([*CLICKS, END])]
+    assert positives(join(tmp_path, EVENTS, labels, join_on="id=of", time="at=when")) == POSITIVES

@@ -17,6 +17,7 @@ from stream_logreg.sources.kafka.errors import patiently
 from stream_logreg.sources.kafka.security import Security
 
 USER, PASSWORD = "learner", "s3cret-word"
+ODD_USER, ODD_PASSWORD = "cn=a,o=b", "p\\uß ñ\\"
 
 
 class Client:
@@ -79,13 +80,17 @@ class Broker(LocalKafka, Client):
         )
         plain = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{PASSWORD}";'
         scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+        oauth = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required"
+        oauth += ' unsecuredLoginStringClaim_sub="broker";'
+        modules = {"plain": plain, "scram-sha-256": scram, "scram-sha-512": scram, "oauthbearer": oauth}
         for listener in ("sasl_ssl", "sasl_plaintext"):
-            for mechanism, module in (("plain", plain), ("scram-sha-256", scram), ("scram-sha-512", scram)):
+            for mechanism, module in modules.items():
                 settings[f"listener.name.{listener}.{mechanism}.sasl.jaas.config"] = module
         names = ["CONTROLLER:PLAINTEXT", *(f"{protocol}:{protocol}" for protocol in ("PLAINTEXT", *self.ports))]
         return settings | {
             "listener.security.protocol.map": ",".join(names),
-            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+            "listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms": 60_000,
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self.key_store,
             "ssl.truststore.type": "PEM",

@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import contextmanager
 
-from tests.kafka.clients import write
+from tests.kafka.clients import producer, write
 from tests.support import learned, run, start, wait_for
 
 OFTEN = ("--checkpoint-every", "0.2s")
@@ -41,3 +41,17 @@ def await_learned(process, path, count):
 def follow_advice(stderr, path):
     """Run the `seek` that an error prints."""
     return run(*re.search(r"`stream-logreg (seek .*?)`", stderr)[1].replace("CHECKPOINT", str(path)).split())
+
+
+def fill_topic(broker, topic, messages, partitions=1):
+    """Each message is a record, with any of `@key`, `@headers` and `@time` beside its fields."""
+    client = producer(broker)
+    for number, message in enumerate(messages):
+        value = json.dumps({name: each for name, each in message.items() if name[0] != "@"})
+        envelope = {
+            "key": message.get("@key"),
+            "headers": message.get("@headers", []),
+            "timestamp": message.get("@time", 0),
+        }
+        client.produce(topic, value, partition=number % partitions, **envelope)
+    assert client.flush(60) == 0

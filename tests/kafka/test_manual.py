@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -15,13 +16,14 @@ import pytest
 from scripts.local_kafka import free_port
 from stream_logreg.checkpoint.file import read_checkpoint
 from tests.kafka.clients import producer
-from tests.kafka.commands import messages
-from tests.support import ROOT, clicks, environment, learn, learned, wait_for, write
+from tests.kafka.commands import fill_topic, messages
+from tests.kafka.recipes import recipe_topics
+from tests.support import ROOT, clicks, environment, learn, learned, run, wait_for, weights, write
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
 # What tests/command/test_install.py, test_compose.py, test_script.py and tests/cluster run in their own way.
-ELSEWHERE = re.compile(r"pip install|source \.venv|docker compose|scripts/(test|kafka stop|benchmark)|--ray ")
+ELSEWHERE = re.compile(r"pip install|source \.venv|docker compose|scripts/(test|kafka stop|benchmark|soak)|--ray ")
 ENDLESS = re.compile(r"stream-logreg (serve|(learn|predict) (?!.*--until-end).*kafka://)")
 
 
@@ -55,6 +57,9 @@ def prepare(page, folder, broker, prefix):
         for name, records in {"impressions": events, "clicks": labels}.items():
             send(broker, prefix + name, records)
             write(folder / f"{name}.jsonl", records)
+    elif page == "recipes.md":
+        for name, each in recipe_topics()[0].items():
+            fill_topic(broker, broker.create_topic(prefix + name), each)
 
 
 @contextmanager
@@ -126,6 +131,20 @@ def test_the_pages_commands_work_in_order(page, broker, tmp_path):
             stop(*server)
     for path in tmp_path.glob("*.ckpt"):
         assert read_checkpoint(path).model.learned
+
+
+def test_each_recipe_gives_the_model_of_the_prepared_records(broker, tmp_path):
+    topics, prepared = recipe_topics()
+    for name, each in topics.items():
+        fill_topic(broker, broker.create_topic(f"exact-{name}"), each)
+    expected = weights(learn(write(tmp_path / "prepared.jsonl", prepared)))
+    for command in commands_of(PAGES["recipes.md"]):
+        words = shlex.split(command.replace("localhost:9092/", f"{broker.address}/exact-"))
+        run(*words[1:], "--until-end", cwd=tmp_path)
+        found = weights(tmp_path / words[words.index("-c") + 1])
+        found = {name.rpartition(".")[2]: weight for name, weight in found.items() if name != "type=view"}
+        assert found == pytest.approx(expected, abs=0.3 if "activity" in command else 0), command
+    assert len(list(tmp_path.glob("*.ckpt"))) == len(topics)
 
 
 def test_no_command_hides_in_a_block_that_is_not_run():

@@ -6,8 +6,12 @@ import time
 import msgspec
 import pytest
 
+from stream_logreg.formats.json.messages import JsonMessages
+from stream_logreg.records.causes import NO_SCHEMA
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES
 from stream_logreg.sources.kafka.position import TopicPosition
+from stream_logreg.sources.kafka.wire.connection import Connection
+from tests.formats.binary import cells_of
 from tests.kafka.clients import (
     eventually,
     numbered,
@@ -176,4 +180,17 @@ def test_a_schema_prefix_is_stripped_from_json_only(broker):
     topic = broker.create_topic()
     prefix = b"\0\0\0\0\x07"
     write(broker, topic, [prefix + b'{"a": 1}', prefix + b' {"a": 2}', prefix + b"\x06avro", b"{}"])
-    assert values_of(read(broker.url(topic))[0]) == [b'{"a": 1}', b' {"a": 2}', prefix + b"\x06avro", b"{}"]
+    found = cells_of(JsonMessages(), values_of(read(broker.url(topic))[0]))
+    assert found == [[("a", 1, False)], [("a", 2, False)], NO_SCHEMA, []]
+
+
+@pytest.mark.parametrize("version", [4, 6])
+def test_a_broker_that_offers_only_an_old_fetch(broker, monkeypatch, version):
+    def greet(connection, host):
+        usual(connection, host)
+        connection._versions.api_versions[1] = 0, version
+
+    topic, usual = broker.create_topic(partitions=2), Connection._greet
+    write(broker, topic, numbered(50), partitions=(0, 1), compression_type="gzip")
+    monkeypatch.setattr(Connection, "_greet", greet)
+    assert sorted(values_of(read(broker.url(topic))[0])) == sorted(numbered(50))

@@ -3,16 +3,13 @@
 import re
 from collections import defaultdict
 
-import numpy as np
-
 from stream_logreg.errors import Refusal
+from stream_logreg.features.checks import distinct_values
 from stream_logreg.features.decoder import Check, Decoder
 from stream_logreg.features.labels import USUAL_NEGATIVES, USUAL_POSITIVES
 from stream_logreg.formats.format import EVERYTHING, NOTHING, Scanned
-from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.records.batch import UNLABELLED, Batch
 from stream_logreg.records.causes import ACCEPTED, NO_LABEL
-from stream_logreg.records.cells import NAMED, NUMERAL
 
 _LABEL_NAME = re.compile(r"(.*[._ ])?(y|label|class|target|outcome|result|status|verdict|decision|resolution)", re.I)
 _NUMBERS = {"0", "-1"}
@@ -49,16 +46,19 @@ class LabelField(Check):
         self.is_needed |= self._has_been_seen and self._decoder.settings.label != "label"
         if self.is_needed:
             records["cause"][is_bare] = NO_LABEL
-        for name in filter(self._is_open, names):
-            cells = scanned.cells[(scanned.cells["name"] == names[name]) & (scanned.cells["type"] < NAMED)]
-            self._values[name] |= _values_of(scanned.data, cells)
+        still_open = list(filter(self._is_open, names))
+        accepted = scanned.cells_of_accepted() if still_open else scanned.cells
+        for name in still_open:
+            cells = accepted[accepted["name"] == names[name]]
+            self._values[name] |= distinct_values(scanned.data, cells)
             self._counts[name] += len(cells)
             self._ask_if_a_label(name, batch.origin)
 
     def _is_open(self, name: str) -> bool:
         settings = self._decoder.settings
-        others = filter(None, [settings.label, settings.join_on, settings.time, *self._ignored])
-        is_other = not name or any(_covers(other, name) for other in others)
+        others = filter(None, [settings.label, *settings.join_fields(), *self._ignored])
+        is_tested = any(_covers(condition.field, name) for condition in settings.conditions)
+        is_other = is_tested or not name or any(_covers(other, name) for other in others)
         return not (self._has_been_seen or is_other) and len(self._values.get(name, ())) <= _MOST_VALUES
 
     def _ask_if_a_label(self, name: str, origin: str) -> None:
@@ -75,13 +75,3 @@ class LabelField(Check):
 
 def _covers(option: str, name: str) -> bool:
     return bool(re.match(re.escape(option) + r"($|[.\[])", name, re.I))
-
-
-def _values_of(data: Bytes, cells: Table) -> set[str]:
-    """The first few that differ, in lower case."""
-    found = set()
-    keys = cells["number"].view(np.int64) ^ (cells["length"] << 16 | data[cells["start"]].astype(int) << 8)
-    for cell in cells[np.unique(keys ^ data[cells["start"] + cells["length"] - 1], return_index=True)[1][:50]]:
-        text = data[cell["start"] : cell["start"] + min(cell["length"], 40)].tobytes().decode(errors="replace")
-        found.add(f"{cell['number']:g}" if cell["type"] == NUMERAL else text.strip().lower().removesuffix(".0"))
-    return found - {"", "na", "n/a", "null", "none", "nan"}

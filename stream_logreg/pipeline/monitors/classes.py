@@ -30,7 +30,7 @@ class BothClasses(Monitor):
     """Any reject may have been of either class. So it counts those since each class was last accepted."""
 
     def __init__(self, checkpoint: Checkpoint, live: bool) -> None:
-        self._checkpoint, self._live = checkpoint, live
+        self._checkpoint, self._live, self._began = checkpoint, live, (checkpoint.filtered, checkpoint.model.learned)
         self._accepted = np.ceil(checkpoint.model.histogram.sum(axis=1))
         weights = {NAMES[cause]: 1.0 for cause in _OF_LABELS}
         self._rejects = sum(weights.get(cause, _OTHER_REJECT) * count for cause, count in checkpoint.rejects.items())
@@ -44,10 +44,12 @@ class BothClasses(Monitor):
         self._check(FLOOD_AT_END if batch.caught_up else FLOOD)
         if self._live and self._is_unmatched and self._accepted[0] >= _LONG_WAIT and not self._has_warned:
             self._has_warned = True
-            log.warning("No label has matched --positive yet, and nothing is saved until one does. %s", self._seen)
+            log.warning("No record has been positive yet, and nothing is saved until one is. %s", self._seen)
 
     def allows_save(self) -> bool:
         """What is not saved is read again."""
+        if self._keeps_nothing:
+            return False
         if not self._accepted.all() and self._accepted.any():
             will_end = not self._live and self._checkpoint.positions
             return not (will_end or self._is_unmatched or self._rejects >= 1)
@@ -55,11 +57,15 @@ class BothClasses(Monitor):
 
     def ended(self) -> None:
         if not self._checkpoint.model.learned:
-            raise Refusal("There are no records to learn.")
+            why = ": the conditions leave them all out" if self._keeps_nothing else ""
+            raise Refusal(f"There are no records to learn{why}.")
         if not self._accepted.all():
+            options = (
+                "--positive-when" if self._checkpoint.settings.positive_when else "--label, --positive and --negative"
+            )
             raise Refusal(
                 f"The model has seen one class only: every record was {_CLASSES[self._accepted.argmax()]}. "
-                f"{self._seen}\nCheck --label, --positive and --negative."
+                f"{self._seen}\nCheck {options}."
             )
         self._check(FLOOD_AT_END)
         rare = int(self._accepted.argmin())
@@ -68,8 +74,20 @@ class BothClasses(Monitor):
         self._rejects_since[:] = 0
 
     @property
+    def _keeps_nothing(self) -> bool:
+        """Of this run's records, which a mistyped condition would do."""
+        checkpoint = self._checkpoint
+        if checkpoint.filtered == self._began[0] or checkpoint.model.learned > self._began[1]:
+            return False
+        join = checkpoint.positions.get(JOIN)
+        return not (join and len(getattr(join, "labels", ())) and checkpoint.summary()[JOIN]["pending"])
+
+    @property
     def _is_unmatched(self) -> bool:
-        return bool(self._checkpoint.settings.positive) and not self._accepted[1]
+        return (
+            bool(self._checkpoint.settings.positive or self._checkpoint.settings.positive_when)
+            and not self._accepted[1]
+        )
 
     @property
     def _seen(self) -> str:

@@ -42,7 +42,7 @@ class RejectReport:
         for cause in np.unique(of_rows).tolist():
             name, alike = causes.NAMES[cause], rows[of_rows == cause]
             for row in alike[: max(_REPORTED_EACH - self.counts[name], 0)]:
-                remedy = f" (see {causes.REMEDIES[cause]})" if cause == causes.NOT_UTF8 else ""
+                remedy = f" (see {causes.REMEDIES[cause]})" if cause in (causes.NOT_UTF8, causes.NO_SCHEMA) else ""
                 log.warning("Rejected %s: %s%s", batch.where(row), batch.why(row), remedy)
             added[name] = len(alike)
         self.counts += added
@@ -61,6 +61,7 @@ class Rejects(Monitor):
             return
         self._checkpoint.repeats += int(np.count_nonzero(batch.records["repeats"]))
         self._checkpoint.zero_weight += int(np.count_nonzero(batch.records["cause"] == causes.ZERO_WEIGHT))
+        self._checkpoint.filtered += int(np.count_nonzero(batch.records["cause"] == causes.FILTERED))
         if len(rows := batch.rejected()):
             self._keep(batch, rows)
             self._checkpoint.rejects = dict(Counter(self._checkpoint.rejects) + self._report.note(batch, rows))
@@ -79,12 +80,12 @@ class Rejects(Monitor):
 
     def _keep(self, batch: Batch, rows: Integers) -> None:
         records, data = batch.records.take(rows), batch.data.data
-        partitions = batch.envelopes.partitions[rows].tolist() if batch.envelopes else [None] * len(rows)
+        origins = list(map(batch.origin_of, rows))
         columns = records[["place", "cause", "blamed_start", "blamed_length", "text_start", "text_length"]].tolist()
-        numbered = enumerate(zip(partitions, columns, strict=True), self._checkpoint.rejected + 1)
-        for number, (partition, (place, cause, name_start, name_length, start, length)) in numbered:
+        numbered = enumerate(zip(origins, columns, strict=True), self._checkpoint.rejected + 1)
+        for number, ((origin, partition), (place, cause, name_start, name_length, start, length)) in numbered:
             field, text = data[name_start : name_start + name_length], data[start : start + min(length, LONGEST_TEXT)]
-            self._unsaved.append(_Reject(number, batch.origin, partition, place, cause, bytes(field), bytes(text)))
+            self._unsaved.append(_Reject(number, origin, partition, place, cause, bytes(field), bytes(text)))
             self._unsaved_bytes += len(text)
         while len(self._unsaved) > MOST_KEPT or self._unsaved_bytes > MOST_KEPT_BYTES:
             self._unsaved_bytes -= len(self._unsaved.popleft().text)

@@ -9,7 +9,7 @@ import xxhash
 from msgspec.structs import replace
 
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.choice import is_json_items
+from stream_logreg.formats.choice import AVRO_MAGIC, is_json_items
 from stream_logreg.records.positions import Moves, positions_of
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.position import FILE, FilePosition
@@ -124,8 +124,9 @@ class KnownFiles:
                 _note_whereabouts(cursor, content, place)
                 return cursor
         for place in candidates.values() if strict else ():
-            # Files of a few kinds of record may start alike by chance.
-            if path_of(place) == content.path or len(set(head[: place.opening_length].splitlines())) >= OPENING_LINES:
+            # Files of a few kinds of record may start alike by chance, and Avro's start with their schema.
+            lines = set() if head.startswith(AVRO_MAGIC) else set(head[: place.opening_length].splitlines())
+            if path_of(place) == content.path or len(lines) >= OPENING_LINES:
                 raise _partial(content, place)
         self._last_number += 1
         place = FilePosition(content.name, pass_number=pass_number, path=content.path, written_at=content.written_at)

@@ -40,7 +40,7 @@ class ListedFile(NamedTuple):
 
     @property
     def grows(self) -> bool:
-        return not (self.is_rotated or ARCHIVE_SUFFIX.search(self.path) or self.path.endswith(".parquet"))
+        return not (self.is_rotated or ARCHIVE_SUFFIX.search(self.path) or self.path.endswith((".parquet", ".avro")))
 
 
 class Listing:

@@ -1,26 +1,21 @@
 """A Parquet file as Chunks of Arrow columns."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from msgspec.structs import replace
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.arrow.format import ArrowColumns, rows_at_once
 from stream_logreg.formats.format import Chunk
-from stream_logreg.records.positions import Moves
-from stream_logreg.sources.files.known import digests_at
-from stream_logreg.sources.files.open_file import OpenFile
-from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.files.rows import RowFile
 from stream_logreg.sources.files.small import DISTINCTIVE_ROWS
 
 _DICTIONARY_BYTES, _BUFFER_BYTES = 768 << 10, 32 << 20
 
 
-class ParquetFile(OpenFile):
-    unit = "row"
+class ParquetFile(RowFile):
+    kind = "Parquet"
 
     def chunks(self, whole: bool) -> Iterator[Chunk]:
         file, cursor = self._open(), self.cursor
@@ -28,34 +23,19 @@ class ParquetFile(OpenFile):
         for table in _tables(file, cursor.place.offset, self.content.name):
             for column in categoricals:
                 table = table.set_column(column, table.schema.names[column], table[column].dictionary_encode())
-            start = cursor.place
-            cursor.move(replace(start, offset=start.offset + len(table)))
-            self.bytes_read = self.content.size * cursor.place.offset // file.metadata.num_rows
-            chunk = format.chunk(table, self.content.name, start.offset)
-            chunk.position = partial(self._position_after, start)
-            yield self.marked(chunk, file.metadata.num_rows > len(table))
+            self.bytes_read = self.content.size * (cursor.place.offset + len(table)) // file.metadata.num_rows
+            chunk = format.chunk(table, self.content.name, cursor.place.offset)
+            yield self._placed(chunk, file.metadata.num_rows > len(table))
 
-    def position_before(self, number: int) -> FilePosition:
-        rows = self._open().metadata.num_rows
-        return replace(self.cursor.place, offset=min(max(number - 1, 0), rows))
-
-    def count_before(self, position: FilePosition) -> int:
-        return position.offset
-
-    def _position_after(self, start: FilePosition, count: int) -> Moves:
-        return self.cursor.position(replace(start, offset=start.offset + count))
+    def _row_count(self) -> int:
+        return self._open().metadata.num_rows
 
     def _open(self) -> pq.ParquetFile:
-        """A Parquet file can't be appended to, so it is known by the whole of its content."""
-        content, cursor = self.content, self.cursor
-        if not content.resumable:
-            raise Refusal(f"Parquet is read from its end, so {content.name} won't do. Name the file.")
-        if cursor.key and cursor.is_new:
-            length, digest = max(digests_at(content, {0, content.size}).items())
-            cursor.place = cursor.knowing(cursor.place, length, digest)
+        content = self.content
+        self._check_is_a_file()
         try:
             metadata = pq.read_metadata(content.name)
-            cursor.place = replace(cursor.place, is_distinctive=metadata.num_rows >= DISTINCTIVE_ROWS)
+            self._identify(metadata.num_rows >= DISTINCTIVE_ROWS)
             buffer = min(max(_BUFFER_BYTES // max(metadata.num_columns, 1), 1 << 12), 1 << 20)  # for each column
             options = {"read_dictionary": _coded_columns(metadata), "pre_buffer": False, "buffer_size": buffer}
             return pq.ParquetFile(content.name, metadata=metadata, **options)

@@ -22,11 +22,16 @@ from stream_logreg.sources.source import Seek, Source
 
 
 def open_file(content: Content, cursor: FileCursor, settings: Settings) -> OpenFile:
-    if detect_format(content.head(1)[0], content.name, settings.format) != "parquet":
-        return TextFile(content, cursor, settings)
-    from stream_logreg.sources.files.parquet import ParquetFile  # pyarrow is slow to import
+    kind = detect_format(content.head(1)[0], content.name, settings.format)
+    if kind == "parquet":
+        from stream_logreg.sources.files.parquet import ParquetFile  # pyarrow is slow to import
 
-    return ParquetFile(content, cursor, settings)
+        return ParquetFile(content, cursor, settings)
+    if kind == "avro":
+        from stream_logreg.sources.files.avro import AvroFile  # and so are these kernels
+
+        return AvroFile(content, cursor, settings)
+    return TextFile(content, cursor, settings)
 
 
 def chunks_or_skip(file: OpenFile, whole: bool, skipped: SkippedFiles) -> Iterator[Chunk]:

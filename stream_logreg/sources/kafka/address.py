@@ -17,17 +17,18 @@ class Address:
     url: str
     servers: list[Server]
     topic: str
+    prefix: str = ""  # of its key, where one topic is read in two roles
 
     @property
     def key(self) -> str:
         """Names the topic in a checkpoint. It leaves out the brokers, which may move."""
-        return f"kafka:{self.topic}"
+        return f"{self.prefix}kafka:{self.topic}"
 
     def seek_command(self, to: str) -> str:
         return f"`stream-logreg seek CHECKPOINT {self.url} --to {to}`"
 
 
-def parse_address(url: str) -> Address:
+def parse_address(url: str, prefix: str = "") -> Address:
     """A refusal never repeats the URL, which may hold a password."""
     if "@" in url or "?" in url:
         raise Refusal(
@@ -36,7 +37,13 @@ def parse_address(url: str) -> Address:
     parts = _URL.fullmatch(url)
     if not parts:
         raise _malformed()
-    return Address(url, [_parse_server(server) for server in parts[1].split(",")], parts[2])
+    return Address(url, [_parse_server(server) for server in parts[1].split(",")], parts[2], prefix)
+
+
+def each_topic(url: str) -> list[str]:
+    """`kafka://host/a,b` names two."""
+    brokers, _, topics = url.rpartition("/")
+    return [f"{brokers}/{topic}" for topic in topics.split(",")]
 
 
 def host_and_port(server: Server) -> str:

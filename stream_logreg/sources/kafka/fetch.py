@@ -66,7 +66,7 @@ class Round:
             isolation_level=READ_COMMITTED,
             topics=[FetchRequest.FetchTopic(topic=self._cluster.address.topic, topic_id=topic_id, partitions=wanted)],
             forgotten_topics_data=[],
-            min_version=10,  # the first with zstd
+            min_version=4,  # the first with transactions
             max_version=13 if topic_id else 12,  # 13 asks by id, so a recreated topic can't answer in its place
         )
 

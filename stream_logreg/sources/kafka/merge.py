@@ -20,11 +20,11 @@ _NEWLINE = ord("\n")
 
 def empty_chunk(address: Address, format: Format, position: PositionAfter) -> Chunk:
     none = np.empty(0, np.int64)
-    return Chunk(new_buffer(0), 0, none, none, none, address.url, format, position, Envelopes(none, none, none, none))
+    return Chunk(new_buffer(0), 0, none, none, none, address.url, format, position, Envelopes.of(none))
 
 
 def take_chunk(address: Address, format: Format, start: TopicPosition, partitions: list[Partition]) -> Chunk:
-    """Remove the earliest records from `partitions`. In the chunk each is its key, its value and a newline."""
+    """Remove the earliest records from `partitions`. In the chunk each is its key, value, a newline and its headers."""
     before = {partition.number: partition.taken for partition in partitions}
     order, owners, sizes = _choose(partitions)
     counts = np.bincount(owners, minlength=len(partitions)).tolist()
@@ -47,9 +47,18 @@ def take_chunk(address: Address, format: Format, start: TopicPosition, partition
     for run in runs:
         _copy_records(run.data, run.records, data, destinations)
         destinations = destinations[len(run.records) :]
-    envelopes = Envelopes(numbers, _column(runs, "time")[rows], key_starts, starts)
+    header_starts = ends - _column(runs, "header_size")[rows]
+    envelopes = Envelopes(numbers, _column(runs, "time")[rows], key_starts, starts, header_starts, ends)
     return Chunk(
-        data, int(ends[-1]), starts, ends - 1, _column(runs, "offset")[rows], address.url, format, position, envelopes
+        data,
+        int(ends[-1]),
+        starts,
+        header_starts - 1,
+        _column(runs, "offset")[rows],
+        address.url,
+        format,
+        position,
+        envelopes,
     )
 
 
@@ -70,7 +79,7 @@ def _choose(partitions: list[Partition]) -> tuple[Integers, Integers, Integers]:
     if behind.any():
         order = order[: runs_out[order].argmax() + 1]
     runs = [run for partition in partitions for run in partition.runs]
-    sizes = (_column(runs, "key_size") + _column(runs, "value_size") + 1)[order]
+    sizes = (_column(runs, "key_size") + _column(runs, "value_size") + _column(runs, "header_size") + 1)[order]
     count = max(1, int(np.searchsorted(sizes.cumsum(), CHUNK_BYTES, side="right")))
     return order[:count], np.repeat(np.arange(len(partitions)), lengths)[order[:count]], sizes[:count]
 
@@ -100,7 +109,9 @@ def _copy_records(data: Bytes, records: Table, out: Bytes, destinations: Integer
     for index in range(len(records)):
         record = records[index]
         at = _copy(data, record["key_start"], record["key_size"], out, destinations[index])
-        out[_copy(data, record["value_start"], record["value_size"], out, at)] = _NEWLINE
+        at = _copy(data, record["value_start"], record["value_size"], out, at)
+        out[at] = _NEWLINE
+        _copy(data, record["value_start"] + record["value_size"], record["header_size"], out, at + 1)
 
 
 @inline

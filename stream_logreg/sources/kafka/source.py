@@ -6,8 +6,6 @@ from collections.abc import Callable, Generator
 from contextlib import suppress
 from queue import Empty, Full, Queue
 
-import numpy as np
-
 from stream_logreg.formats.format import Chunk, Format
 from stream_logreg.records.positions import Moves, position_of
 from stream_logreg.settings import RunOptions
@@ -41,9 +39,11 @@ class TopicSource(Source):
         run: RunOptions,
         format: Format,
         partitions: Callable[[int], bool] = lambda _: True,
+        prefix: str = "",
     ) -> None:
         """`run.start` applies only if `positions` has nothing for this topic. Nothing connects before `read`."""
-        self._address, self._security = parse_address(url), read_security(run.kafka_config)
+        self._address = parse_address(url, prefix)
+        self._security = read_security(run.kafka_config, self._address)
         self.name, self.key, self.live = url, self._address.key, not run.until_end
         self._start = self._position_in(positions)
         self._scope = Scope(parse_start(run.start or "earliest"), run.until_end, format, partitions)
@@ -51,7 +51,7 @@ class TopicSource(Source):
         self._cluster = Cluster(self._address, self._security)
         self._reader = Reader(self._cluster, self._start, self._scope, self._contact)
         self._group = Group(run.group, self._address, self._security) if run.group else None
-        self._has_named_binary = False
+        self.tick_seconds = _TICK_SECONDS
 
     def read(self) -> Generator[Chunk, None, None]:
         """The first chunk is empty, and holds the start."""
@@ -67,10 +67,9 @@ class TopicSource(Source):
                 # A start at "latest" has to be on disk as numbers before anything can arrive after it.
                 chunk.save_now, must_save = must_save, False
                 chunk.caught_up = self.live and not (len(chunk) and self.health(end).lag)
-                self._name_binary(chunk)
                 yield chunk
                 try:
-                    item = handed.get(timeout=_TICK_SECONDS)
+                    item = handed.get(timeout=self.tick_seconds)
                 except Empty:
                     item = self._tick_after(end)
             if item:
@@ -82,6 +81,9 @@ class TopicSource(Source):
                 handed.get_nowait()
             thread.join(_TICK_SECONDS)
 
+    def close(self) -> None:
+        self._scope.format.close()
+
     def seek(self, to: str) -> list[Seek]:
         with self._cluster:
             return [seek_topic(self._cluster, self._start or TopicPosition(), to)]
@@ -92,7 +94,7 @@ class TopicSource(Source):
     def health(self, positions: Moves) -> Health:
         contact, position = self._contact, self._position_in(positions)
         lag, tombstones = (position.lag(contact.ends), position.tombstones) if position else (None, 0)
-        return Health(lag, contact.answered_at, contact.problem, tombstones)
+        return Health(lag, contact.answered_at, contact.problem or self._scope.format.problem, tombstones)
 
     def offsets(self, positions: Moves) -> Offsets:
         position = self._position_in(positions)
@@ -114,18 +116,6 @@ class TopicSource(Source):
 
     def _tick_after(self, end: Moves) -> Chunk:
         return empty_chunk(self._address, self._scope.format, lambda _: end)
-
-    def _name_binary(self, chunk: Chunk) -> None:
-        """Such a message is rejected as broken, which would not tell the user what is wrong."""
-        if self._has_named_binary or not chunk.envelopes:
-            return
-        for row in np.flatnonzero((chunk.ends > chunk.starts) & (chunk.data[chunk.starts] == 0))[:1]:
-            self._has_named_binary = True
-            log.warning(
-                "%s partition %d offset %d has a Schema Registry prefix with no JSON after it. "
-                "Avro and Protobuf are not read.",
-                *(self.name, chunk.envelopes.partitions[row], chunk.places[row]),
-            )
 
     def _read(self, handed: Queue[Handed], closed: threading.Event) -> None:
         def hand(item: Handed) -> None:

@@ -117,9 +117,10 @@ class Connection:
         while not exchange.is_done():
             answer = self.ask(SaslAuthenticateRequest(auth_bytes=exchange.auth_bytes()))
             if answer.error_code:
+                what = "token" if mechanism == "OAUTHBEARER" else "user name or password"
                 raise Refusal(
-                    f"The Kafka broker at {self._name} refused the user name or password (SASL {mechanism} "
-                    "authentication failed). Check them in --kafka-config FILE or the environment."
+                    f"The Kafka broker at {self._name} refused the {what} (SASL {mechanism} "
+                    "authentication failed). Check the login in --kafka-config FILE or the environment."
                 )
             try:
                 exchange.receive(answer.auth_bytes)
@@ -135,7 +136,7 @@ class Connection:
         except ssl.SSLCertVerificationError as error:
             raise Refusal(
                 f"The TLS certificate of {self._name} is not trusted: {error.verify_message.rstrip('.')}.\n"
-                "Set ssl.truststore.location to its CA's PEM file, and use a host name that the certificate lists."
+                "Set ssl.truststore.location or ssl.ca.location to its CA, and use a host name that it lists."
             ) from None
         except errors.IncompatibleBrokerVersion:
             raise Refusal(f"{self._name} is not a broker of Kafka 2.1 or later. Check the address.") from None

@@ -6,17 +6,14 @@ import numpy as np
 
 from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.varints import read_signed
 from stream_logreg.sources.kafka.wire.batches import APPEND_TIME, DAMAGED, WHOLE
 
 # `tombstones` counts those that came before the record in its partition.
-_FIELDS = "offset epoch tombstones time key_start key_size value_start value_size"
+_FIELDS = "offset epoch tombstones time key_start key_size value_start value_size header_size"
 RECORD = np.dtype([(name, np.int64) for name in _FIELDS.split()])
 
 MIN_RECORD_BYTES = 7
-
-_SCHEMA_PREFIX_BYTES = 5
-_OPEN_BRACE = ord("{")
-_SPACE = ord(" ")
 
 
 @kernel
@@ -44,7 +41,6 @@ def read_records(
             if record["value_size"] < 0:
                 tombstones += 1
                 continue
-            _strip_schema_prefix(data, record)
             record["tombstones"] = tombstones
             count += 1
         if batch["count"] and at != batch["end"]:
@@ -54,52 +50,25 @@ def read_records(
 
 @inline
 def _read_record(data: Bytes, at: int, batch: Any, record: Any) -> int:
-    """Returns where the next record starts, or -1. Headers are passed over."""
-    size, at = _varint(data, at, batch["end"])
+    """Returns where the next record starts, or -1."""
+    size, at = read_signed(data, at, batch["end"])
     if not 0 < size <= batch["end"] - at:
         return -1
     end = at + size
-    time, at = _varint(data, at + 1, end)
-    offset, at = _varint(data, at, end)
-    key_size, at = _varint(data, at, end)
+    time, at = read_signed(data, at + 1, end)
+    offset, at = read_signed(data, at, end)
+    key_size, at = read_signed(data, at, end)
     if not -1 <= key_size <= end - at:
         return -1
     record["key_start"] = at
     record["key_size"] = max(key_size, 0)
-    value_size, at = _varint(data, at + max(key_size, 0), end)
+    value_size, at = read_signed(data, at + max(key_size, 0), end)
     if at >= end or not -1 <= value_size < end - at:
         return -1
     record["value_start"] = at
     record["value_size"] = value_size
+    record["header_size"] = end - at - max(value_size, 0)
     record["offset"] = batch["first_offset"] + offset
     record["epoch"] = batch["epoch"]
     record["time"] = batch["last_time"] if batch["attributes"] & APPEND_TIME else batch["first_time"] + time
     return end
-
-
-@inline
-def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """A zigzag number and the place after it, which is past `end` if the number is not whole."""
-    value = shift = 0
-    while at < end and shift < 64:
-        byte = int(np.int64(data[at]))
-        value |= (byte & 0x7F) << shift
-        at += 1
-        if byte < 0x80:
-            return ((value >> 1) & 0x7FFFFFFFFFFFFFFF) ^ -(value & 1), at
-        shift += 7
-    return 0, end + 1
-
-
-@inline
-def _strip_schema_prefix(data: Bytes, record: Table) -> None:
-    """Drop Schema Registry's zero byte and schema id from a JSON object. Avro stays whole, to be rejected."""
-    start, size = record["value_start"], record["value_size"]
-    if size <= _SCHEMA_PREFIX_BYTES or data[start] != 0:
-        return
-    for at in range(start + _SCHEMA_PREFIX_BYTES, start + size):
-        if data[at] != _SPACE and not 9 <= data[at] <= 13:
-            if data[at] == _OPEN_BRACE:
-                record["value_start"] += _SCHEMA_PREFIX_BYTES
-                record["value_size"] -= _SCHEMA_PREFIX_BYTES
-            return
