@@ -74,7 +74,7 @@ def test_a_slow_topic_is_saved_shown_and_committed_and_idles_cheaply(broker, pat
 def test_status_shows_the_lag_of_a_learner_that_stopped_behind(broker, path):
     _, url = topic_with(broker, CLICKS + [AVRO] * 1500)
     stderr = run("learn", url, "-c", path, fails=True).stderr
-    assert "Avro and Protobuf" in stderr and "most records are rejected" in stderr
+    assert "--schema-registry" in stderr and "most records are rejected" in stderr
     assert "lag 1,500" in run("status", path).stdout
 
 
@@ -100,7 +100,7 @@ def test_single_bad_messages_are_rejected_and_the_learner_goes_on(broker, path):
             write(broker, topic, [message, json.dumps(clicks(1)[0], indent=2).encode()])
             await_learned(learner, path, count)
         learner.terminate()
-        assert learner.stderr.read().count("Avro and Protobuf") == 1
+        assert learner.stderr.read().count("--schema-registry") == 2
     rejects = [json.loads(line) for line in path.with_name("model.ckpt.rejects.jsonl").read_text().splitlines()]
     assert [reject["offset"] for reject in rejects] == [0, *range(301, 315, 2)]
     assert (learned(path), run_json("status", path)["sources"][url]["tombstones"]) == (308, 1)

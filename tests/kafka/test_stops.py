@@ -13,7 +13,7 @@ from kafka import TopicPartition
 
 from scripts.local_kafka import free_port
 from stream_logreg.errors import Refusal
-from stream_logreg.sources.kafka import errors, reader
+from stream_logreg.sources.kafka import errors, fetch, reader
 from stream_logreg.sources.kafka.address import parse_address
 from tests.kafka.clients import await_values, eventually, numbered, read, seek, topic_source, values_of, write
 
@@ -119,8 +119,9 @@ def test_offsets_lost_to_retention_are_named_and_only_they_are_skipped(broker):
     assert positions[f"kafka:{topic}"].skipped == 7
 
 
-@pytest.mark.parametrize("ahead", [{"offset": 9}, {"offset": 9, "epoch": -1}, {"epoch": 5}])
-def test_a_position_that_the_log_does_not_have_is_truncation(broker, ahead):
+@pytest.mark.parametrize("ahead", [{"offset": 9}, {"offset": 9, "epoch": -1}, {"epoch": 5}, {"offset": 9, "epoch": 5}])
+def test_a_position_that_the_log_does_not_have_is_truncation(broker, ahead, monkeypatch):
+    monkeypatch.setattr(fetch, "STALE_LEADER_SECONDS", 0.5)
     topic = broker.create_topic()
     write(broker, topic, numbered(3))
     _, positions = read(broker.url(topic))

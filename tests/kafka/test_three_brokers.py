@@ -47,6 +47,7 @@ def test_reading_and_publishing_can_start_during_an_election(brokers, monkeypatc
     finally:
         leader.send(signal.SIGCONT) if how == signal.SIGSTOP else leader.stop()
         leader.start()
+        brokers.await_all()
     assert len(read(brokers.url(topic))[0]) == 35
 
 

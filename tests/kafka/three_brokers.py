@@ -1,9 +1,12 @@
 """A real cluster of three nodes on loopback, for tests and the soak."""
 
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
+
+from kafka.protocol.metadata import MetadataRequest
 
 from scripts.local_kafka import LocalKafka, free_port
 from stream_logreg.sources.kafka.address import host_and_port, parse_address
@@ -11,6 +14,7 @@ from stream_logreg.sources.kafka.cluster import Cluster
 from stream_logreg.sources.kafka.errors import patiently
 from stream_logreg.sources.kafka.security import Security
 from tests.kafka.broker import Client
+from tests.kafka.clients import eventually
 
 
 class Node(LocalKafka):
@@ -68,3 +72,14 @@ class ThreeBrokers(Client):
         with Cluster(parse_address(self.url(topic)), Security("PLAINTEXT")) as cluster:
             servers = patiently(cluster.metadata).leaders.values()
         return [node for server in servers for node in self.nodes if server and node.address == host_and_port(server)]
+
+    def await_all(self) -> None:
+        """Until each node counts three. One that was frozen goes by what it last heard, for a moment."""
+
+        def count(node: Node) -> int:
+            with Cluster(parse_address(f"kafka://{node.address}/any"), Security("PLAINTEXT")) as cluster:
+                return len(patiently(lambda: cluster.ask_any(MetadataRequest(topics=[], min_version=4))).brokers)
+
+        for _ in range(2):
+            eventually(lambda: all(count(node) == 3 for node in self.nodes))
+            time.sleep(1)

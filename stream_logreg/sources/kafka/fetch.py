@@ -1,5 +1,6 @@
 """One round of fetches, sent to all the leaders before any answer is awaited."""
 
+import time
 import uuid
 from typing import Any
 
@@ -14,6 +15,7 @@ from stream_logreg.sources.kafka.partition import Partition
 _MAX_ANSWER_BYTES = 8 << 20
 # Brokers take batches of up to about 1 MB by default, and a fetch that is smaller may bring no whole one.
 _MIN_PARTITION_BYTES = 1100 << 10
+STALE_LEADER_SECONDS = 30.0
 
 
 class Round:
@@ -98,9 +100,13 @@ class Round:
         """The broker has one error for both sides of the log."""
         firsts = self._cluster.offsets(self._metadata, EARLIEST)
         if partition.read.offset >= firsts[partition.number]:
-            agreed = self._cluster.offsets(self._metadata, LATEST)[partition.number]
-            if agreed >= partition.read.offset:  # the log has it, so that came from a leader on its way out
-                return Unavailable(f"partition {partition.number} has just changed its leader")
+            agreed = min(self._cluster.offsets(self._metadata, LATEST)[partition.number], partition.read.offset)
+            # A leader that was frozen answers so too, until it hears that it has been replaced.
+            if agreed == partition.read.offset or self._metadata.epochs[partition.number] < partition.read.epoch:
+                partition.doubted_since = partition.doubted_since or time.monotonic()
+                if time.monotonic() - partition.doubted_since < STALE_LEADER_SECONDS:
+                    self._cluster.prefer_another_broker()
+                    return Unavailable(f"the leader of partition {partition.number} is behind what was read from it")
             return stops.truncated(self._cluster.address, partition.number, partition.read.offset, agreed)
         gaps = {number: range(each.read.offset, firsts.get(number, 0)) for number, each in self._partitions.items()}
         lost = {number: offsets for number, offsets in gaps.items() if offsets}

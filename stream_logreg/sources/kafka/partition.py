@@ -16,6 +16,7 @@ class Partition:
         self.runs: deque[Run] = deque()
         self.fault: Unreadable | Oversized | None = None  # what follows `runs`
         self.end: int | None = None  # as the last fetch gave it; None if that failed or brought nothing
+        self.doubted_since: float | None = None  # when a leader began to deny that it has `read`
         self._stop = stop
         self._confirmed = False  # The broker checks a saved offset only when it is fetched.
         self._unread: Iterator[Run] | None = None
@@ -51,7 +52,7 @@ class Partition:
 
     def receive(self, fetched: bytes, aborted: list[tuple[int, int]], end: int) -> None:
         self._confirmed = True
-        self.end = end
+        self.end, self.doubted_since = end, None
         if fetched:
             self._unread = read_runs(fetched, aborted, self.read, self._stop)
 
