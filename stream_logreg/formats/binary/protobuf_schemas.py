@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from stream_logreg.errors import Refusal, needing
-from stream_logreg.formats.binary import protobuf
+from stream_logreg.formats.binary import protobuf_wire as wire
 from stream_logreg.formats.binary.plan import Plan
 
 _WRAPPERS = [f"{kind}Value" for kind in ("Double", "Float", "Int64", "UInt64", "Int32", "UInt32", "Bool", "String")]
 _KINDS = {
-    f"google.protobuf.{name}": protobuf.WRAPPER for name in (*_WRAPPERS, "BytesValue", "Struct", "Value", "ListValue")
+    f"google.protobuf.{name}": wire.WRAPPER for name in (*_WRAPPERS, "BytesValue", "Struct", "Value", "ListValue")
 }
-_KINDS |= {"google.protobuf.Timestamp": protobuf.TIMESTAMP, "google.protobuf.Duration": protobuf.DURATION}
-_KINDS |= {"confluent.type.Decimal": protobuf.DECIMAL}
+_KINDS |= {"google.protobuf.Timestamp": wire.TIMESTAMP, "google.protobuf.Duration": wire.DURATION}
+_KINDS |= {"confluent.type.Decimal": wire.DECIMAL}
 # A registry takes these as known, and does not give them out.
 _CONFLUENT = {
     "confluent/type/decimal.proto": """syntax = "proto3"; package confluent.type;
@@ -132,7 +132,7 @@ class _Types:
     def file(self, name: str) -> int:
         by_name = self._pool.FindFileByName(name).message_types_by_name
         messages = [by_name[each.name] for each in self._files[name].message_type]
-        return self._plan.add(protobuf.OBJECT, nested=self._list(messages))
+        return self._plan.add(wire.OBJECT, nested=self._list(messages))
 
     def named(self, file: str, name: str | None) -> int:
         own = self._files[file]
@@ -143,25 +143,21 @@ class _Types:
 
     def _list(self, messages: list[Any]) -> int:
         members = [("", {"node": self._message(each)}) for each in messages]
-        return self._plan.give_members(self._plan.add(protobuf.SYMBOLS), members)
+        return self._plan.give_members(self._plan.add(wire.SYMBOLS), members)
 
     def _message(self, message: Any) -> int:
         if message.full_name not in self._nodes:
             is_entry = message.GetOptions().map_entry
-            kind = protobuf.MAP_ENTRY if is_entry else _KINDS.get(message.full_name, protobuf.OBJECT)
-            node = self._nodes[message.full_name] = self._plan.add(kind if message.fields else protobuf.OBJECT)
+            kind = wire.MAP_ENTRY if is_entry else _KINDS.get(message.full_name, wire.OBJECT)
+            node = self._nodes[message.full_name] = self._plan.add(kind if message.fields else wire.OBJECT)
             self._plan.give_members(node, [(field.name, self._field(field, is_entry)) for field in message.fields])
             self._plan.nodes[node]["nested"] = self._list(list(message.nested_types))
         return self._nodes[message.full_name]
 
     def _field(self, field: Any, is_in_entry: bool) -> dict[str, int]:
-        mode = protobuf.OPTIONAL if field.has_presence and not is_in_entry else protobuf.IMPLICIT
+        mode = wire.OPTIONAL if field.has_presence and not is_in_entry else wire.IMPLICIT
         if field.is_repeated:
-            mode = (
-                protobuf.MAPPED
-                if field.message_type and field.message_type.GetOptions().map_entry
-                else protobuf.REPEATED
-            )
+            mode = wire.MAPPED if field.message_type and field.message_type.GetOptions().map_entry else wire.REPEATED
         node = (
             self._message(field.message_type)
             if field.message_type
@@ -172,9 +168,9 @@ class _Types:
         oneof = (
             field.containing_oneof.index + 1 if field.containing_oneof and len(field.containing_oneof.fields) > 1 else 0
         )
-        tag = protobuf.usual_tag(field.number, field.type) * (mode < protobuf.REPEATED and not oneof)
+        tag = wire.usual_tag(field.number, field.type) * (mode < wire.REPEATED and not oneof)
         return {"number": field.number, "kind": field.type, "mode": mode, "node": node, "oneof": oneof, "tag": tag}
 
     def _enum(self, enum: Any) -> int:
-        node = self._plan.add(protobuf.NULL if enum.full_name == "google.protobuf.NullValue" else protobuf.SYMBOLS)
+        node = self._plan.add(wire.NULL if enum.full_name == "google.protobuf.NullValue" else wire.SYMBOLS)
         return self._plan.give_members(node, [(value.name, {"number": value.number}) for value in enum.values])
