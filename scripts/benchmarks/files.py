@@ -1,6 +1,5 @@
 """Each command on files of several shapes, whole process, against Vowpal Wabbit on its own text format."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,7 +34,7 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
     process_seconds(*learning(data_file(folder, "nested", learned, "jsonl"))[1]())
     process_seconds(*VW, "-d", data_file(folder, "clicks", learned, "vw"), "-f", folder / "model.vw")
     source, vw_source = data_file(folder, "nested", records, "jsonl"), data_file(folder, "clicks", records, "vw")
-    for command, peer_options in {"predict": ["-p", os.devnull], "evaluate": []}.items():
+    for command, peer_options in {"predict": ["-p", "stdout"], "evaluate": []}.items():
         ours = source, lambda command=command: [*OURS, command, folder / "benchmark.ckpt", source]
         yield versus(
             f"`{command}`: nested",

@@ -34,7 +34,7 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
             row.note += f"idle, {_idle_share(url, model):.1%} of a core"
         yield row
         predicting = logs_of(broker, ours), lambda: [*OURS, "predict", model, url, "--until-end"]
-        peer = _into_vw(broker, theirs, records, "-t", "-i", vw_model, "-p", "/dev/null")
+        peer = _into_vw(broker, theirs, records, "-t", "-i", vw_model, "-p", "stdout")
         yield versus("Kafka: `predict` clicks", records, predicting, peer, PIPED)
         if records <= MOST_SMALL_BATCHES:
             ours, theirs = (_load(broker, path, records, {"batch.num.messages": 1}) for path in files)

@@ -115,14 +115,15 @@ class Rounds:
         description = agreed(checkpoint.description, reports)
         began, is_first_pass = time.process_time(), not any(result.pass_number for result in results)
         self._changes = self.merger.merge([report.changes for report in reports], is_first_pass)
-        costs = {
-            "records": sum(len(result.records) for result in results),
-            "worker_seconds": sum(report.seconds for report in reports),
-            "merge_seconds": time.process_time() - began,
-            "bytes_up": sum(report.changes.nbytes for report in reports),
-            "bytes_down": self._changes.nbytes if self._changes else 0,
-        }
-        log.debug("Merged a round: %s", costs, extra={"round": costs})
+        if log.isEnabledFor(logging.DEBUG):
+            costs = {
+                "records": sum(len(result.records) for result in results),
+                "worker_seconds": sum(report.seconds for report in reports),
+                "merge_seconds": time.process_time() - began,
+                "bytes_up": sum(report.changes.nbytes for report in reports),
+                "bytes_down": (self._changes or Changes.whole(checkpoint.model)).nbytes,
+            }
+            log.debug("Merged a round: %s", costs, extra={"round": costs})
         if description != checkpoint.description:
             checkpoint.description, self._changes = description, None  # so that every worker is told
             self.fields = _field_names(checkpoint)
