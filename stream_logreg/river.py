@@ -95,7 +95,7 @@ class LogisticRegression(base.Classifier):
     @property
     def weights(self) -> dict[str, float]:
         """By name, in the data's own units, the most influential first."""
-        return self._online.snapshot().weights().as_dict()["weights"]
+        return self._online.snapshot().weights().by_name()
 
     @property
     def intercept(self) -> float:

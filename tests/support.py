@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -18,8 +19,15 @@ ROOT = Path(__file__).parents[1]
 POINTS = ROOT / "docs" / "points100.csv"
 SHARED = ROOT.parent / "shared" / "data"
 COMMAND = [sys.executable, "-m", "stream_logreg"]
+_POSTGRES = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public data sets are not in ../shared/data")
+
+
+def program(name):
+    """Its path. Without it the test is skipped, or in CI fails."""
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", *map(str, _POSTGRES)]))
+    return found or (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
 
 
 def environment(**extra):

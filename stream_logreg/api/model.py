@@ -62,7 +62,7 @@ class Model:
     @cached_property
     def weights(self) -> dict[str, float]:
         """By name, in the data's own units, the most influential first."""
-        return self._checkpoint.weights().as_dict()["weights"]
+        return self._checkpoint.weights().by_name()
 
     @cached_property
     def intercept(self) -> float:

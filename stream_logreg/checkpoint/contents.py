@@ -1,5 +1,6 @@
 """What a checkpoint holds."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
@@ -7,7 +8,8 @@ from uuid import uuid4
 import msgspec
 
 from stream_logreg.checkpoint.join import JOIN, ShortWait
-from stream_logreg.checkpoint.notes import Alarm, Doubt, DriftNote, Gaps, LabelCounts, RollbackNote, SeekNote
+from stream_logreg.checkpoint.notes import Alarm, Doubt, DriftNote, Gaps, LabelCounts, Levels, RollbackNote, SeekNote
+from stream_logreg.durations import show_duration
 from stream_logreg.features.description import Description, Kind
 from stream_logreg.model.metrics import progressive
 from stream_logreg.model.state import ModelState
@@ -38,6 +40,8 @@ class Checkpoint:
     doubts: list[Doubt] = field(default_factory=list)  # that the model alone does not show
     label_counts: LabelCounts | None = None
     gaps: Gaps | None = None
+    levels: Levels | None = None
+    undone: dict[str, int] = field(default_factory=dict)  # what rollbacks have taken off the `counts`
 
     @classmethod
     def new(cls, options: dict[str, Any]) -> "Checkpoint":
@@ -68,8 +72,39 @@ class Checkpoint:
         is_new, self.doubts = len(others) == len(self.doubts), [*others, doubt]
         return is_new
 
+    def target(self) -> str:
+        """What a positive is, in words."""
+        settings = self.settings
+        join = self.positions.get(JOIN)
+        if settings.positive_when:
+            positive = " and ".join(settings.positive_when)
+        elif join and not getattr(join, "needs_label", True):
+            positive = f"{settings.label} is 1, true, yes or absent"
+        else:
+            positive = f"{settings.label or 'the label'} is {' or '.join(settings.positive) or '1, true or yes'}"
+        if join and settings.wait:
+            wait = show_duration(settings.wait)
+            return f"a label with the event's {settings.join_on} comes within {wait}, in which {positive}"
+        return positive
+
     def weights(self) -> Weights:
         return Weights(self.model, self.settings)
+
+    def counts(self) -> dict[str, int]:
+        """Those that only a rollback lowers."""
+        joined = self.summary().get(JOIN, {})
+        counts = {f"join {name}": count for name, count in joined.items() if name != "pending"}
+        return (
+            counts
+            | {f"rejects {cause}": count for cause, count in self.rejects.items()}
+            | {"learned": self.model.learned}
+        )
+
+    def totals(self) -> Counter[str]:
+        """The same with what has been undone, and so they never fall."""
+        totals = Counter(self.counts())
+        totals.update(self.undone)
+        return totals
 
     def summary(self) -> dict[str, Any]:
         counts = {"learned": self.model.learned, "rejected": self.rejected, "features": self.model.size - 1}

@@ -12,9 +12,9 @@ from safetensors import SafetensorError, safe_open
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.migration import migrated
-from stream_logreg.checkpoint.paths import check_is_local, replacing
+from stream_logreg.checkpoint.paths import HISTORY, beside, check_is_local, replacing
 from stream_logreg.checkpoint.positions import StoredPosition
-from stream_logreg.errors import Refusal
+from stream_logreg.errors import PassingRefusal, Refusal
 from stream_logreg.native.arrays import Bytes
 from stream_logreg.settings import Settings
 
@@ -79,7 +79,7 @@ def _read_tensors(path: Path) -> tuple[int, dict[str, Bytes]]:
     """And the format's version."""
     check_is_local(path)
     if not path.is_file():
-        raise Refusal(f"There is no checkpoint at {path}. `stream-logreg learn SOURCE -c {path}` makes one.")
+        raise _absent(path)
     with path.open("rb") as raw:
         is_ours = f'"{FORMAT}"'.encode() in raw.read(128)
     damaged = Refusal(f"{path} is damaged. `stream-logreg rollback {path}` restores an earlier one; or move it away.")
@@ -101,6 +101,15 @@ def _read_tensors(path: Path) -> tuple[int, dict[str, Bytes]]:
     if version not in map(str, range(1, VERSION + 1)) or metadata.get("checksum") != _checksum(tensors, int(version)):
         raise damaged
     return int(version), tensors
+
+
+def _absent(path: Path) -> Refusal:
+    if any(beside(path, HISTORY).glob("*.ckpt")):
+        return PassingRefusal(
+            f"There is no checkpoint at {path}, but its history is there. A running learner will write it again. "
+            f"Otherwise run `stream-logreg rollback {path}` before any learner starts, which would begin a new model."
+        )
+    return PassingRefusal(f"There is no checkpoint at {path}. `stream-logreg learn SOURCE -c {path}` makes one.")
 
 
 def _checksum(tensors: dict[str, Bytes], version: int) -> str:

@@ -1,6 +1,7 @@
 """Earlier checkpoints, in a folder beside the current one. Each is a hard link, with its figures in a small file."""
 
 import json
+import logging
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
@@ -11,6 +12,8 @@ from stream_logreg.checkpoint.alarms import pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.paths import HISTORY, beside, link, replacing
 from stream_logreg.model.metrics import summarise
+
+log = logging.getLogger("stream_logreg")
 
 MOST_KEPT = 16
 _OLD_SECONDS = 30 * 86400  # one checkpoint this old is enough
@@ -96,6 +99,7 @@ class History:
             aside = beside(self._path, HISTORY + ".old")
             shutil.rmtree(aside, ignore_errors=True)
             self._folder.rename(aside)
+            log.warning("%s is now a new model. The checkpoints of the one before it are in %s.", self._path, aside)
 
     def _is_short_of_room(self) -> bool:
         size = max(file.stat().st_size for file in (self._path, *self._folder.glob("*.ckpt")) if file.exists())

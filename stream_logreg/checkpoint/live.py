@@ -1,9 +1,10 @@
-"""A small file beside the checkpoint with what changes between saves, such as lag. Nothing is recovered from it."""
+"""A small file beside the checkpoint that says how its learner is doing. Nothing is recovered from it."""
 
 import json
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, Literal
 
 import msgspec
 
@@ -12,20 +13,30 @@ from stream_logreg.sources.source import Health
 
 
 class LiveReport(msgspec.Struct, frozen=True):
-    sources: dict[str, Health] = {}
-    learned: int | None = None
+    """Times are in seconds since 1970."""
+
+    model_id: str = ""
     written_at: float | None = None
+    ending: Literal["finished", "stopped"] | None = None  # None while the learner runs
+    why: str = ""  # it stopped
+    sources: dict[str, Health] = {}
+    summary: dict[str, Any] | None = None  # as the checkpoint's, with what is not saved yet
+    read_at: float | None = None  # when the last record came
+    recent_records: int = 0  # that were read, and those of them that were rejected, by cause
+    recent_rejects: dict[str, int] = {}
 
 
-def write_live(path: Path, sources: dict[str, Health], learned: int) -> None:
+def write_live(path: Path, report: LiveReport) -> None:
     temporary = beside(path, LIVE + ".tmp")
     with suppress(OSError):  # a full disk is for the next save to report
-        temporary.write_text(json.dumps(msgspec.to_builtins(LiveReport(sources, learned, time.time()))))
+        temporary.write_text(json.dumps(msgspec.to_builtins(msgspec.structs.replace(report, written_at=time.time()))))
         temporary.replace(beside(path, LIVE))
 
 
-def read_live(path: Path) -> LiveReport:
+def read_live(path: Path, model_id: str) -> LiveReport:
+    """An empty one unless a learner of this model has reported."""
     try:
-        return msgspec.convert(json.loads(beside(path, LIVE).read_text()), LiveReport)
+        report = msgspec.convert(json.loads(beside(path, LIVE).read_text()), LiveReport)
     except (OSError, ValueError):
         return LiveReport()
+    return report if report.model_id == model_id else LiveReport()

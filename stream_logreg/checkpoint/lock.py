@@ -11,7 +11,7 @@ import filelock
 import xxhash
 
 from stream_logreg.checkpoint.paths import LOCK, beside
-from stream_logreg.errors import Refusal
+from stream_logreg.errors import PassingRefusal
 
 _RANGE_LOCK = struct.Struct("hhqqi4x")  # C's struct flock
 
@@ -19,7 +19,7 @@ _RANGE_LOCK = struct.Struct("hhqqi4x")  # C's struct flock
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Other machines see the lock on a file. But anyone may delete that, so its folder has one too."""
-    taken = Refusal(f"{path} is locked: another learner is using it. Stop that, or name another file.")
+    taken = PassingRefusal(f"{path} is locked: another learner is using it. Stop that, or name another file.")
     file = beside(path, LOCK)
     with ExitStack() as stack:
         try:

@@ -61,3 +61,13 @@ class Gaps(Note, frozen=True):
 
     now: int  # in records learned
     signals: Table
+
+
+class Levels(Note, frozen=True):
+    """What is usual for the stream and for each field's values. guard/sampling.py says what each holds."""
+
+    levels: Table
+    values: Table
+    associations: Table
+    records: Table
+    counters: Table

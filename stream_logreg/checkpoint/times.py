@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.history import HistoryItem
 from stream_logreg.durations import parse_duration, parse_time
 from stream_logreg.errors import Refusal
@@ -16,6 +17,11 @@ def show_time(when: float) -> str:
     """Rounded up, so that it names the checkpoint that was saved then."""
     rounded = datetime.fromtimestamp(math.ceil(when * 1000) / 1000, UTC)
     return rounded.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def model_name(checkpoint: Checkpoint) -> str:
+    """What an answer says that it came from. `weights --at` and `rollback --to` take it."""
+    return show_time(checkpoint.saved_at or 0)
 
 
 def parse_past_time(text: str, option: str) -> float:

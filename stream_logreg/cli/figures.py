@@ -48,7 +48,10 @@ def ago(moment: float | None) -> str:
 def source_lines(summary: dict[str, Any]) -> list[str]:
     lines = []
     for name, health in summary["sources"].items():
-        facts = [f"lag {figure(health['lag'], ',')}", f"broker answered {ago(health['answered_at'])}"]
+        facts = [
+            f"lag {figure(None if health['is_away'] else health['lag'], ',')}",
+            f"broker answered {ago(health['answered_at'])}",
+        ]
         facts += [f"{health['tombstones']:,} tombstones"] if health.get("tombstones") else []
         lines.append(printable(f"{name}: {', '.join(filter(None, [*facts, health.get('note')]))}"))
     return lines

@@ -4,6 +4,8 @@ import io
 import logging
 import os
 import sys
+import traceback
+from typing import Annotated
 
 import typer
 
@@ -21,21 +23,42 @@ from stream_logreg.cli import (
     status,
     weights,
 )
+from stream_logreg.cli.environment import options_from_environment
 from stream_logreg.cli.terminal import MessageHandler
-from stream_logreg.errors import Refusal
+from stream_logreg.errors import Refusal, describe, may_pass
 from stream_logreg.sinks.text import printable
+
+_REFUSED, _CRASHED, _TRY_AGAIN = 1, 70, 75  # the last two as in sysexits.h
 
 app = typer.Typer(
     help="Online logistic regression for Kafka topics and log files.",
     epilog="Example: stream-logreg learn clicks.jsonl -c clicks.ckpt",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for module in (learn, weights, fields, status, predict, evaluate, serve, accept, rollback, seek, publish, demo):
     app.command(module.__name__.rpartition(".")[2], epilog=f"Example: stream-logreg {module.EXAMPLE}")(module.command)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version  # slow to import
+
+        print("stream-logreg", version("stream-logreg"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before_command(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    name = context.invoked_subcommand or ""
+    context.default_map = {name: options_from_environment(name, context.command.commands[name].params)}  # type: ignore[attr-defined]
 
 
 def main() -> None:
@@ -48,9 +71,10 @@ def main() -> None:
     log.setLevel(logging.INFO)
     try:
         app(prog_name="stream-logreg")
-    except Refusal as refusal:
-        sys.exit("Error: " + "\n".join(map(printable, str(refusal).split("\n"))))
-    except MemoryError as error:
-        sys.exit(printable(f"Error: Out of memory ({str(error) or 'no more to be had'}). What was saved is whole."))
-    except OSError as error:
-        sys.exit(printable(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}"))
+    except (Refusal, MemoryError, OSError) as error:
+        lines = describe(error).split("\n") if isinstance(error, Refusal) else [describe(error)]
+        print("Error: " + "\n".join(map(printable, lines)), file=sys.stderr)
+        sys.exit(_TRY_AGAIN if may_pass(error) else _REFUSED)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(_CRASHED)

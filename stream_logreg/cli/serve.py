@@ -10,7 +10,7 @@ from stream_logreg.errors import Refusal
 
 EXAMPLE = "serve churn.ckpt --port 8000"
 
-_EXTRA = ("fastapi", "uvicorn", "prometheus_client")
+_EXTRA = ("fastapi", "uvicorn", "httptools", "prometheus_client")
 
 
 def command(
@@ -19,6 +19,7 @@ def command(
         str, Option(metavar="ADDRESS", help="Any but loopback needs a token in STREAM_LOGREG_TOKEN.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
+    prefix: Annotated[str, Option(metavar="PATH", help="The path under which a proxy passes requests on.")] = "",
 ) -> None:
     """Serve predictions, metrics and a live page over HTTP, from each new checkpoint as it lands."""
     if not all(map(find_spec, _EXTRA)):
@@ -26,4 +27,4 @@ def command(
     start_compiler()
     from stream_logreg.serve.server import serve
 
-    serve(file, host, port, os.environ.get("STREAM_LOGREG_TOKEN", "").strip() or None)
+    serve(file, host, port, os.environ.get("STREAM_LOGREG_TOKEN", "").strip() or None, prefix)

@@ -29,8 +29,18 @@ def command(file: o.CheckpointFile, as_json: o.AsJson = False) -> None:
 
 def _lines(status: dict[str, Any], places: list[str]) -> list[tuple[str, str]]:
     earlier = [f"{len(places) - _MOST_SOURCES:,} earlier files"] if len(places) > _MOST_SOURCES else []
+    unsaved = (status["live"] or status)["learned"] - status["learned"]
     return [
         *_alarm_lines(status),
+        (
+            "state",
+            status["state"]
+            + (f", and the learner is {status['learner']}" if status["alarms"] else f": {status['why']}").replace(
+                "\n", " "
+            ),
+        ),
+        *(("warning", warning) for warning in status["warnings"]),
+        ("predicts", f"whether {status['predicts']}"),
         ("saved", figures.ago(status["saved_at"])),
         ("learned", f"{status['learned']:,} records, {status['features']:,} features"),
         ("rejected", figures.rejects(status)),
@@ -39,7 +49,7 @@ def _lines(status: dict[str, Any], places: list[str]) -> list[tuple[str, str]]:
         *([("passed", f"{status['zero_weight']:,} records of weight 0")] if status["zero_weight"] else []),
         *([("repeats", f"{status['repeats']:,} records repeated a key or word")] if status.get("repeats") else []),
         *([("join", figures.counts(status["join"]))] if status.get("join") else []),
-        *([("wait", status["short_wait"])] if status.get("short_wait") else []),
+        *([("unsaved", f"{unsaved:,} more records")] if unsaved else []),
         ("overall", figures.overall(status)),
         ("recent", f"{figures.lately(status)}, over {status['recent']['records']:,} records"),
         *(("source", place) for place in earlier + places[-_MOST_SOURCES:]),
@@ -53,9 +63,10 @@ def _lines(status: dict[str, Any], places: list[str]) -> list[tuple[str, str]]:
 
 def _alarm_lines(status: dict[str, Any]) -> list[tuple[str, str]]:
     lines = [("ALARM", f"{figures.ago(alarm['since'])}: {alarm['message']}") for alarm in status["alarms"]]
-    if status["pinned"]:
-        return [*lines, ("pinned", "predictions keep to the pinned checkpoint until you run `accept` or `rollback`")]
-    return [*lines, ("pinned", "nothing is from before the fault, so predictions wait for `accept`")] if lines else []
+    if lines:
+        held = "keep to the pinned checkpoint" if status["pinned"] else "wait: nothing is from before the fault"
+        lines.append(("pinned", f"predictions {held}"))
+    return lines + [("to do", f"{each['when']}: {each['then']}  {each['command']}") for each in status["advice"]]
 
 
 def _history_table(status: dict[str, Any]) -> list[str]:

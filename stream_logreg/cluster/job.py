@@ -13,6 +13,7 @@ from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.runtime import connected, require_ray
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import OnProgress, parse_interval, resume, standard_monitors
+from stream_logreg.pipeline.monitors.heartbeat import Heartbeat
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.choice import is_topic
 from stream_logreg.sources.files.content import STDIN
@@ -36,6 +37,7 @@ def learn_on_cluster(
     require_ray(ray_address)
     with CheckpointWriter(run.checkpoint) if run.checkpoint else nullcontext() as writer, ExitStack() as stack:
         checkpoint, remembered, has_changed = resume(writer, options)
+        heartbeat = stack.enter_context(Heartbeat(checkpoint, run.checkpoint))
         _refuse_what_needs_one_learner(sources, checkpoint, run)
 
         @cache
@@ -45,8 +47,8 @@ def learn_on_cluster(
 
             return WorkerPool(workers, stop)
 
-        plan = Plan(sources, checkpoint, run, remembered)
-        monitors = standard_monitors(checkpoint, plan, run.checkpoint, on_progress)
+        heartbeat.stream = plan = Plan(sources, checkpoint, run, remembered)
+        monitors = [*standard_monitors(checkpoint, plan, run.checkpoint, on_progress), heartbeat]
         Driver(checkpoint, writer, plan, monitors, interval, stop, has_changed).run(start_pool)
     return checkpoint
 

@@ -18,15 +18,16 @@ from stream_logreg.cluster.scales import mean_input, pool_scales
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.eviction import evict
 from stream_logreg.model.groups import SUMS
-from stream_logreg.model.options import RATES
-from stream_logreg.model.rule import FIRST_GRADIENTS, FORGETTING
+from stream_logreg.model.rule import FORGETTING
 from stream_logreg.model.state import (
     BLEND,
     FEATURES,
+    FIRST_GRADIENTS,
     INTERCEPT,
     IS_TEXTBOOK,
     LEARNED,
     LEARNERS,
+    RATES,
     RECORDS_PER_TICK,
     SLOT,
     UNSCALED,

@@ -1,1 +1,1 @@
-"""The guard on a live source: `alarms` when the `presence` of a class or a field ends, and notes of `drift`."""
+"""The guard on a live source: `alarms` when a `presence` ends or a level `shifts`, and notes of `drift`."""

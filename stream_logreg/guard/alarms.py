@@ -1,18 +1,24 @@
-"""Raising an alarm when a class or a field vanishes, or a wait is too short, and pinning a healthy checkpoint."""
+"""Raising an alarm for a fault that would harm the model, and pinning a checkpoint from before it."""
 
 import logging
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from stream_logreg.checkpoint.alarms import Accepted, alarms_in_force, pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.history import HistoryItem
+from stream_logreg.checkpoint.file import read_checkpoint
+from stream_logreg.checkpoint.history import History, HistoryItem
 from stream_logreg.checkpoint.join import JOIN, ShortWait
 from stream_logreg.checkpoint.notes import Alarm
 from stream_logreg.checkpoint.times import show_time
+from stream_logreg.errors import Refusal
 from stream_logreg.guard.drift import note_drift
-from stream_logreg.guard.presence import Absence, Presence
+from stream_logreg.guard.faults import THE_RECORDS, THE_WAIT, Fault
+from stream_logreg.guard.presence import Presence
+from stream_logreg.guard.shifts import Shifts
 from stream_logreg.model.importance import important_among
+from stream_logreg.model.state import ModelState
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.monitors.history import HistoryKeeper
 from stream_logreg.pipeline.monitors.monitor import Monitor
@@ -20,10 +26,10 @@ from stream_logreg.records.batch import Batch
 
 log = logging.getLogger("stream_logreg")
 
-_FIRST_SAVE = 1000  # records, so that an early fault finds something to pin
+# A young model is saved each time that its records double, so that an early fault finds something good to pin.
+_FIRST_SAVE, _YOUNG = 1000, 100_000
 _DOUBTFUL_RECORD_COST = 10  # in healthy records given up
 _MOST_ALARMS = 20
-_THE_WAIT = "the wait"
 
 
 class Guard(Monitor):
@@ -35,6 +41,7 @@ class Guard(Monitor):
         self._checkpoint, self._path, self._history, self._live = checkpoint, path, history, live
         self._watches_wait, self._short_since = never_ends, 0.0
         self._presence = Presence(checkpoint.gaps, checkpoint.model.learned, judging=live)
+        self._shifts = Shifts(checkpoint.levels, checkpoint.model, judging=live)
         self._drop_accepted()
         for alarm in checkpoint.alarms:
             self._announce(alarm)
@@ -42,15 +49,16 @@ class Guard(Monitor):
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         checkpoint, alarms = self._checkpoint, self._checkpoint.alarms
         self._drop_accepted()
-        if absences := self._presence.note(batch):
-            self._judge(absences)
+        if faults := self._presence.note(batch) + self._shifts.note(batch, log_odds):
+            self._judge(faults)
         if self._watches_wait and (short := checkpoint.short_wait):
             self._judge_wait(short)
-        needs_first = self._live and self._history.learned_on_disk < _FIRST_SAVE <= checkpoint.model.learned
-        batch.save_now |= needs_first or alarms != checkpoint.alarms
+        saved = self._history.learned_on_disk
+        has_doubled = self._live and saved < _YOUNG and checkpoint.model.learned >= max(2 * saved, _FIRST_SAVE)
+        batch.save_now |= has_doubled or alarms != checkpoint.alarms
 
     def before_save(self) -> None:
-        self._checkpoint.gaps = self._presence.stored()
+        self._checkpoint.gaps, self._checkpoint.levels = self._presence.stored(), self._shifts.stored()
 
     def _drop_accepted(self) -> None:
         alarms = alarms_in_force(self._checkpoint, self._path)
@@ -58,42 +66,78 @@ class Guard(Monitor):
             self._checkpoint.alarms = alarms
             log.info("The alarm was accepted.")
 
-    def _judge(self, absences: list[Absence]) -> None:
+    def _judge(self, faults: list[Fault]) -> None:
         unwatched = Accepted.read(self._path).for_good
-        watched = [each for each in absences if each.subject not in unwatched]
-        lasted = {each.field: each.last_seen - each.first_seen for each in watched if each.field}
-        important = important_among(self._checkpoint.model, lasted)
-        faults = [each for each in watched if not each.field or each.field in important]
-        for absence in sorted(faults, key=lambda each: each.last_seen):
-            self._raise_alarm(absence.subject, absence.message, time.time(), absence.last_seen, absence.longest_gap)
-        if not faults:
-            more = f" So did {len(absences) - 1:,} more." if len(absences) > 1 else ""
-            note_drift(self._checkpoint, absences[0].message + more)
+        causes = _without_side_effects(faults, any(alarm.subject == THE_RECORDS for alarm in self._checkpoint.alarms))
+        watched = [each for each in causes if each.subject not in unwatched]
+        important = self._important_fields(watched)
+        harmful = [each for each in watched if not each.field or each.field in important]
+        for fault in sorted(harmful, key=lambda each: (each.kind == "vague", each.last_healthy)):
+            if fault.kind != "vague" or not self._checkpoint.alarms:
+                self._raise_alarm(fault, time.time())
+        if not harmful:
+            more = f" There were {len(faults) - 1:,} more such changes." if len(faults) > 1 else ""
+            note_drift(self._checkpoint, faults[0].message + more)
+
+    def _important_fields(self, faults: list[Fault]) -> set[int]:
+        """A field that has vanished keeps its weights. One that has shifted is judged by a model from before."""
+        important = important_among(self._checkpoint.model, {f.field: f.lasted for f in faults if f.field and f.lasted})
+        if shifted := [each for each in faults if each.field and each.kind != "absence"]:
+            model = self._model_before(min(shifted, key=lambda each: each.last_healthy))
+            important |= important_among(model, {each.field: model.learned for each in shifted})
+        return important
+
+    def _model_before(self, fault: Fault) -> ModelState:
+        if healthy := self._healthy_before(fault):
+            is_current = healthy.saved_at == self._checkpoint.saved_at
+            with suppress(Refusal, OSError):
+                return read_checkpoint(self._path if is_current else History(self._path).file(healthy.saved_at)).model
+        return self._checkpoint.model
+
+    def _healthy_before(self, fault: Fault) -> HistoryItem | None:
+        return last_healthy(self._history.unmarked(), fault.last_healthy, fault.doubtful)
 
     def _judge_wait(self, short: ShortWait) -> None:
         since = short.alarm_since or -1.0
         if since == self._short_since:
             return
         self._short_since, accepted = since, Accepted.read(self._path)
-        if not short.alarm_since or since in accepted.alarms or _THE_WAIT in accepted.for_good:
+        if not short.alarm_since or since in accepted.alarms or THE_WAIT in accepted.for_good:
             log.warning(short.message)
             return
         counts = self._checkpoint.summary()[JOIN]
         harmed = counts["matched"] + counts["negatives"] - short.unharmed
-        self._raise_alarm(_THE_WAIT, short.message, since, max(self._checkpoint.model.learned - harmed, 0), 0)
+        self._raise_alarm(
+            Fault("shift", THE_WAIT, short.message, max(self._checkpoint.model.learned - harmed, 0)), since
+        )
 
-    def _raise_alarm(self, subject: str, message: str, since: float, last_seen: int, usual_gap: int) -> None:
+    def _raise_alarm(self, fault: Fault, since: float) -> None:
         alarms = self._checkpoint.alarms
-        if len(alarms) < _MOST_ALARMS and all(alarm.subject != subject for alarm in alarms):
-            healthy = last_healthy(self._history.unmarked(), last_seen, usual_gap)
-            alarm = Alarm(subject, message, since, last_seen, healthy.saved_at if healthy else None)
+        if len(alarms) < _MOST_ALARMS and all(alarm.subject != fault.subject for alarm in alarms):
+            healthy = self._healthy_before(fault)
+            alarm = Alarm(
+                fault.subject, fault.message, since, fault.last_healthy, healthy.saved_at if healthy else None
+            )
             self._checkpoint.alarms = [*alarms, alarm]
             self._announce(alarm)
 
     def _announce(self, alarm: Alarm) -> None:
         pinned = pin_of(self._checkpoint.alarms)
         effect = f"keep to the checkpoint of {show_time(pinned)}" if pinned else "have no healthy checkpoint to use"
-        log.warning(f"ALARM: {alarm.message} Predictions {effect} until you run `accept` or `rollback`.")
+        log.warning(f"ALARM: {alarm.message} Predictions {effect}. `stream-logreg status` says what to do.")
+
+
+def _without_side_effects(faults: list[Fault], is_repeating: bool) -> list[Fault]:
+    """A stuck field makes records more alike, and one record that takes over leaves every field stuck."""
+    if not is_repeating and all(each.subject != THE_RECORDS for each in faults):
+        return faults
+    if (
+        not is_repeating
+        and len({each.field for each in faults if each.field}) == 1
+        and any(each.kind == "stuck" for each in faults)
+    ):
+        return [each for each in faults if each.subject != THE_RECORDS]
+    return [each for each in faults if each.subject == THE_RECORDS or each.kind == "absence"]
 
 
 def last_healthy(items: list[HistoryItem], last_seen: int, usual_gap: int) -> HistoryItem | None:

@@ -1,31 +1,15 @@
 """The guard's memory of how regularly each class and field has come."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from stream_logreg.checkpoint.notes import Gaps
+from stream_logreg.guard.faults import Fault, field_subject
 from stream_logreg.guard.gaps import CLASSES, SIGNAL, watch
 from stream_logreg.native.arrays import Table
 from stream_logreg.records.batch import Batch, FieldNames
 
 # A long replay is for speed, and its fields' gaps show well enough in some of its batches.
 _REPLAY_WATCHED_WHOLE, _REPLAY_BATCHES_EACH = 200_000, 4
-
-
-@dataclass(frozen=True)
-class Absence:
-    subject: str
-    field: int  # or 0 for a class
-    first_seen: int  # in records learned
-    last_seen: int
-    longest_gap: int  # before this one
-
-    @property
-    def message(self) -> str:
-        gap = self.longest_gap
-        before = f"its longest gap was {gap:,} records" if gap else "every record had it"
-        return f"T{self.subject[1:]} vanished after record {self.last_seen:,}. Before that, {before}."
 
 
 class Presence:
@@ -43,7 +27,7 @@ class Presence:
     def stored(self) -> Gaps:
         return Gaps(self._now, self._signals)
 
-    def note(self, batch: Batch) -> list[Absence]:
+    def note(self, batch: Batch) -> list[Fault]:
         """The absences that have become too long with this batch."""
         if not len(batch) or batch.fields is None:
             return []
@@ -62,13 +46,15 @@ class Presence:
         self._signals["missed_after"][missed] = 0
         return list(filter(None, absences))
 
-    def _absence(self, number: int, fields: FieldNames) -> Absence | None:
-        """None for a field that has been dropped, or has no name."""
-        field, counts = max(number - CLASSES, 0), self._signals[["first", "missed_after", "longest"]][number].item()
-        if number < CLASSES:
-            return Absence(f"the {'positive' if number else 'negative'} class", 0, *counts)
-        name = fields.name(field) if fields.rows["kind"][field] else ""
-        return Absence(f"the field {name[:200]!r}", field, *counts) if name else None
+    def _absence(self, number: int, fields: FieldNames) -> Fault | None:
+        field = max(number - CLASSES, 0)
+        first, last, gap = self._signals[["first", "missed_after", "longest"]][number].item()
+        subject = field_subject(fields, field) if number >= CLASSES else f"the {('negative', 'positive')[number]} class"
+        if not subject:
+            return None
+        before = f"its longest gap was {gap:,} records" if gap else "every record had it"
+        message = f"T{subject[1:]} vanished after record {last:,}. Before that, {before}."
+        return Fault("absence", subject, message, last, gap, field, last - first)
 
 
 def _excuse(signals: Table, records: int) -> None:

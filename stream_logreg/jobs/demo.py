@@ -68,5 +68,5 @@ def run_demo() -> Outcome:
             engine.learn(batch)
         totals.append(float(checkpoint.model.lifetime["loss"][0]))
         if checkpoint.model.learned in (RECORDS // 2, RECORDS):
-            snapshots.append(checkpoint.weights().as_dict()["weights"])
+            snapshots.append(checkpoint.weights().by_name())
     return Outcome((np.diff(totals) / STEP).tolist(), *snapshots)

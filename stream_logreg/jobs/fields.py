@@ -101,7 +101,8 @@ def curve_points(checkpoint: Checkpoint, field: int) -> list[Point]:
     commonest = integers[np.argsort(-integers["count"], kind="stable")[:_MOST_INTEGERS]]
     own, share = int(model.slots["group"][numbers[0]]), commonest["count"].sum() / model.slots["count"][numbers[0]]
     bends = fit_lines(model, model.blended()).bends[own + 1 : own + 1 + len(CURVE)]
-    if len(commonest) and (share > _NEARLY_ALL or bends.argmax() == CURVE.index(INTEGER)):
+    is_whole = integers["count"].sum() > model.slots["count"][numbers[0]] / 2
+    if is_whole and (share > _NEARLY_ALL or bends.argmax() == CURVE.index(INTEGER)):
         values = np.sort(commonest["value"])
     else:
         low, high = scale["middle"] - 3 * scale["spread"], scale["middle"] + 3 * scale["spread"]
@@ -109,7 +110,7 @@ def curve_points(checkpoint: Checkpoint, field: int) -> list[Point]:
             low, high = max(low, octaves.min()), min(high, octaves.max())
         digits = 1 - int(np.floor(np.log10(max(high - low, 1e-300) / _CURVE_POINTS)))
         values = np.linspace(low, high, _CURVE_POINTS).round(
-            min(digits, 0) if len(integers) > _MOST_INTEGERS else digits
+            min(digits, 0) if is_whole and len(integers) > _MOST_INTEGERS else digits
         )
     values = np.unique(values) + 0.0
     return list(map(Point, values.tolist(), curve_of(model, numbers[0], values).tolist()))

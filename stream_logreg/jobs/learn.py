@@ -61,16 +61,18 @@ def learn(
         options = {"shuffle": False, "passes": 1} | {name: each for name, each in options.items() if each is not None}
     with CheckpointWriter(run.checkpoint) if run.checkpoint else nullcontext() as writer:
         checkpoint, remembered, has_changed = resume(writer, options)
-        purpose = LEARNING if run.labels is None else Purpose(learning=True, joined=True)
-        decoder = checked_decoder(checkpoint, purpose, remembered)
-        if callable(sources):
-            stream = staged([sources(checkpoint.settings)], checkpoint, decoder, run)
-        else:
-            stream = stream_to_learn(sources, checkpoint, decoder, run)
-        monitors = standard_monitors(checkpoint, stream, run.checkpoint, on_progress)
-        with closing(stream):
-            saver = Saver(checkpoint, writer, stream, monitors, interval, has_changed)
-            Learner(saver, decoder).run(stop or threading.Event())
+        with Heartbeat(checkpoint, run.checkpoint) as heartbeat:
+            purpose = LEARNING if run.labels is None else Purpose(learning=True, joined=True)
+            decoder = checked_decoder(checkpoint, purpose, remembered)
+            if callable(sources):
+                stream = staged([sources(checkpoint.settings)], checkpoint, decoder, run)
+            else:
+                stream = stream_to_learn(sources, checkpoint, decoder, run)
+            heartbeat.stream = stream
+            monitors = [*standard_monitors(checkpoint, stream, run.checkpoint, on_progress), heartbeat]
+            with closing(stream):
+                saver = Saver(checkpoint, writer, stream, monitors, interval, has_changed)
+                Learner(saver, decoder).run(stop or threading.Event())
     return checkpoint
 
 
@@ -134,7 +136,7 @@ def standard_monitors(
         monitors.append(LabelOrder(checkpoint, stream.replayable))
     monitors.append(Doubts(checkpoint, stream.replayable))
     if path and not stream.replayable:
-        monitors += [Heartbeat(checkpoint, stream, path), Drift(checkpoint)]
+        monitors.append(Drift(checkpoint))
     if path and history and not checkpoint.settings.full_batch:
         monitors.append(Guard(checkpoint, path, history, live=not stream.replayable, never_ends=stream.live))
     return [*monitors, Progress(checkpoint, stream, on_progress)] if on_progress else monitors

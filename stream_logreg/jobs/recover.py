@@ -3,6 +3,7 @@
 import errno
 import logging
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -58,6 +59,7 @@ def rollback(path: Path, to: str | None = None, skip: bool | None = None) -> str
         what = _describe(restored, current, skip)
         if current and skip:
             _take_positions(restored, current)
+        restored.undone = dict((current or restored).totals() - Counter(restored.counts()))
         record = RollbackNote(time.time(), saved_at, (restored.rank, items[-1].rank), skip, what)
         restored.rollbacks = [*(current or restored).rollbacks, record][-_MOST_KEPT:]
         restored.alarms, restored.rank = [], max(item.rank for item in items)

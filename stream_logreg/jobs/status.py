@@ -11,13 +11,23 @@ from stream_logreg.checkpoint.alarms import Accepted, alarms_in_force, pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.history import History, HistoryItem, is_undone
 from stream_logreg.checkpoint.live import read_live
+from stream_logreg.jobs.state import advice_under_alarm, learner_state, overall_state, warnings_of
 
 
 def status_of(checkpoint: Checkpoint, path: Path) -> dict[str, Any]:
     """`checkpoint` is the current one, not the one that is pinned. It ends the `history`."""
-    live, alarms = read_live(path), alarms_in_force(checkpoint, path)
-    history = History(path).items(HistoryItem.of(checkpoint))
+    live, alarms = read_live(path, checkpoint.model_id), alarms_in_force(checkpoint, path)
+    history, learner = History(path).items(HistoryItem.of(checkpoint)), learner_state(checkpoint, live)
+    state, summary = overall_state(learner, alarms), checkpoint.summary()
+    unsaved = live.summary if learner.is_running else None
     details = {
+        "state": state.name,
+        "why": state.why,
+        "learner": learner.name,
+        "warnings": warnings_of(checkpoint, unsaved or summary, live, learner),
+        "advice": advice_under_alarm(path, pin_of(alarms) is not None) if alarms else [],
+        "live": unsaved,
+        "predicts": checkpoint.target(),
         "age": time.time() - (checkpoint.saved_at or 0),
         "sources": live.sources,
         "sources_at": live.written_at,
@@ -32,4 +42,4 @@ def status_of(checkpoint: Checkpoint, path: Path) -> dict[str, Any]:
         "fields": checkpoint.kinds(),
         "settings": checkpoint.settings,
     }
-    return checkpoint.summary() | msgspec.to_builtins(details, str_keys=True)
+    return summary | msgspec.to_builtins(details, str_keys=True)

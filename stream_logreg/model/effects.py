@@ -31,7 +31,7 @@ def effects_of(model: ModelState, shares: Floats | None = None) -> Effects:
     weights[numbers] += lines.slopes[readings].sum(axis=1) * (model.groups["is_rising"][own] == 0)
     sizes, scaled = abs(weights), np.flatnonzero(slots["scale"] != UNSCALED)
     scales = model.scales[slots["scale"][scaled]]
-    sizes[scaled] *= _deviations(scales) * scales["inverse"]
+    sizes[scaled] *= deviations(scales) * scales["inverse"]
     octaves, knots, integers = lines.bends[readings].T  # the first two bend alike
     sizes[numbers] = np.sqrt(sizes[numbers] ** 2 + (octaves + knots) ** 2 + integers**2)
     is_piece = np.isin(model.groups["reading"], CURVE) | (model.groups["derives"] == AS_CODE)
@@ -47,23 +47,42 @@ def numbers_in_groups(model: ModelState) -> Integers:
 
 def fit_lines(model: ModelState, weights: Floats) -> Lines:
     """By least squares, with each place on a curve counted as often as it was met."""
-    slots, count, numbers = model.slots[: model.size], len(model.groups), numbers_in_groups(model)
-    owners = np.zeros(count, np.int64)
-    owners[slots["group"][numbers, None].astype(np.int64) + 1 + np.arange(len(CURVE))] = numbers[:, None]
-    pieces = np.flatnonzero(owners[slots["group"]])
-    groups, counts = slots["group"][pieces], slots["count"][pieces]
-    scales, seen = model.scales[slots["scale"][owners[groups]]], np.bincount(groups, counts, count)
-
-    def means(values: Floats) -> Floats:
-        return np.bincount(groups, counts * values, count) / np.maximum(seen, 1)
-
-    x, y = (
-        each - means(each)[groups] * scales["centred"]
-        for each in (_scaled(scales, slots["value"][pieces]), weights[pieces])
+    pieces = _Pieces(model)
+    x, y = pieces.x, pieces.centred(weights[pieces.slots])
+    slopes = pieces.means(x * y) / pieces.spreads
+    return Lines(
+        slopes * pieces.coverage, np.sqrt(pieces.means((y - slopes[pieces.groups] * x) ** 2) * pieces.coverage)
     )
-    slopes = means(x * y) / np.maximum(means(x * x), 1e-9)
-    coverage = np.minimum(seen / np.maximum(slots["count"][owners], 1), 1)  # few values may be whole numbers
-    return Lines(slopes * coverage, np.sqrt(means((y - slopes[groups] * x) ** 2) * coverage))
+
+
+def slope_parts(model: ModelState) -> tuple[Integers, Floats]:
+    """The slots of the curves' pieces, and what one unit of each one's weight adds to its line's slope."""
+    pieces = _Pieces(model)
+    return pieces.slots, pieces.counts * pieces.x * (pieces.coverage / pieces.spreads / pieces.seen)[pieces.groups]
+
+
+class _Pieces:
+    """The slots that are places on a curve. Each one's `x` is its scaled number."""
+
+    def __init__(self, model: ModelState) -> None:
+        slots, numbers = model.slots[: model.size], numbers_in_groups(model)
+        owners = np.zeros(len(model.groups), np.int64)
+        owners[slots["group"][numbers, None].astype(np.int64) + 1 + np.arange(len(CURVE))] = numbers[:, None]
+        self.slots = np.flatnonzero(owners[slots["group"]])
+        self.groups, self.counts = slots["group"][self.slots], slots["count"][self.slots]
+        self._scales = model.scales[slots["scale"][owners[self.groups]]]
+        seen = np.bincount(self.groups, self.counts, len(owners))
+        self.seen = np.maximum(seen, 1)
+        self.coverage = np.minimum(seen / np.maximum(slots["count"][owners], 1), 1)  # few values may be whole numbers
+        self.x = self.centred(_scaled(self._scales, slots["value"][self.slots]))
+        self.spreads = np.maximum(self.means(self.x * self.x), 1e-9)
+
+    def means(self, values: Floats) -> Floats:
+        """By group."""
+        return np.bincount(self.groups, self.counts * values, len(self.seen)) / self.seen
+
+    def centred(self, values: Floats) -> Floats:
+        return values - self.means(values)[self.groups] * self._scales["centred"]
 
 
 def curve_of(model: ModelState, number: int, values: Floats) -> Floats:
@@ -94,7 +113,7 @@ def _scaled(scales: Table, values: Floats) -> Floats:
     return (np.clip(values, scales["middle"] - reach, scales["middle"] + reach) - scales["centre"]) * scales["inverse"]
 
 
-def _deviations(scales: Table) -> Floats:
+def deviations(scales: Table) -> Floats:
     """Of numbers, in their own units. A sparse one's is from zero."""
     count = np.maximum(scales["count"] + scales["old_count"], 1)
     young = np.maximum(scales["squares"] - scales["offsets"] ** 2 / np.maximum(scales["count"], 1), 0)

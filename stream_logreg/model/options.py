@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from stream_logreg.model.scaling import METHODS
-from stream_logreg.model.state import LEARNERS
+from stream_logreg.model.state import LEARNERS, RATES
 from stream_logreg.native.arrays import Table
 from stream_logreg.settings import Settings
 
-RATES = (0.05, 0.2, 0.8, 1.5)
 _NAME_BYTES_EACH, _LEAST_NAME_BYTES = 64, 16 << 20
 
 RULE = np.dtype(

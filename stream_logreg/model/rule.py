@@ -7,7 +7,16 @@ from stream_logreg.model.penalties import penalised_step
 from stream_logreg.model.scaling import NONE, is_number, scaled, take_input
 from stream_logreg.model.scoring import blended, input_of
 from stream_logreg.model.sigmoid import sigmoid, sigmoids
-from stream_logreg.model.state import GRADIENTS, INTERCEPT, LEARNED, RECORDS_PER_TICK, UNSCALED, WEIGHTS, Parameters
+from stream_logreg.model.state import (
+    FIRST_GRADIENTS,
+    GRADIENTS,
+    INTERCEPT,
+    LEARNED,
+    RECORDS_PER_TICK,
+    UNSCALED,
+    WEIGHTS,
+    Parameters,
+)
 from stream_logreg.model.study import is_due, study
 from stream_logreg.model.terms import Terms, fetch_ahead
 from stream_logreg.native.arrays import Floats, Integers, Table
@@ -28,7 +37,6 @@ from stream_logreg.native.machine import item
 from stream_logreg.records.batch import INDICATOR
 
 FORGETTING = (1e-6, 1e-5, 1e-4, 1e-2)
-FIRST_GRADIENTS = 0.25
 _SETTLED_SCALE = 1 << 12  # values, after which a scale takes in only those of studied records
 _LEAST_TO_REPEAT = 30  # records that had a feature, for a later pass to move it
 

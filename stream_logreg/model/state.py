@@ -1,6 +1,6 @@
 """Everything that the model has learned, as plain arrays. Reading it needs no compiler."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from stream_logreg.model.groups import new_groups
 from stream_logreg.native.arrays import Bytes, Floats, Integers, Table
 
 LEARNERS = 4
+RATES, FIRST_GRADIENTS = (0.05, 0.2, 0.8, 1.5), 0.25  # a step is a rate over the root of G and this
 INTERCEPT = 0  # its slot
 UNSCALED = -1
 CLIP = 5.0  # spreads from the middle
@@ -53,6 +54,7 @@ TALLY = np.dtype(
     [(name, "f8") for name in ("records", "weight", "positives", "predicted", "loss", "correct")], align=True
 )
 BLOCK_RECORDS, RECENT_BLOCKS = 500, 21  # the last block is still filling
+CURVE_POINTS, FIRST_STRIDE = 128, 16  # the lifetime sums as they were at even strides, which double as it fills
 SCORE_BINS, SCORE_REACH = 4096, 16.0  # a histogram of log-odds for each class
 
 # Counters.
@@ -75,6 +77,7 @@ class Tallies(NamedTuple):
     lifetime: Table
     recent: Table
     histogram: Floats
+    curve: Table
 
 
 # The arrays that have a row for each slot, besides the names' ends.
@@ -101,6 +104,7 @@ class ModelState:
     lifetime: Table
     recent: Table
     histogram: Floats
+    curve: Table = field(default_factory=lambda: np.zeros(CURVE_POINTS, TALLY))
 
     @classmethod
     def new(cls, adaptive: bool, init: float, l1: bool) -> "ModelState":
@@ -145,7 +149,7 @@ class ModelState:
 
     @property
     def tallies(self) -> Tallies:
-        return Tallies(self.lifetime, self.recent, self.histogram)
+        return Tallies(self.lifetime, self.recent, self.histogram, self.curve)
 
     def copy(self) -> "ModelState":
         return ModelState(**{name: np.array(array) for name, array in vars(self.trimmed()).items()})

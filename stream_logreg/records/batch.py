@@ -1,7 +1,7 @@
 """What the model learns from: records as flat arrays, whatever their source and format."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -93,11 +93,12 @@ class Batch:
     position: PositionAfter = no_position
     envelopes: Envelopes | None = None
     pass_number: int = 0
+    sample: Table | None = field(default=None, kw_only=True)  # some records' entries, where the rest lack values
     caught_up: bool = field(default=False, kw_only=True)  # nothing more has arrived for now
     save_now: bool = field(default=False, kw_only=True)  # its position must be saved before anything else
 
     @classmethod
-    def empty(cls, position: PositionAfter = no_position, **flags: bool) -> "Batch":
+    def empty(cls, position: PositionAfter = no_position, **flags: Any) -> "Batch":
         """A batch that only moves the position, or lets the learner see that time has passed."""
         records, entries, data = np.empty(0, RECORD), np.empty(0, ENTRY), np.zeros(PADDING, np.uint8)
         return cls(records, entries, data, None, "", position, None, 0, **flags)

@@ -7,7 +7,7 @@ import numpy as np
 from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import item
-from stream_logreg.native.spans import copy_words
+from stream_logreg.native.spans import copy_words, mix
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.readings import BIN, PAIR
@@ -31,6 +31,25 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
         _shift(records[row : row + len(batch)], entries[entry : entry + len(batch.entries)], entry, byte)
         row, entry, byte = row + len(batch), entry + len(batch.entries), byte + len(batch.data)
     return Batch(records, entries, data, batches[0].fields, batches[0].origin, pass_number=batches[0].pass_number)
+
+
+def sampled_entries(batch: Batch) -> Table:
+    """Those of the accepted records that `is_sampled`, end to end."""
+    is_chosen = np.empty(len(batch), bool)
+    _mark_sampled(batch.records, is_chosen)
+    return pack(batch, np.flatnonzero(is_chosen)).entries
+
+
+@inline
+def is_sampled(record: np.record) -> bool:
+    """One in eight, by a hash, so as not to keep step with a cycle."""
+    return not mix(record.place, 0) & 7
+
+
+@kernel
+def _mark_sampled(records: Table, is_chosen: Table) -> None:
+    for row in range(len(records)):
+        is_chosen[row] = not records[row].cause and is_sampled(records[row])
 
 
 @inline

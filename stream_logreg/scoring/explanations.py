@@ -1,7 +1,10 @@
 """What each feature adds to a scored record's log-odds."""
 
+from typing import Any
+
 import numpy as np
 
+from stream_logreg.model.names import names_of
 from stream_logreg.model.scoring import weight_of
 from stream_logreg.model.state import Parameters
 from stream_logreg.model.terms import Terms
@@ -36,3 +39,18 @@ def _rank(terms: Terms, state: Parameters, best: Integers, added: Floats) -> Non
                     best[row, rank + 1], added[row, rank + 1] = best[row, rank], added[row, rank]
                 best[row, rank], added[row, rank] = term.slot, part
             part = 0.0
+
+
+def explanations(scored: Scored, count: int) -> list[dict[str, Any]]:
+    """For each record: its log-odds, what the strongest features add to them, and the `rest`, with the intercept."""
+    slots, added = strongest(scored, count)
+    distinct = np.unique(slots)
+    names = dict(zip(distinct.tolist(), names_of(scored.model, distinct), strict=True))
+    return [
+        {
+            "log_odds": log_odds,
+            "features": [{"name": names[slot], "adds": part} for slot, part in zip(own, parts, strict=True) if slot],
+            "rest": log_odds - sum(parts),
+        }
+        for log_odds, own, parts in zip(scored.log_odds.tolist(), slots.tolist(), added.tolist(), strict=True)
+    ]

@@ -21,7 +21,8 @@ class Access:
         if self._token:
             scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
             if scheme.lower() != b"bearer" or not hmac.compare_digest(given.strip(), self._token):
-                raise Declined(401, "Send the server's token in the header `Authorization: Bearer TOKEN`.")
+                advice = "Send the server's token in the header `Authorization: Bearer TOKEN`."
+                raise Declined(401, advice, {"www-authenticate": "Bearer"})
             return
         # A site can point its own name at 127.0.0.1, and the browser then lets it read the answers.
         host = headers.get(b"host", b"localhost")

@@ -5,28 +5,28 @@ import json
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from importlib.resources import files
 from typing import Annotated, Any
 
-from fastapi import FastAPI, Query, Response
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from stream_logreg.page.files import asset
 from stream_logreg.serve import openapi
 from stream_logreg.serve.access import Access
-from stream_logreg.serve.charts import calibration
 from stream_logreg.serve.metrics import Metrics
 from stream_logreg.serve.models import Models
 from stream_logreg.serve.predict import Predict
-from stream_logreg.serve.replies import Declined, decline
+from stream_logreg.serve.replies import Declined, decline, reply
 
 # These hold nothing of the model, so they need no token: the page asks for it.
 _ASSETS = {
     "/": ("index.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/charts.js": ("charts.js", "text/javascript"),
     "/icon.svg": ("icon.svg", "image/svg+xml"),
+    **{f"/{name}.js": (f"{name}.js", "text/javascript") for name in ("page", "model", "charts", "text", "tick")},
 }
 _PUBLIC = {"/healthz", *_ASSETS}
 _HEADERS = {
@@ -34,13 +34,14 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_PAGE_FEATURES = 25
 
 
-def create_app(models: Models, host: str, token: str | None) -> ASGIApp:
+def create_app(models: Models, host: str, token: str | None, prefix: str = "") -> ASGIApp:
+    """A proxy may take the `prefix` off or leave it on."""
     access, predict = Access(host, token), Predict(models)
     # FastAPI's own documentation pages load their scripts from the internet.
-    api = FastAPI(title="stream-logreg", version="1", docs_url=None, redoc_url=None)
+    api = FastAPI(title="stream-logreg", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
+    api.add_exception_handler(HTTPException, _as_error)
     _add_reports(api, models, Metrics(models, predict))
     _add_weights(api, models)
     for path, (name, media_type) in _ASSETS.items():
@@ -49,6 +50,10 @@ def create_app(models: Models, host: str, token: str | None) -> ASGIApp:
     api.openapi = lambda: description  # type: ignore[method-assign]
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if prefix and scope["path"] == prefix:  # the page's links are relative
+            return await reply(send, b"", 308, [(b"location", prefix.rpartition("/")[2].encode() + b"/")])
+        if prefix and scope["path"].startswith(prefix + "/"):
+            scope["path"] = scope["path"].removeprefix(prefix)
         try:
             if scope["path"] not in _PUBLIC:
                 access.check(scope)
@@ -74,14 +79,10 @@ def _add_reports(api: FastAPI, models: Models, collector: Metrics) -> None:
 
     @api.get("/page/figures", include_in_schema=False)
     def figures() -> Response:
-        status = models.status()
-        del status["positions"], status["fields"]  # long, and not shown
-        charts = {
-            "losses": models.timeline.losses(status.pop("history")),
-            "pulses": models.timeline.pulses(),
-            "calibration": calibration(models.newest.model),
-        }
-        return _json(status | charts | {"name": models.path.name, "now": time.time()})
+        model, status = models.served.figures.quality, models.status()
+        del status["positions"], status["fields"], status["settings"]  # long, and not shown
+        more = {"model": model, "pulses": models.timeline.pulses(), "name": models.path.name, "now": time.time()}
+        return _json(status | more)
 
 
 def _add_weights(api: FastAPI, models: Models) -> None:
@@ -99,23 +100,26 @@ def _add_weights(api: FastAPI, models: Models) -> None:
 
         return await asyncio.wrap_future(worker.submit(listed))
 
-    @api.get("/page/features", include_in_schema=False)
-    async def features(match: str = "") -> Response:
-        def listed() -> Response:
-            found = models.newest.weights()
-            rows = [vars(feature) for feature in found.features(found.ranked(_PAGE_FEATURES, match))]
-            return _json({"intercept": found.intercept, "features": rows})
+    @api.get("/page/search", include_in_schema=False)
+    async def search(text: str = "") -> Response:
+        return _json(await asyncio.wrap_future(worker.submit(models.served.figures.search, text)))
 
-        return await asyncio.wrap_future(worker.submit(listed))
+    @api.get("/page/field", include_in_schema=False)
+    async def field(name: str = "") -> Response:
+        return _json(await asyncio.wrap_future(worker.submit(models.served.figures.field, name)))
 
 
 def _asset(name: str, media_type: str) -> Callable[[], Awaitable[Response]]:
-    content = (files(__package__) / "assets" / name).read_bytes()
+    content = asset(name)
 
-    async def asset() -> Response:
+    async def send() -> Response:
         return Response(content, headers=_HEADERS, media_type=media_type)
 
-    return asset
+    return send
+
+
+def _as_error(request: Request, error: Any) -> Response:
+    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
 
 def _json(value: Any) -> Response:

@@ -7,13 +7,16 @@ from typing import Any
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
+from stream_logreg.checkpoint.times import model_name
 from stream_logreg.checkpoint.watch import Watcher
 from stream_logreg.errors import Refusal
+from stream_logreg.jobs.state import ALARM
 from stream_logreg.jobs.status import status_of
 from stream_logreg.model.engine import Engine
+from stream_logreg.page.figures import ModelFigures
 from stream_logreg.scoring.scorer import Scorer
 from stream_logreg.serve.answers import Answerer
-from stream_logreg.serve.charts import Timeline
+from stream_logreg.serve.timeline import Timeline
 
 log = logging.getLogger("stream_logreg")
 
@@ -24,7 +27,7 @@ class Served:
     """A checkpoint that is ready for requests. A request keeps the one that it began with."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self.checkpoint = checkpoint
+        self.checkpoint, self.figures = checkpoint, ModelFigures(checkpoint)
         engine = Engine(checkpoint.model, checkpoint.settings)
         self.for_small, self.for_large = (Answerer(Scorer(checkpoint, engine=engine)) for _ in range(2))
         for body in (b'[{"warm up": 1}]', b"{}"):  # so that no request waits for a kernel to load
@@ -51,7 +54,10 @@ class Models:
         served = self.served.checkpoint
         serving = {"saved_at": served.saved_at, "learned": served.model.learned, "problem": self.problem}
         counts = {"reloads": self.reloads, "failed_reloads": self.failed_reloads}
-        return status_of(self.newest, self.path) | {"serving": serving | counts}
+        status = status_of(self.newest, self.path) | {"serving": serving | counts | {"model": model_name(served)}}
+        return (
+            status | {"state": ALARM, "why": f"Keeping the last good model. {self.problem}"} if self.problem else status
+        )
 
     def follow(self, stop: threading.Event) -> None:
         while not stop.wait(_POLL_SECONDS):

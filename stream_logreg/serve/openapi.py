@@ -9,10 +9,12 @@ from stream_logreg.serve.predict import MAX_BODY_BYTES
 _RECORD = {"type": "object", "description": "Fields as they were learned. The label and unknown fields are ignored."}
 _PREDICTION = {
     "type": "object",
-    "required": ["probability", "prediction"],
+    "required": ["probability", "prediction", "model"],
     "properties": {
         "probability": {"type": ["number", "null"], "minimum": 0, "maximum": 1},
         "prediction": {"enum": [0, 1, None]},
+        "model": {"type": "string", "description": "When the checkpoint that gave this was saved."},
+        "explanation": {"type": "object", "description": "`log_odds`, the strongest `features`, and the `rest`."},
         "error": {"type": "string", "description": "Why a record in a list has no probability."},
         "warning": {"type": "string"},
     },
@@ -21,6 +23,7 @@ _ERROR = {"type": "object", "required": ["error"], "properties": {"error": {"typ
 _ERRORS = {
     "400": "The list or an option is malformed.",
     "401": "The token is missing or wrong.",
+    "408": "The request stalled.",
     "413": f"The body is over {MAX_BODY_BYTES >> 20} MiB, or has over {MAX_RECORDS:,} records.",
     "422": "The one record could not be read.",
 }
@@ -28,6 +31,7 @@ _ERRORS = {
 
 def complete(description: dict[str, Any], needs_token: bool) -> dict[str, Any]:
     description["paths"]["/predict"] = {"post": _predict()}
+    description["servers"] = [{"url": "."}]  # wherever a proxy has put it
     if needs_token:
         description.setdefault("components", {})["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         description["security"] = [{"token": []}]
@@ -46,6 +50,7 @@ def _predict() -> dict[str, Any]:
         "parameters": [
             {"name": "threshold", "in": "query", "schema": threshold, "description": "The least that predicts 1."},
             {"name": "format", "in": "query", "schema": lines, "description": "For a body with a record on each line."},
+            {"name": "explain", "in": "query", "schema": {"type": "boolean", "default": False}},
         ],
         "requestBody": {
             "required": True,

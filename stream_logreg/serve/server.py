@@ -2,6 +2,7 @@
 
 import ipaddress
 import logging
+import re
 import socket
 import threading
 from contextlib import suppress
@@ -14,6 +15,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.serve.access import TOKEN_VARIABLE
 from stream_logreg.serve.app import create_app
 from stream_logreg.serve.models import Models
+from stream_logreg.serve.timeouts import TimedProtocol
 
 log = logging.getLogger("stream_logreg")
 
@@ -29,17 +31,20 @@ UVICORN_OPTIONS: dict[str, Any] = {
 }
 
 
-def serve(path: Path, host: str, port: int, token: str | None) -> None:
+def serve(path: Path, host: str, port: int, token: str | None, prefix: str = "") -> None:
     if token and not (token.isascii() and token.isprintable()):
         raise Refusal(f"{TOKEN_VARIABLE} must be printable ASCII, since it is sent in a header.")
+    if not re.fullmatch(r"[\w.~/-]*", prefix, re.ASCII):
+        raise Refusal("--prefix takes a path of letters, digits and . _ ~ - such as /models/churn.")
+    prefix = f"/{prefix.strip('/')}".rstrip("/")
     with _bind(host, port, token) as listener:
         models, stop = Models(path), threading.Event()
-        config = uvicorn.Config(create_app(models, host, token), **UVICORN_OPTIONS)
+        config = uvicorn.Config(create_app(models, host, token, prefix), http=TimedProtocol, **UVICORN_OPTIONS)
         follower = threading.Thread(target=models.follow, args=(stop,), name="checkpoints", daemon=True)
         follower.start()
         listener.listen(config.backlog)
         address, port = listener.getsockname()[:2]
-        log.info("Serving %s at http://%s:%d/", path, f"[{address}]" if ":" in address else address, port)
+        log.info("Serving %s at http://%s:%d%s/", path, f"[{address}]" if ":" in address else address, port, prefix)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
         stop.set()

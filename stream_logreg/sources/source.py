@@ -21,13 +21,15 @@ class Health(msgspec.Struct, frozen=True):
     answered_at: float | None = None  # seconds since 1970
     note: str | None = None  # why it is waiting
     tombstones: int = 0
+    is_away: bool = False  # it has not answered for a while, so the lag is out of date
 
 
 def pooled_health(parts: list[Health]) -> Health:
     lags = [part.lag for part in parts if part.lag is not None]
     answered_at = min((part.answered_at for part in parts if part.answered_at), default=None)
     note = next(filter(None, (part.note for part in parts)), None)
-    return Health(sum(lags) if lags else None, answered_at, note, sum(part.tombstones for part in parts))
+    is_away, tombstones = any(part.is_away for part in parts), sum(part.tombstones for part in parts)
+    return Health(sum(lags) if lags else None, answered_at, note, tombstones, is_away)
 
 
 class Offsets(NamedTuple):

@@ -44,10 +44,10 @@ class InlinePool:
         return wait
 
 
-def learn_inline(*sources, workers=3, checkpoint=None, every="30s", **options):
+def learn_inline(*sources, workers=3, checkpoint=None, every="30s", until_end=False, **options):
     writer = checkpoint and CheckpointWriter(checkpoint)
     (contents, remembered, _), pool = resume(writer, options), InlinePool(workers)
-    plan = Plan([str(source) for source in sources], contents, RunOptions(checkpoint), remembered)
+    plan = Plan([str(source) for source in sources], contents, RunOptions(checkpoint, until_end=until_end), remembered)
     monitors = standard_monitors(contents, plan, checkpoint)
     Driver(contents, writer, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: pool)
     assert pool.rounds

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from river import datasets, linear_model, optim
 
 from stream_logreg.errors import Refusal
+from stream_logreg.model.metrics import learning_curve
 from tests.memory import InMemory
 from tests.reference import DefaultRule, sigmoid
 from tests.support import POINTS, clicks, learn, learned, weights, write
@@ -95,3 +96,15 @@ def test_divergence_stops_and_keeps_the_last_good_checkpoint(tmp_path, wild):
         learn(write(tmp_path / "bad.jsonl", bad), checkpoint=tmp_path / "m")
     assert learned(tmp_path / "m") == 500
     assert np.isfinite(list(weights(tmp_path / "m").values())).all()
+
+
+@pytest.mark.parametrize("count", [100, 2048, 2049, 50_000])
+def test_the_learning_curve_is_bounded_and_adds_up_to_the_lifetime_loss(tmp_path, count):
+    checkpoint = learn(write(tmp_path / "data.jsonl", clicks(count)))
+    curve = learning_curve(checkpoint.model)
+    assert 3 <= len(curve) <= 128 and curve[-1]["until"] == count == sum(point["records"] for point in curve)
+    loss = sum(point["records"] * point["log_loss"] for point in curve) / count
+    assert loss == pytest.approx(checkpoint.summary()["log_loss"])
+    middle = curve[len(curve) // 2]["until"]
+    first = learn(write(tmp_path / "first.jsonl", clicks(count)[:middle])).summary()["log_loss"]
+    assert first * middle == pytest.approx(sum(p["records"] * p["log_loss"] for p in curve if p["until"] <= middle))

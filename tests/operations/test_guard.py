@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from scripts.benchmarks.quality import SETS
+from scripts.benchmarks.quality import RAW_SETS, SETS
 from stream_logreg.checkpoint.history import HistoryItem
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.description import Description
@@ -15,7 +15,7 @@ from stream_logreg.jobs import learn as learn_job
 from stream_logreg.jobs.recover import accept
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.choice import open_source
-from tests.operations.feeds import Live, chunks_of, feed, learn_live, learned_when_pinned, status, subjects
+from tests.operations.feeds import Live, chunks_of, feed, learn_live, learned_when_pinned, orders, status, subjects
 from tests.support import SHARED, learn, needs_shared
 
 FAULTS = {
@@ -29,6 +29,7 @@ PUBLIC = {name: options for name, (options, *_) in SETS.items()} | {
     "spambase.data": {"no_header": True, "label": "58", "shuffle": True},
     "a9a.t": {},
     "points100.csv": {},
+    **{f"raw/{name}.csv.gz": options for name, (options, *_) in RAW_SETS.items() if name != "rain_australia"},
 }
 
 
@@ -128,9 +129,7 @@ def test_bursty_labels_raise_no_alarm(path, mean_run):
 
 
 def test_drift_is_learned_and_noted(path):
-    drifted = feed(30_000, seed=1)
-    flipped = feed(30_000, seed=1, label=~np.array(drifted["label"]))
-    found = learn_live(path, feed(30_000), flipped)
+    found = learn_live(path, orders(30_000), orders(30_000, seed=1, intercept=-0.7))
     assert not found["alarms"]
     assert "share of positives" in found["drift"][0]["message"]
     assert found["recent"]["log_loss"] < found["recent"]["base_log_loss"]

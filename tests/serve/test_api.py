@@ -1,12 +1,13 @@
 import csv
 import json
+import math
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
-from stream_logreg.checkpoint.live import write_live
+from stream_logreg.checkpoint.file import read_checkpoint
+from stream_logreg.checkpoint.live import LiveReport, write_live
 from stream_logreg.sources.source import Health
-from tests.serve.running import serving
+from tests.serve.running import scrape, serving
 from tests.support import as_jsonl, clicks, learn, run, run_json, write
 
 RECORD = {"price": 3.5, "age": 40, "site": "s1", "device": "web"}
@@ -29,7 +30,11 @@ def client(checkpoint):
 def test_single_small_and_large_requests_give_the_commands_numbers(client, checkpoint, tmp_path):
     records = clicks(4000, seed=1, sites=60)
     rows = csv.DictReader(run("predict", checkpoint, write(tmp_path / "new.jsonl", records)).stdout.splitlines())
-    expected = [{"probability": float(row["probability"]), "prediction": int(row["prediction"])} for row in rows]
+    model = {"model": client.get("/status").json()["serving"]["model"]}
+    expected = [
+        {"probability": float(row["probability"]), "prediction": int(row["prediction"])} | model for row in rows
+    ]
+    assert model["model"] in run("weights", checkpoint, "--at", model["model"]).stderr
     assert client.post("/predict", json=records).json() == expected
     assert client.post("/predict", content=" " + json.dumps(records[:9], indent=2)).json() == expected[:9]
     assert client.post("/predict?format=jsonl", content=as_jsonl(records[:9])).json() == expected[:9]
@@ -88,17 +93,30 @@ def test_weights_and_status_are_the_commands(client, checkpoint):
     assert status["learned"] == status["serving"]["learned"] == 5000
 
 
-def test_metrics(client, checkpoint):
-    def scrape():
-        families = text_string_to_metric_families(client.get("/metrics").text)
-        return {
-            (s.name.removeprefix("stream_logreg_"), *s.labels.values()): s.value for f in families for s in f.samples
-        }
+def test_an_answer_can_explain_itself(client):
+    plain, told = (client.post(url, json=RECORD).json() for url in ("/predict", "/predict?explain=true"))
+    assert client.post("/predict?explain", json=[RECORD, 1]).json()[0] == told
+    explanation = told.pop("explanation")
+    assert told == plain and 1 / (1 + math.exp(-explanation["log_odds"])) == pytest.approx(plain["probability"])
+    parts = {feature["name"]: feature["adds"] for feature in explanation["features"]}
+    assert parts.keys() == {"price", "age", "site=s1", "device=web", "site=s1 & device=web"}
+    assert explanation["rest"] == pytest.approx(client.get("/weights").json()["scaled_intercept"])
 
-    write_live(checkpoint, {'odd"\nname': Health(7), "new": Health()}, 5000)
-    before = scrape()
+
+@pytest.mark.parametrize(("method", "path", "allowed"), [("GET", "/predict", "POST"), ("POST", "/status", "GET")])
+def test_a_wrong_method_is_told_the_right_one(client, method, path, allowed):
+    response = client.request(method, path)
+    assert (response.status_code, response.headers["allow"].split(",")[0]) == (405, allowed) and response.json()[
+        "error"
+    ]
+
+
+def test_metrics(client, checkpoint):
+    sources, saved = {'odd"\nname': Health(7), "new": Health()}, read_checkpoint(checkpoint)
+    before = scrape(client)
+    write_live(checkpoint, LiveReport(saved.model_id, sources=sources, summary=saved.summary()))
     client.post("/predict", json=[RECORD, RECORD, 1])
-    after = scrape()
+    after = scrape(client)
     assert (after["records_total",], after["rejects_total",], after["alarms",]) == (5000, 1, 0)
     assert after["lag_records", 'odd"\nname'] == 7 and after["checkpoint_age_seconds",] > 0
     assert after["log_loss", "recent"] < after["base_log_loss", "recent"]

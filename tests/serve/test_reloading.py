@@ -6,6 +6,7 @@ import orjson
 import pytest
 
 from stream_logreg.checkpoint.file import read_checkpoint
+from stream_logreg.serve.answers import Question
 from stream_logreg.serve.models import Served
 from tests.serve.running import replace, serving
 from tests.support import clicks, learn, run, wait_for, write
@@ -74,7 +75,9 @@ def test_a_bad_or_missing_file_leaves_the_old_model_until_a_good_one_comes(versi
 def test_a_model_of_sparse_features_is_asked_in_its_own_format(tmp_path):
     data, path = write(tmp_path / "data.vw", "1 |user a b:2\n-1 |user c\n" * 100), tmp_path / "model.ckpt"
     learn(data, checkpoint=path)
-    answers = orjson.loads(Served(read_checkpoint(path)).for_small.answer(data.read_bytes(), 0.5, "vw").body)
+    answers = orjson.loads(
+        Served(read_checkpoint(path)).for_small.answer(data.read_bytes(), Question(line_format="vw")).body
+    )
     rows = run("predict", path, data).stdout.splitlines()[1:]
     assert [answer["probability"] for answer in answers] == [float(row.split(",")[0]) for row in rows]
     assert [answer["prediction"] for answer in answers] == [1, 0] * 100

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import xxhash
 
-from stream_logreg.errors import Refusal
+from stream_logreg.errors import PassingRefusal, Refusal
 from stream_logreg.records.positions import Moves, position_of
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.files.content import Content
@@ -70,7 +70,7 @@ class FollowedLog:
 
 
 def gone_unread(place: FilePosition) -> Refusal:
-    return Refusal(
+    return PassingRefusal(
         f"What was {place.name} is gone, and no rotated copy of it is left. Anything that was written to it after line "
         f"{place.line:,} is lost, and so is any later copy that was deleted.\n"
         "All that is still on disk has been learned. The same command goes on; keep more rotated copies."

@@ -19,6 +19,10 @@ class Contact:
         self.problem: str | None = None
         self._failing_since = self._warned_at = 0.0
 
+    @property
+    def is_away(self) -> bool:
+        return self.problem is not None and time.monotonic() >= self._failing_since + _FIRST_WARNING_SECONDS
+
     def heard(self, ends: dict[int, int]) -> None:
         self.ends = self.ends | ends
         self.answered_at = time.time()

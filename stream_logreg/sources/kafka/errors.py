@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from kafka import errors
 
-from stream_logreg.errors import Refusal
+from stream_logreg.errors import PassingRefusal, Refusal
 
 Result = TypeVar("Result")
 
@@ -65,7 +65,7 @@ class Patience:
         if isinstance(failure, Recovering):
             self._seconds = self._recovery_seconds
         if time.monotonic() > self._began + self._seconds:
-            raise Refusal(f"Kafka: {failure}.") from None
+            raise PassingRefusal(f"Kafka: {failure}.") from None
         time.sleep(RETRY_SECONDS)
 
 

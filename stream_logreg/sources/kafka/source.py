@@ -94,7 +94,8 @@ class TopicSource(Source):
     def health(self, positions: Moves) -> Health:
         contact, position = self._contact, self._position_in(positions)
         lag, tombstones = (position.lag(contact.ends), position.tombstones) if position else (None, 0)
-        return Health(lag, contact.answered_at, contact.problem or self._scope.format.problem, tombstones)
+        problem = contact.problem or self._scope.format.problem
+        return Health(lag, contact.answered_at, problem, tombstones, contact.is_away)
 
     def offsets(self, positions: Moves) -> Offsets:
         position = self._position_in(positions)

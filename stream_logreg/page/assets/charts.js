@@ -1,10 +1,9 @@
 // Small SVG line charts. A series is {kind, points, dots}: a CSS class, [x, y] pairs, and whether to mark each.
 
+import { compact, percent, precise } from "./text.js";
+
 const MARGIN = { left: 46, right: 16, top: 8, bottom: 22 };
 const DAY = 86400;
-
-export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
-export const percent = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 3 }).format;
 
 export function drawOverTime(svg, series, { fromZero = false, empty }) {
   series = series.map((each) => ({ ...each, points: each.points.filter(([, y]) => y !== null) }));
@@ -26,6 +25,17 @@ export function drawCalibration(svg, groups) {
   const axis = { ticks: roundTicks(0, Math.max(...points.flat())).filter((tick) => tick < 1.001), label: percent };
   const top = axis.ticks.at(-1);
   draw(svg, [{ kind: "reference", points: [[0, 0], [top, top]] }, { kind: "main", points, dots: true }], axis, axis);
+}
+
+// Against a number: the records learned, or a field's value.
+export function drawAgainst(svg, series, { empty = "" } = {}) {
+  const points = series.flatMap((each) => each.points);
+  if (!points.length) return drawMessage(svg, empty);
+  const [across, up] = [0, 1].map((axis) => {
+    const values = points.map((point) => point[axis]), ticks = roundTicks(Math.min(...values), Math.max(...values));
+    return { ticks, label: new Set(ticks.map(compact)).size === ticks.length ? compact : precise };
+  });
+  draw(svg, series, across, up);
 }
 
 function draw(svg, series, across, up) {
@@ -59,7 +69,7 @@ function scale(ticks, from, to) {
 
 // About five round numbers that cover a range.
 function roundTicks(low, high) {
-  const least = Math.max(high - low, high / 20, 1e-9) / 5, power = 10 ** Math.floor(Math.log10(least));
+  const least = (high - low || Math.abs(high) / 20 || 1) / 5, power = 10 ** Math.floor(Math.log10(least));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least);
   const first = Math.floor(low / step), last = Math.max(Math.ceil(high / step), first + 1);
   return Array.from({ length: last - first + 1 }, (_, n) => (first + n) * step);
