@@ -75,7 +75,7 @@ class Settings:
     l1: float = _fixed(default=0.0)
     l2: float = _fixed(default=0.0)
     bins: bool = _fixed(default=False)
-    cross: list[str] = _fixed(default_factory=list)
+    cross: list[str] = field(default_factory=list)  # may be added to
     positive_weight: float = _fixed(default=1.0)
     negative_rate: float = _fixed(default=1.0)
 
@@ -134,6 +134,7 @@ class Settings:
             wanted = {name.casefold() for each in naming for name in given.get(each, ())}
             still_ignored = [name for name in self.ignore if name.casefold() not in wanted]
             given["ignore"] = list(dict.fromkeys(still_ignored + given.get("ignore", [])))
+            given["cross"] = self._with_crosses(given.get("cross", []))
         for name in (each.name for each in fields(self) if resumed and each.metadata.get("fixed")):
             kept = getattr(self, {"scale": "scaling", "plain": "is_plain"}.get(name, name))
             if given.get(name, kept) != kept:
@@ -142,6 +143,17 @@ class Settings:
                     "Leave the option out, or start a new checkpoint."
                 )
         return replace(self, **given)
+
+    def _with_crosses(self, given: list[str]) -> list[str]:
+        """Those that the model has stay, since their weights are part of every prediction."""
+
+        def sides(cross: str) -> frozenset[str]:
+            return frozenset(side.strip().casefold() for side in cross.split(","))
+
+        new = [cross for cross in dict.fromkeys(given) if sides(cross) not in map(sides, self.cross)]
+        if new and (self.init or self.full_batch):
+            raise Refusal("A model with --init or --full-batch can't gain a --cross. Start a new checkpoint.")
+        return self.cross + new
 
     def _as_stored(self, name: str, value: Any) -> Any:
         if not isinstance(getattr(self, name), list):
@@ -196,6 +208,7 @@ class RunOptions:
     labels: str | None = None  # the source of late labels
     schema_registry: str | None = field(default=None, repr=False)  # its URL may hold a password
     schema: str | None = None
+    is_prompt: bool = False  # each record is to be taken up within milliseconds, at some cost when idle
     began: int = field(default_factory=time_ns, compare=False)
 
 

@@ -14,8 +14,8 @@ import psutil
 from scripts.benchmarks.harness import Row, fresh_checkpoint, warm
 from scripts.benchmarks.shapes import data_file
 from stream_logreg.cluster.job import learn_on_cluster
+from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.jobs.learn import learn
-from stream_logreg.jobs.score import evaluate
 from stream_logreg.settings import RunOptions
 
 WORKERS, PROJECTED = (2, 4, 8), (8, 64)

@@ -13,8 +13,8 @@ import pyarrow as pa
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING
+from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.jobs.learn import learn
-from stream_logreg.jobs.score import evaluate
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.settings import RunOptions

@@ -2,18 +2,16 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from stream_logreg.api.arguments import names_in, with_wait_in_seconds
 from stream_logreg.api.model import Model
 from stream_logreg.api.online import FilePath
-from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import OnProgress
 from stream_logreg.jobs.learn import learn as learn_job
 from stream_logreg.settings import RunOptions
-from stream_logreg.sources.memory.frames import is_frame
 from stream_logreg.sources.memory.source import MemorySource
 
 
@@ -49,13 +47,16 @@ def learn(
     >>> seen[-1]["learned"], seen[-1]["fraction"]
     (80, 1.0)
     """
-    if isinstance(options.get("wait"), str):
-        options["wait"] = parse_duration(options["wait"], "--wait")
+    if checkpoint is not None and not isinstance(checkpoint, str | os.PathLike):
+        raise Refusal(
+            "The second argument is a checkpoint's path, not the labels. Put those in the records and name them, as in "
+            "learn(frame.assign(y=y), label='y'), or use stream_logreg.sklearn.LogisticRegression().fit(X, y)."
+        )
     path, config = (None if name is None else Path(name) for name in (checkpoint, kafka_config))
     late, file = (None if name is None else os.fspath(name) for name in (labels, schema))
     run = RunOptions(path, follow, start, until_end, group, config, late, schema_registry, file)
-    rest = options, run, checkpoint_every, progress, stop or threading.Event()
-    names = _names_in(source)
+    rest = with_wait_in_seconds(options), run, checkpoint_every, progress, stop or threading.Event()
+    names = names_in(source)
     if names is None:
         if workers or ray or run != RunOptions(path):
             raise Refusal("The options for topics, following, late labels and workers need a file or a topic.")
@@ -65,15 +66,3 @@ def learn(
 
         return Model(learn_on_cluster(names, *rest, workers, ray))
     return Model(learn_job(names, *rest))
-
-
-def _names_in(source: Any) -> list[str] | None:
-    """None for records that are in memory."""
-    items = source if isinstance(source, list | tuple) else [source]
-    if items and all(isinstance(item, str | os.PathLike) for item in items):
-        return [os.fspath(item) for item in items]
-    if hasattr(source, "dtype"):
-        raise Refusal("An array has no field names. Put it in a frame, or use stream_logreg.sklearn.")
-    if not is_frame(source) and (isinstance(source, Mapping | bytes) or not isinstance(source, Iterable)):
-        raise Refusal(f"Pass a path, a topic's URL, a list of dicts or a frame, not a {type(source).__name__}.")
-    return None

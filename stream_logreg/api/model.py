@@ -2,13 +2,16 @@
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from stream_logreg.api.arguments import names_in
+from stream_logreg.api.display import frame_of, notebook_html
+from stream_logreg.api.evaluating import evaluate_records
 from stream_logreg.api.matrix_rows import is_sparse
 from stream_logreg.api.online import FilePath, save, unpickled
 from stream_logreg.api.predictor import Predictor
@@ -16,10 +19,14 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.watch import read_to_score
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import listed
+from stream_logreg.jobs.fields import FieldSummary, summarise_fields
 from stream_logreg.model.sigmoid import probabilities
+from stream_logreg.model.weights import Feature
+from stream_logreg.page.report import report
 from stream_logreg.pipeline.one_record import PROBABILITY
 from stream_logreg.scoring.scorer import Scorer
-from stream_logreg.sources.memory.frames import is_frame
+from stream_logreg.sources.memory.dicts import dict_chunks
+from stream_logreg.sources.memory.frames import frame_chunks, is_frame
 
 
 def load(path: FilePath) -> "Model":
@@ -80,8 +87,7 @@ class Model:
 
     def predict(self, data: Any, columns: Sequence[str] | None = None, threshold: float = 0.5) -> Any:
         """True where the probability is at least `threshold`."""
-        if not 0 <= threshold <= 1:
-            raise Refusal("The threshold must be from 0 to 1.")
+        _check_threshold(threshold)
         return self.predict_proba(data, columns) >= threshold
 
     def predict_proba(self, data: Any, columns: Sequence[str] | None = None) -> Any:
@@ -109,6 +115,57 @@ class Model:
             raise Refusal(f"Pass a dict, dicts, a frame, an array or a sparse matrix, not a {type(data).__name__}.")
         return self._predictor.of_dicts(data)
 
+    def explain(self, data: Any, top: int = 10) -> Any:
+        """Why a dict, or each of some dicts or a frame's rows, gets its probability.
+
+        Each answer has `probability`, `log_odds`, the `top` `features` with what each `adds`, and the `rest`.
+        """
+        if isinstance(data, Mapping):
+            return self._predictor.explained(dict_chunks([data]), top)[0]
+        if names_in(data) is not None:
+            raise Refusal("Pass a dict, dicts or a frame. For a file, run `stream-logreg predict --explain`.")
+        return self._predictor.explained(frame_chunks(data) if is_frame(data) else dict_chunks(data), top)
+
+    def evaluate(
+        self,
+        source: Any,
+        *,
+        threshold: float = 0.5,
+        by: str | None = None,
+        against: "Model | FilePath | None" = None,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """What `evaluate --json` prints, for a path, a topic's URL, dicts or a frame. The options are the command's."""
+        _check_threshold(threshold)
+        other = against._checkpoint if isinstance(against, Model) else Path(against) if against else None
+        return evaluate_records(self._checkpoint, source, threshold, by, other, options)
+
+    def describe_fields(self) -> list[dict[str, Any]]:
+        """What `fields --json` lists: each one's readings, importance, presence and doubts."""
+        return list(map(asdict, summarise_fields(self._checkpoint)))
+
+    def fields_frame(self) -> Any:
+        """The same as a pandas frame, by name."""
+        return frame_of(summarise_fields(self._checkpoint), FieldSummary)
+
+    def weights_frame(self) -> Any:
+        """A pandas frame by name, with each weight's standard error and odds ratio."""
+        weights = self._checkpoint.weights()
+        return frame_of(weights.features(weights.ranked()), Feature)
+
+    def export(self, to: str, table: str = "records") -> str:
+        """The text of a "python" module, an "sql" query of `table`, or "json"."""
+        from stream_logreg.export.targets import export
+
+        return export(self._checkpoint, to, table)
+
+    def report(self) -> str:
+        """One HTML page, as `stream-logreg report` prints."""
+        return report(self._checkpoint)
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self._checkpoint)
+
     def save(self, path: FilePath) -> None:
         """Write a checkpoint that the command can open. Another model's history there is set aside."""
         save(self._checkpoint, path)
@@ -130,3 +187,8 @@ class Model:
                 "Name each one once in `columns`."
             )
         return tuple(names)
+
+
+def _check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise Refusal("The threshold must be from 0 to 1.")

@@ -19,7 +19,8 @@ from stream_logreg.pipeline.one_record import LOG_ODDS, PROBABILITY
 from stream_logreg.records.batch import Batch
 from stream_logreg.scoring.columns import ColumnScorer
 from stream_logreg.scoring.coverage import Coverage
-from stream_logreg.scoring.scorer import Scorer
+from stream_logreg.scoring.explanations import explanations
+from stream_logreg.scoring.scorer import Scored, Scorer
 from stream_logreg.sources.memory.dicts import dict_chunks, encode
 from stream_logreg.sources.memory.frames import column_names, frame_chunks, number_columns
 
@@ -81,14 +82,21 @@ class Predictor:
                 return self._of_chunks(frame_chunks(pa.table(list(matrix.T), list(map(str, names)))))
             return self.of_dicts(_as_dicts(matrix, list(map(str, names)), self._description.is_sparse))
 
+    def explained(self, chunks: Iterable[Chunk], top: int) -> list[dict[str, Any]]:
+        with self._lock:
+            found = [each for scored in self._scored(chunks) for each in explanations(scored, max(top, 0))]
+        chances = probabilities(np.array([each["log_odds"] for each in found])).tolist()
+        return [{"probability": chance} | each for chance, each in zip(chances, found, strict=True)]
+
     def _of_chunks(self, chunks: Iterable[Chunk]) -> Floats:
         with self._lock:
-            checks, parts = [] if self._learning else [Coverage(self._scorer)], [np.zeros(0)]
-            for scored in self._scorer.of_chunks(chunks, *checks):
-                raise_rejects(scored.batch)
-                parts.append(scored.log_odds)
-            self._scorer.decoder.end()
-        return np.concatenate(parts)
+            return np.concatenate([np.zeros(0), *(scored.log_odds for scored in self._scored(chunks))])
+
+    def _scored(self, chunks: Iterable[Chunk]) -> Iterator[Scored]:
+        for scored in self._scorer.of_chunks(chunks, *([] if self._learning else [Coverage(self._scorer)])):
+            raise_rejects(scored.batch)
+            yield scored
+        self._scorer.decoder.end()
 
     def _find_columns(self, names: tuple[str, ...] | range, _: int) -> "_Columns | None":
         """For the short cut, if the model's fields are all among these columns, and each is just a number."""

@@ -41,6 +41,9 @@ class Watcher:
         self._seen = self._signature()
         self.checkpoint = read(path)
 
+    def has_changed(self) -> bool:
+        return self._signature() != self._seen
+
     def refresh(self) -> bool:
         """True if there is a new checkpoint. A bad or missing file leaves the old one in use."""
         signature = self._signature()

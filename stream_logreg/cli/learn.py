@@ -1,8 +1,5 @@
 import logging
-import signal
-import threading
 from pathlib import Path
-from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -11,6 +8,7 @@ from stream_logreg.cli import figures
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.progress import ProgressDisplay
+from stream_logreg.cli.signals import stop_on_signals
 from stream_logreg.cli.terminal import print_json
 
 if TYPE_CHECKING:
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
 EXAMPLE = "learn customers.csv --label Churn --ignore customerID -c churn.ckpt"
 
 _MOST_DOUBTS = 10
-_ONE_REQUEST_SECONDS = 1.0  # `timeout` and other wrappers signal the process, and then its group
 
 log = logging.getLogger("stream_logreg")
 
@@ -83,7 +80,7 @@ def command(
 ) -> None:
     """Learn records into a checkpoint. The same command resumes; options left out come from the checkpoint."""
     options, run = o.settings_among(locals()), o.run_options_among(locals(), checkpoint)
-    stop = _stop_on_signals()
+    stop = stop_on_signals()
     start_compiler()
     with ProgressDisplay() as display:
         if workers or ray:
@@ -99,22 +96,6 @@ def command(
     _report(summary, summary["learned"] - (display.learned_before or 0), checkpoint, stop.is_set())
     if as_json:
         print_json(summary)
-
-
-def _stop_on_signals() -> threading.Event:
-    """The first signal saves and stops. A later one kills, which is safe too."""
-    stop, times = threading.Event(), []
-
-    def request_stop(number: int, frame: Any) -> None:
-        times.append(monotonic())
-        stop.set()
-        if times[-1] - times[0] > _ONE_REQUEST_SECONDS:
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
-
-    signal.signal(signal.SIGINT, request_stop)
-    signal.signal(signal.SIGTERM, request_stop)
-    return stop
 
 
 def _report_doubts(checkpoint: "Checkpoint") -> None:

@@ -13,10 +13,12 @@ from stream_logreg.cli import (
     accept,
     demo,
     evaluate,
+    export,
     fields,
     learn,
     predict,
     publish,
+    report,
     rollback,
     seek,
     serve,
@@ -38,7 +40,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (learn, weights, fields, status, predict, evaluate, serve, accept, rollback, seek, publish, demo):
+for module in (
+    learn,
+    weights,
+    fields,
+    status,
+    predict,
+    evaluate,
+    export,
+    report,
+    serve,
+    accept,
+    rollback,
+    seek,
+    publish,
+    demo,
+):
     app.command(module.__name__.rpartition(".")[2], epilog=f"Example: stream-logreg {module.EXAMPLE}")(module.command)
 
 

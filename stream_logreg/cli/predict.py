@@ -6,6 +6,8 @@ from typer import Option
 
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
+from stream_logreg.cli.signals import stop_on_signals
+from stream_logreg.errors import Refusal
 
 EXAMPLE = "predict churn.ckpt customers.csv --id customerID > scores.csv"
 
@@ -14,6 +16,8 @@ def command(
     file: o.CheckpointFile,
     source: o.SourceName,
     id_field: Annotated[str | None, Option("--id", metavar="FIELD", help="Copy this field into each row.")] = None,
+    to: Annotated[str | None, Option(metavar="TOPIC", help="Write each event's score to this topic, once.")] = None,
+    group: Annotated[str | None, Option(metavar="NAME", help="With --to, the group that keeps the offsets.")] = None,
     threshold: o.Threshold = 0.5,
     explain: Annotated[bool, Option("--explain", help="Add the log-odds and the features that add most.")] = False,
     where: o.Where = None,
@@ -28,9 +32,17 @@ def command(
     schema_registry: o.SchemaRegistry = None,
     schema: o.SchemaFile = None,
 ) -> None:
-    """Print CSV with one row for each record. A record that can't be read gets empty cells."""
+    """Print a CSV row for each record, empty if it can't be read. Or score a topic --to another."""
     options, run = o.settings_among(locals()), o.run_options_among(locals(), file)
     start_compiler()
+    if to:
+        from stream_logreg.jobs.score_topic import score_topic
+
+        written, errors = score_topic(file, source, to, options, run, id_field, threshold, explain, stop_on_signals())
+        logging.getLogger("stream_logreg").info(f"Wrote {written:,} messages, of which {errors:,} are errors.")
+        return
+    if group:
+        raise Refusal("--group keeps the offsets of a scores topic, and needs --to.")
     from stream_logreg.features.reader import Purpose
     from stream_logreg.jobs.score import Scoring
     from stream_logreg.pipeline.monitors.rejects import RejectReport

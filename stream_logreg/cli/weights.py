@@ -76,9 +76,13 @@ def _print_json(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers",
 
 
 def _print_csv(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers", curve: list["Point"]) -> None:
-    print(f"feature,weight,odds_ratio,count,influence\n(intercept),{weights.intercept},,{checkpoint.model.learned},")
-    features = weights.features(slots)
-    sys.stdout.writelines(f"{csv_cell(f.name)},{f.weight},{f.odds_ratio},{f.count},{f.influence}\n" for f in features)
+    header = "feature,weight,odds_ratio,count,influence,standard_error,step,step_odds_ratio"
+    print(f"{header}\n(intercept),{weights.intercept},,{checkpoint.model.learned},,,,")
+    sys.stdout.writelines(
+        f"{csv_cell(f.name)},{f.weight},{f.odds_ratio},{f.count},{f.influence},"
+        f"{f.standard_error},{f.step},{f.step_odds_ratio}\n"
+        for f in weights.features(slots)
+    )
 
 
 def _print_table(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers", curve: list["Point"]) -> None:
@@ -86,9 +90,13 @@ def _print_table(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers"
     most = max((feature.influence for feature in features), default=0) or 1
     rows = []
     for f in features:
-        bar = _bar(f.weight, f.influence / most)
-        rows.append([f.name, f"{f.weight:+.4g}", f"{f.odds_ratio:.4g}", f"{f.count:,}", bar])
-    print(*table_lines(["feature", "weight", "odds ratio", "count", "influence"], rows, left=(0, 4)), sep="\n")
+        weight, per = f"{f.weight:+.4g}{' ' if f.is_sure else '?'}", f"per {f.step:,.12g}" * (f.step != 1)
+        figures = weight, f"{f.standard_error:.2g}", f"{f.step_odds_ratio:.4g}", per, f"{f.count:,}"
+        rows.append([f.name, *figures, _bar(f.weight, f.influence / most)])
+    header = "feature", "weight ", "error", "odds ratio", "", "count", "influence"
+    print(*table_lines(header, rows, left=(0, 4, 6)), sep="\n")
+    if not all(feature.is_sure for feature in features):
+        print("? may be noise: it is within two standard errors of 0")
     if curve:
         most = max(abs(point.effect) for point in curve) or 1
         points = [[f"{p.value:,.12g}", f"{p.effect:+.3f}", _bar(p.effect, abs(p.effect) / most)] for p in curve]

@@ -24,7 +24,7 @@ class Start:
     description: Description
     positions: Positions
     model: Changes
-    guarded: bool  # the guard must know each record's fields
+    guarded: bool  # the guard needs a sample of the features
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, guarded: bool) -> "Start":

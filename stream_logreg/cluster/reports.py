@@ -29,9 +29,8 @@ def agreed(description: Description, reports: list[Report]) -> Description:
         )
         report.changes = report.changes.renumbered(numbers)
         for result in report.results:
-            result.entry_fields = numbers.astype(np.int32)[result.entry_fields]
-            result.sample = result.sample.copy()
-            result.sample["field"] = numbers[result.sample["field"]]
+            result.entries = result.entries.copy()
+            result.entries["field"] = numbers[result.entries["field"]]
     if len(description.fields) > len(before.fields):
         _check_new_fields(description, len(before.fields))
     return description

@@ -7,19 +7,18 @@ import numpy as np
 from stream_logreg.native.arrays import PADDING, Bytes, Floats, Integers, Table
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
-from stream_logreg.records.batch import Batch, Envelopes, FieldNames
-from stream_logreg.records.packing import sampled_entries
+from stream_logreg.records.batch import ENTRY, Batch, Envelopes, FieldNames
+from stream_logreg.records.packing import with_sampled_entries
 
-_BARE_ENTRY = np.dtype([("field", "i4")])
+_NO_ENTRIES = np.empty(0, ENTRY)
 
 
 @dataclass
 class BatchResult:
-    """A batch with the text of its rejects alone, and of its entries at most their fields and a sample."""
+    """A batch with the text of its rejects alone, and the entries of a sample at most."""
 
     records: Table
-    entry_fields: Table
-    sample: Table
+    entries: Table
     text: Bytes
     origin: str
     envelopes: Envelopes | None
@@ -28,25 +27,21 @@ class BatchResult:
     turn: int  # its order in the round
 
     @classmethod
-    def of(cls, batch: Batch, log_odds: Floats, turn: int, with_fields: bool) -> "BatchResult":
+    def of(cls, batch: Batch, log_odds: Floats, turn: int, is_guarded: bool) -> "BatchResult":
         """The batch is used up."""
-        records, rows = batch.records, batch.rejected()
-        sample = sampled_entries(batch) if with_fields else batch.entries[:0].copy()
+        (records, entries), rows = (
+            with_sampled_entries(batch) if is_guarded else (batch.records, _NO_ENTRIES),
+            batch.rejected(),
+        )
         size = sum(int(records[f"{span}_length"][rows].sum()) for span in ("text", "noted", "blamed"))
         text = np.zeros(size + PADDING, np.uint8)
         _keep_text(records, rows, batch.data, text)
-        fields = np.empty(0, np.int32)
-        if with_fields:
-            first = records["first"][0]
-            fields = batch.entries["field"][first : records["stop"][-1]].copy()
-            records["first"] -= first
-            records["stop"] -= first
-        return cls(records, fields, sample, text, batch.origin, batch.envelopes, batch.pass_number, log_odds, turn)
+        return cls(records, entries, text, batch.origin, batch.envelopes, batch.pass_number, log_odds, turn)
 
     def batch(self, fields: FieldNames) -> Batch:
-        parts = self.records, self.entry_fields.view(_BARE_ENTRY), self.text
+        parts = self.records, self.entries, self.text
         return Batch(
-            *parts, fields, self.origin, envelopes=self.envelopes, pass_number=self.pass_number, sample=self.sample
+            *parts, fields, self.origin, envelopes=self.envelopes, pass_number=self.pass_number, is_whole=False
         )
 
 

@@ -6,7 +6,7 @@ from stream_logreg.features.entries import Output, keep_once, put_entry
 from stream_logreg.native.arrays import Bytes
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import byte_at, low_bytes, word_at
-from stream_logreg.native.spans import LOWER_CASE, SPACE, find, hash_ascii, is_digit, word_of
+from stream_logreg.native.spans import LOWER_CASE, SPACE, find, hash_ascii, is_digit, mix, word_of
 from stream_logreg.records.batch import INDICATOR
 from stream_logreg.records.readings import DOMAIN, HOST, NETWORK, PATH, QUERY, SUBNET, SUBPATH
 
@@ -82,6 +82,6 @@ def _prefixes(data: Bytes, start: int, end: int) -> tuple[int, int]:
 def _put(data: Bytes, start: int, end: int, reading: int, binding: np.record, out: Output, used: int) -> int:
     if used == out.limit or not 0 < end - start <= _LONGEST_PART:
         return used
-    key, _ = hash_ascii(data, start, end - start, binding.key + reading, LOWER_CASE)
+    key, _ = hash_ascii(data, start, end - start, mix(binding.key, reading), LOWER_CASE)
     put_entry(out.entries, used, key, 1.0, INDICATOR, reading, binding.field, start, end - start)
     return keep_once(out, used)

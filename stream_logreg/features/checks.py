@@ -10,6 +10,7 @@ import numpy as np
 from stream_logreg.errors import Refusal
 from stream_logreg.features.bindings import LOOSE, NEW
 from stream_logreg.features.decoder import Check, Decoder
+from stream_logreg.features.missing import is_missing_word
 from stream_logreg.features.options import IS_COPIED, IS_LABEL, IS_WEIGHT
 from stream_logreg.formats.format import Chunk, Scanned
 from stream_logreg.native.arrays import Bytes, Table
@@ -114,7 +115,7 @@ def distinct_values(data: Bytes, cells: Table) -> set[str]:
     for cell in cells[np.unique(keys, return_index=True)[1][:50]]:
         text = data[cell["start"] : cell["start"] + min(cell["length"], 40)].tobytes().decode(errors="replace")
         found.add(f"{cell['number']:g}" if cell["type"] == NUMERAL else text.strip().lower().removesuffix(".0"))
-    return found - {"", "na", "n/a", "null", "none", "nan"}
+    return {value for value in found if not is_missing_word(value)}
 
 
 class FamiliarityCheck(Check):

@@ -35,6 +35,11 @@ def _table() -> tuple[int, Integers]:
 _MULTIPLIER, _SLOTS = _table()
 
 
+def is_missing_word(text: str) -> bool:
+    """For Python, of text that has no spaces round it."""
+    return not text or text.lower().encode(errors="replace") in _WORDS[NO_VALUE].split(b",")
+
+
 @inline
 def class_of_word(data: Bytes, start: int, length: int) -> int:
     word = low_bytes(word_at(data, start) | LOWER_CASE, min(length, 8))

@@ -37,10 +37,10 @@ class NameParts(NamedTuple):
 
 
 LONGEST_NAME = 5 * MAX_NAME_BYTES
-_MARKS = {VALUE: "=", WORD: "~", NAMESPACED: "^", PAIR: "~", GAP: " - "} | {
+MARKS = {VALUE: "=", WORD: "~", NAMESPACED: "^", PAIR: "~", GAP: " - "} | {
     reading: f"@{READING_NAMES[reading]}=" for reading in (HOUR, WEEKDAY, MONTH, *range(HOST, len(READING_NAMES)))
 }
-_JOINERS = np.array([_MARKS.get(reading, "") for reading in range(len(READING_NAMES))], "S16")[:, None].view(np.uint8)
+_JOINERS = np.array([MARKS.get(reading, "") for reading in range(len(READING_NAMES))], "S16")[:, None].view(np.uint8)
 _WEEKDAYS = np.frombuffer(b"MonTueWedThuFriSatSun", np.uint8).copy()
 _MONTHS = np.frombuffer(b"JanFebMarAprMayJunJulAugSepOctNovDec", np.uint8).copy()
 _AND = np.frombuffer(b" & ", np.uint8).copy()

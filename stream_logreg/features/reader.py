@@ -61,6 +61,10 @@ class Purpose:
     copied: str | None = None  # a field to copy to the output
     filters: bool = False  # by `where`, as records that are learned or evaluated always are
 
+    @property
+    def applies_where(self) -> bool:
+        return self.filters or self.learning or self.joined or self.label == "needed"
+
 
 LEARNING = Purpose(learning=True, label="needed")
 
@@ -180,12 +184,11 @@ def changed_kind(name: str, old: str | None, new: str | None) -> Refusal:
 
 def _rules(settings: Settings, description: Description, purpose: Purpose) -> Table:
     joined = (IS_JOINED_ON | IS_TIME * bool(settings.time)) * purpose.joined
-    filters = purpose.filters or purpose.learning or purpose.joined or purpose.label == "needed"
     values = {
         "learning": purpose.learning,
         "reads_label": purpose.label != "ignored" and not settings.positive_when,
         "makes_label": purpose.label != "ignored" and bool(settings.positive_when),
-        "filters": filters and bool(settings.where),
+        "filters": purpose.applies_where and bool(settings.where),
         "needs_label": purpose.label == "needed",
         "keeps_all": not settings.only,
         "spelling": SPELLINGS.index(description.spelling),

@@ -7,7 +7,7 @@ from stream_logreg.features.bindings import LOOSE, NEW, Context
 from stream_logreg.features.entries import Output, first_alike, keep_once, put_entry
 from stream_logreg.features.fields import ANY, CATEGORY, DATE, FOLDED, NUMBER, VERBATIM
 from stream_logreg.features.missing import is_missing, trimmed
-from stream_logreg.features.spelling import spell
+from stream_logreg.features.spelling import is_one_word, spell
 from stream_logreg.features.time_readings import put_time
 from stream_logreg.features.times import read_time, time_in_number
 from stream_logreg.features.unicode import folded_key
@@ -71,7 +71,7 @@ def _put_by_shape(
         if seconds != NO_TIME:
             return ACCEPTED, put_time(seconds, 0, binding, context, out, used), top
         return BAD_TIME if is_date else cause, put_number(number, binding, out.entries, used), top
-    if is_date or rules.derives:
+    if is_date or (rules.derives and not is_one_word(data, start, end - start)):
         order = rules.date_order or context.fields.rows[binding.field].date_order
         seconds, _, shown = read_time(data, start, end, order)
         if seconds != NO_TIME:

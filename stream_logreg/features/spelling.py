@@ -5,8 +5,9 @@ import numpy as np
 from stream_logreg.features.fields import EITHER_ORDER, FOLDED, VERBATIM
 from stream_logreg.features.missing import BOOLEAN, NO_VALUE, ORDINARY, class_of_word, trimmed
 from stream_logreg.features.times import read_time
+from stream_logreg.formats.numbers import SHORT_POWER
 from stream_logreg.native.arrays import Bytes
-from stream_logreg.native.blocks import BLOCK, outside_mask
+from stream_logreg.native.blocks import BLOCK, equal_mask, outside_mask
 from stream_logreg.native.calendar import NO_TIME, write_time
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import as_word, byte_at, put_word, trailing_zeros, word_at
@@ -16,7 +17,7 @@ from stream_logreg.records.causes import MAX_NAME_BYTES
 from stream_logreg.records.cells import NUMERAL
 
 _FURTHEST_POINT = 40  # digits from the first one; past that, a number keeps its exponent
-_COLON = ord(":")
+_COLON, _A, _Z, _T = b":AzT"
 
 
 @inline
@@ -31,6 +32,18 @@ def plain_key(data: Bytes, cell: np.record, seed: int, spelling: int) -> tuple[i
     may_be_number = (first <= NINE) & (trailing_zeros(marks) < length)
     is_word = class_of_word(data, start, length) != ORDINARY
     return key, is_ascii & (min(first, last) > SPACE) & (not may_be_number | is_word)
+
+
+@inline
+def is_one_word(data: Bytes, start: int, length: int) -> bool:
+    """Letters and digits, with one hyphen at most, that are not to be taken for a number, a time or an address."""
+    own = (1 << min(length, BLOCK + 1)) - 1
+    letters, digits = own & ~outside_mask(data, start, _A, _Z), own & ~outside_mask(data, start, ZERO, NINE)
+    hyphens = own & equal_mask(data, start, MINUS)
+    is_whole = (letters | digits | hyphens == own) & (hyphens & hyphens - 1 == 0) & (length <= BLOCK)
+    may_be_number = (letters == 0) | ((digits & 1 != 0) & (length <= SHORT_POWER))
+    may_be_time = (digits & 0xFF == 0xFF) & (byte_at(data, start + 8) == _T)
+    return is_whole & (not may_be_number | may_be_time)
 
 
 @rare

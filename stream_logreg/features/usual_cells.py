@@ -6,19 +6,16 @@ from stream_logreg.features.bindings import NUMBERS_ARE_USUAL, WORDS_ARE_USUAL
 from stream_logreg.features.entries import Output, put_entry
 from stream_logreg.features.fields import ANY, SPARSE
 from stream_logreg.features.readings import put_number, put_sparse
-from stream_logreg.features.spelling import plain_key
-from stream_logreg.formats.numbers import SHORT_POWER
+from stream_logreg.features.spelling import is_one_word, plain_key
 from stream_logreg.native.arrays import Bytes, Table
-from stream_logreg.native.blocks import BLOCK, equal_mask, outside_mask
+from stream_logreg.native.blocks import BLOCK, outside_mask
 from stream_logreg.native.jit import inline
-from stream_logreg.native.machine import as_word, byte_at, item, trailing_zeros
-from stream_logreg.native.numbers import COMMA, MINUS, NINE, ZERO, number_in
+from stream_logreg.native.machine import item, trailing_zeros
+from stream_logreg.native.numbers import COMMA, NINE, number_in
 from stream_logreg.records.batch import INDICATOR
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.cells import NAMED, NUMERAL, STRING, UNTYPED
 from stream_logreg.records.readings import VALUE
-
-_A, _Z, _T = b"AzT"
 
 
 @inline
@@ -64,7 +61,7 @@ def _put_categories(
         binding = item(bindings, cell.name)
         if cell.type >= NAMED or not binding.short_cuts & WORDS_ARE_USUAL or cell.listed:
             break
-        if binding.use == ANY and not _is_one_word(data, cell):
+        if binding.use == ANY and (cell.type == NUMERAL or not is_one_word(data, cell.start, cell.length)):
             break
         key, is_plain = plain_key(data, cell, binding.key + VALUE, binding.spelling)
         if not is_plain:
@@ -76,15 +73,3 @@ def _put_categories(
 @inline
 def _has_only_digits_and_marks(data: Bytes, cell: np.record) -> bool:
     return trailing_zeros(outside_mask(data, cell.start, COMMA, NINE) | 1 << BLOCK) >= cell.length
-
-
-@inline
-def _is_one_word(data: Bytes, cell: np.record) -> bool:
-    """Letters and digits, with one hyphen at most, that can't be a number, a time or an address."""
-    start, own = as_word(cell.start), (1 << min(cell.length, BLOCK + 1)) - 1
-    letters, digits = own & ~outside_mask(data, start, _A, _Z), own & ~outside_mask(data, start, ZERO, NINE)
-    hyphens = own & equal_mask(data, start, MINUS)
-    is_whole = (letters | digits | hyphens == own) & (hyphens & hyphens - 1 == 0) & (cell.length <= BLOCK)
-    may_be_number = (letters == 0) | ((digits & 1 != 0) & (cell.length <= SHORT_POWER)) | (cell.type == NUMERAL)
-    may_be_time = (digits & 0xFF == 0xFF) & (byte_at(data, start + 8) == _T)
-    return is_whole & (not may_be_number | may_be_time)

@@ -17,6 +17,7 @@ from stream_logreg.records.causes import MAX_NAME_BYTES
 from stream_logreg.records.readings import PAIR, WORD
 
 _A, _Z = b"az"
+_DOTTED_I = 0x130  # as `i` it would have another word's name
 _LONGEST_PAIR = 200  # bytes
 # From Thai to Burmese; Khmer; Japanese kana; and Chinese characters.
 _UNSPACED = (
@@ -38,7 +39,7 @@ def put_words(
     Unless the model is plain, neighbours also make pairs, and in a script without spaces each character is a word.
     """
     seed, folds, unicode, derives = (
-        binding.key + WORD,
+        binding.key + WORD if binding.spelling == VERBATIM else mix(binding.key, WORD),  # far from a category's seed
         binding.spelling != VERBATIM,
         context.unicode,
         context.rules[0].derives,
@@ -133,7 +134,10 @@ def _lower_word(
         if not entry & (IN_WORDS | MARK * (folds and written > top)):
             break
         if written - top < MAX_NAME_BYTES:
-            written, flags = write_character(data, written, lower_case(entry)), flags | entry
+            written, flags = (
+                write_character(data, written, point if folds and point == _DOTTED_I else lower_case(entry)),
+                flags | entry,
+            )
             kept = at if at - start <= MAX_NAME_BYTES else kept
     if folds and flags & INTRICATE:
         return folded_key(data, start, kept, seed, unicode), written, at

@@ -87,7 +87,12 @@ def _parse_dressed(data: Bytes, at: int, end: int, point: int, separator: int) -
             run, grouped = 0, True
         elif character in _MINUSES and length == 1 and text[0] == PLUS:
             text[0], brackets = MINUS, character == _MINUSES[1]
-        elif character in _CURRENCIES or character in _GAPS or character == _PERCENT or character == _CLOSE:  # noqa: SIM109
+        elif (
+            character in _CURRENCIES
+            or character in _GAPS
+            or character == _PERCENT
+            or (character == _CLOSE and length > 1)
+        ):
             ended = length > 1
             percent |= character == _PERCENT and ended
             brackets -= character == _CLOSE

@@ -1,9 +1,14 @@
-"""How long each class and field has been absent, against how long it has been before. Time is in records learned."""
+"""How long each class and field has been absent, against how long it has been before. Time is in records learned.
+
+Fields are looked for in a sample of the records.
+"""
 
 import numpy as np
 
 from stream_logreg.native.arrays import Table
 from stream_logreg.native.jit import inline, kernel, rare
+from stream_logreg.native.machine import item
+from stream_logreg.records.packing import SAMPLE_STRIDE, is_sampled
 
 CLASSES = 2  # the first signals are the classes, and the fields follow
 
@@ -21,6 +26,7 @@ SIGNAL = np.dtype(
     align=True,  # as a checkpoint gives it back, or else resuming would compile `watch` again
 )
 
+SAMPLING_GAP = 12 * SAMPLE_STRIDE  # which a field that is always there may seem to have
 LEAST_ABSENCE, TIMES_LONGEST = 3000, 6
 _FADING = 1000  # a gap is forgotten after this many times its length
 _LEAST_CLASS_GAPS = 20  # before which nothing is known about how labels bunch
@@ -29,15 +35,15 @@ _LEAST_FIELD_SIGHTINGS, _LEAST_FIELD_SHARE, _FIELD_TRIAL = 1000, 0.2, 100_000
 
 @kernel
 def watch(records: Table, entries: Table, signals: Table, now: int, judging: bool) -> int:
-    """Go on from record `now`, which is returned. A absence that has become too long sets its `missed_after`."""
+    """Go on from record `now`, which is returned. An absence that has become too long sets its `missed_after`."""
     for row in range(len(records)):
         record = records[row]
         if record.cause:
             continue
         now += 1
         _sight(signals, record.label, now, judging)
-        for at in range(np.uint64(record.first), np.uint64(min(record.stop, len(entries)))):
-            _sight(signals, CLASSES + entries[at].field, now, judging)
+        for at in range(record.first, min(record.stop, len(entries)) if is_sampled(record) else 0):
+            _sight(signals, CLASSES + item(entries, at).field, now, judging)
     for number in range(len(signals) if judging else 0):
         _judge(signals, number, now)
     return now
@@ -47,9 +53,9 @@ def watch(records: Table, entries: Table, signals: Table, now: int, judging: boo
 def _sight(signals: Table, number: int, now: int, judging: bool) -> None:
     signal = signals[np.uint64(number)]
     gap = now - signal.last
-    if gap > 1:
+    if gap > (SAMPLING_GAP if number >= CLASSES else 1) or not signal.seen:
         _end_gap(signals, number, now, judging)
-    signal.seen += gap > 0
+    signal.seen += (gap > 0) * (SAMPLE_STRIDE if number >= CLASSES else 1)
     signal.last = now
 
 

@@ -126,7 +126,7 @@ def _is_odd(level: np.record, kind: int, mean: float, least_jump: float) -> bool
     if kind == SKILL:
         return level.low > 0.3 and mean < 0.3 * level.low
     if kind == REPEATS:
-        return mean - level.high > 0.45 + 0.25 * level.high
+        return mean - level.high > 0.3 + 0.25 * level.high
     if kind == CHANGES:
         return mean < 0.15 * level.low
     return beyond > (least_jump if kind == SIZE else 0.6)

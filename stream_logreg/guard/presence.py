@@ -4,18 +4,15 @@ import numpy as np
 
 from stream_logreg.checkpoint.notes import Gaps
 from stream_logreg.guard.faults import Fault, field_subject
-from stream_logreg.guard.gaps import CLASSES, SIGNAL, watch
+from stream_logreg.guard.gaps import CLASSES, SAMPLING_GAP, SIGNAL, watch
 from stream_logreg.native.arrays import Table
 from stream_logreg.records.batch import Batch, FieldNames
-
-# A long replay is for speed, and its fields' gaps show well enough in some of its batches.
-_REPLAY_WATCHED_WHOLE, _REPLAY_BATCHES_EACH = 200_000, 4
 
 
 class Presence:
     def __init__(self, saved: Gaps | None, now: int, judging: bool) -> None:
         saved = saved or Gaps(now, np.zeros(CLASSES, SIGNAL))
-        self._now, self._judging, self._batches = now, judging, 0
+        self._now, self._judging = now, judging
         self._signals = saved.signals.copy()
         _excuse(self._signals, now - saved.now)
         # What had already gone from earlier files is not this source's fault.
@@ -31,10 +28,8 @@ class Presence:
         """The absences that have become too long with this batch."""
         if not len(batch) or batch.fields is None:
             return []
-        before, self._batches = self._now, self._batches + 1
-        featureless = batch.records["stop"][-1] > len(batch.entries)  # a worker keeps the features to itself
-        passed_over = not self._judging and before > _REPLAY_WATCHED_WHOLE and self._batches % _REPLAY_BATCHES_EACH
-        if featureless or passed_over:
+        before = self._now
+        if not batch.is_whole and not len(batch.entries):
             self._now = watch(batch.records, batch.entries[:0], self._signals[:CLASSES], before, self._judging)
             _excuse(self._signals[CLASSES:], self._now - before)
         else:
@@ -49,11 +44,13 @@ class Presence:
     def _absence(self, number: int, fields: FieldNames) -> Fault | None:
         field = max(number - CLASSES, 0)
         first, last, gap = self._signals[["first", "missed_after", "longest"]][number].item()
+        gap = max(gap, SAMPLING_GAP * (number >= CLASSES))
         subject = field_subject(fields, field) if number >= CLASSES else f"the {('negative', 'positive')[number]} class"
         if not subject:
             return None
-        before = f"its longest gap was {gap:,} records" if gap else "every record had it"
-        message = f"T{subject[1:]} vanished after record {last:,}. Before that, {before}."
+        message = (
+            f"T{subject[1:]} vanished after about record {last:,}. Its longest gap had been {gap:,} records at most."
+        )
         return Fault("absence", subject, message, last, gap, field, last - first)
 
 

@@ -47,11 +47,8 @@ class Sums(NamedTuple):
 
 
 @kernel
-def gather(
-    records: Table, entries: Table, is_packed: bool, log_odds: Floats, sums: Sums, now: int, judging: bool
-) -> None:
-    """Go on from record `now`. If `is_packed`, the entries are those of the sampled records alone."""
-    packed = 0
+def gather(records: Table, entries: Table, log_odds: Floats, sums: Sums, now: int, judging: bool) -> None:
+    """Go on from record `now`."""
     for row in range(len(records)):
         record = records[row]
         if record.cause:
@@ -60,9 +57,7 @@ def gather(
         add(sums.levels[POSITIVES], float(record.label))
         add_by_class(sums.levels[SKILL], min(max(log_odds[row], -20.0), 20.0), record.label)
         if is_sampled(record):
-            first = packed if is_packed else record.first
-            packed = first + record.stop - record.first
-            _add_features(entries[first:packed], record.label, sums, now)
+            _add_features(entries[record.first : record.stop], record.label, sums, now)
         sums.counters[0] += 1
         if sums.counters[0] == BLOCK:
             _end_block(sums, now, judging)

@@ -59,9 +59,8 @@ class Shifts:
         if not self._judging and self._model.learned > _REPLAY_WATCHED_WHOLE and self._batches % _REPLAY_BATCHES_EACH:
             return []
         self._follow_fields(batch.fields)
-        entries, is_packed = (batch.entries, False) if batch.sample is None else (batch.sample, True)
         before = self._model.learned - len(batch.accepted())
-        gather(batch.records, entries, is_packed, log_odds, self._sums, before, self._judging)
+        gather(batch.records, batch.entries, log_odds, self._sums, before, self._judging)
         found = np.flatnonzero(self._sums.levels["found_from"]).tolist()
         faults = [self._fault(number, batch.fields) for number in found]
         self._sums.levels["found_from"][found] = 0

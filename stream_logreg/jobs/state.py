@@ -86,6 +86,11 @@ def warnings_of(checkpoint: Checkpoint, summary: dict[str, Any], live: LiveRepor
     return list(filter(None, found))
 
 
+def model_warnings(checkpoint: Checkpoint) -> list[str]:
+    """Those that the checkpoint alone shows."""
+    return warnings_of(checkpoint, checkpoint.summary(), LiveReport(), State(FINISHED, ""))
+
+
 def _poor_model(recent: dict[str, Any]) -> str | None:
     loss, base = recent["log_loss"], recent["base_log_loss"]
     if not base or loss <= base:

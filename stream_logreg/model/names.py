@@ -8,11 +8,16 @@ from stream_logreg.native.arrays import Integers
 from stream_logreg.records.readings import CODED, GAP, INTEGER, MISSING, bin_name
 
 
-def names_of(model: ModelState, slots: Integers) -> list[str]:
-    """The intercept's is empty."""
+def written_names(model: ModelState, slots: Integers) -> list[str]:
+    """As they are stored, without those endings."""
     text, ends = model.names.data, model.name_ends
     spans = zip(ends[np.maximum(slots - 1, 0)].tolist(), ends[slots].tolist(), strict=True)
-    names = [str(text[start:end], "utf-8", "replace") for start, end in spans]
+    return [str(text[start:end], "utf-8", "replace") for start, end in spans]
+
+
+def names_of(model: ModelState, slots: Integers) -> list[str]:
+    """The intercept's is empty."""
+    names = written_names(model, slots)
     readings = model.slots["reading"][slots]
     for place in np.flatnonzero(np.isin(readings, (GAP, MISSING, CODED, *CURVE))).tolist():
         names[place] += _ending(readings[place], float(model.slots["value"][slots[place]]))

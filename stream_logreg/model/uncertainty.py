@@ -12,13 +12,15 @@ from stream_logreg.native.arrays import Floats
 from stream_logreg.settings import Settings
 
 SURE = 1.96  # standard errors either side, for 95%
+_NOT_IN_JITTER = 0.5  # of the best fit's variance, since the same records cause both
+_SHORTFALL = 2.0  # a large weight takes longer to get from 0
 _WIDEST = 1.0  # the deviation of a weight about which nothing is known
 
 
-def standard_errors(model: ModelState, settings: Settings) -> Floats:
-    """By slot, in scaled units, of the weights that `effects_of` gives. `model` is trimmed."""
+def standard_errors(model: ModelState, settings: Settings, weights: Floats) -> Floats:
+    """By slot, in scaled units, of the `weights` that `effects_of` gives. `model` is trimmed."""
     slots, groups = model.slots, model.groups
-    own = _adaptive_variances(model) if settings.alpha is None else _textbook_variances(model, settings)
+    own = _adaptive_variances(model, weights) if settings.alpha is None else _textbook_variances(model, settings)
     variances, of_slot = own.copy(), slots["group"]
 
     # A value is measured from its field's mean, which has errors of its own.
@@ -33,7 +35,7 @@ def standard_errors(model: ModelState, settings: Settings) -> Floats:
     return np.sqrt(np.maximum(variances, 0))
 
 
-def _adaptive_variances(model: ModelState) -> Floats:
+def _adaptive_variances(model: ModelState, weights: Floats) -> Floats:
     """The jitter that steps of the present size keep up, and the error of the best fit to so many records."""
     gradients, shares = model.slots["gradients"], model.shares
     weight = model.lifetime["weight"][0] / max(model.lifetime["records"][0], 1) or 1.0
@@ -41,7 +43,8 @@ def _adaptive_variances(model: ModelState) -> Floats:
     pairs = product(range(LEARNERS), repeat=2)
     jitter = weight * sum(np.float32(shares[a] * shares[b]) / (lengths[a] + lengths[b]) for a, b in pairs)
     gains = model.groups["gain"][model.slots["group"]].astype(float) ** 2
-    return gains * jitter + 1 / (gradients[:, 0] / weight**2 / np.maximum(gains, 1e-9) + _WIDEST**-2)
+    information = gradients[:, 0] / weight**2 / np.maximum(gains, 1e-9)
+    return gains * jitter + 1 / (information / (_NOT_IN_JITTER + _SHORTFALL * weights**2) + _WIDEST**-2)
 
 
 def _textbook_variances(model: ModelState, settings: Settings) -> Floats:

@@ -96,7 +96,7 @@ class Weights:
 
     @cached_property
     def _errors(self) -> Floats:
-        errors = standard_errors(self._model, self._settings)
+        errors = standard_errors(self._model, self._settings, self.scaled)
         errors[self._numbers] *= self._scales["inverse"]
         return errors
 

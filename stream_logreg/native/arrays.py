@@ -33,6 +33,9 @@ class Texts(NamedTuple):
     starts: Integers
     ends: Integers
 
+    def chosen(self, rows: Any) -> "Texts":
+        return Texts(self.data, self.starts[rows], self.ends[rows])
+
 
 def texts_of(texts: Sequence[bytes]) -> Texts:
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))

@@ -93,7 +93,7 @@ class Batch:
     position: PositionAfter = no_position
     envelopes: Envelopes | None = None
     pass_number: int = 0
-    sample: Table | None = field(default=None, kw_only=True)  # some records' entries, where the rest lack values
+    is_whole: bool = field(default=True, kw_only=True)  # or else only sampled records have entries, or none has
     caught_up: bool = field(default=False, kw_only=True)  # nothing more has arrived for now
     save_now: bool = field(default=False, kw_only=True)  # its position must be saved before anything else
 

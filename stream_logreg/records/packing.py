@@ -12,6 +12,8 @@ from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.readings import BIN, PAIR
 
+SAMPLE_STRIDE = 8
+
 
 def pack(batch: Batch, rows: Integers) -> Batch:
     """These records, in this order, with no position. Only a reject keeps its raw text."""
@@ -33,23 +35,29 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
     return Batch(records, entries, data, batches[0].fields, batches[0].origin, pass_number=batches[0].pass_number)
 
 
-def sampled_entries(batch: Batch) -> Table:
-    """Those of the accepted records that `is_sampled`, end to end."""
-    is_chosen = np.empty(len(batch), bool)
-    _mark_sampled(batch.records, is_chosen)
-    return pack(batch, np.flatnonzero(is_chosen)).entries
+def with_sampled_entries(batch: Batch) -> tuple[Table, Table]:
+    """Records and entries in which only the records that `is_sampled` have any."""
+    records = batch.records.copy()
+    entries = np.empty(_empty_unsampled(records), batch.entries.dtype)
+    _copy_entries(records, batch.entries, entries)
+    return records, entries
 
 
 @inline
 def is_sampled(record: np.record) -> bool:
-    """One in eight, by a hash, so as not to keep step with a cycle."""
-    return not mix(record.place, 0) & 7
+    """For the guard. It goes by a hash, so as not to keep step with a cycle."""
+    return not mix(record.place, 0) & SAMPLE_STRIDE - 1
 
 
 @kernel
-def _mark_sampled(records: Table, is_chosen: Table) -> None:
+def _empty_unsampled(records: Table) -> int:
+    """Returns how many entries are left."""
+    count = 0
     for row in range(len(records)):
-        is_chosen[row] = not records[row].cause and is_sampled(records[row])
+        record = records[row]
+        record.stop = record.stop if is_sampled(record) else record.first
+        count += record.stop - record.first
+    return count
 
 
 @inline

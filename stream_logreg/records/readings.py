@@ -1,5 +1,7 @@
 """The ways in which a value becomes a feature. The numbers go into keys, and so are part of the checkpoint format."""
 
+from functools import cache
+
 # An entry's span is text in its batch's data.
 SLOPE = 0  # age
 VALUE = 1  # country=DE
@@ -37,6 +39,17 @@ def bin_name(code: int) -> str:
     is_negative, index = divmod(code, HALF_OCTAVES)
     low, high = _edge(index), _edge(index + 1)
     return " is 0" if not index else f" in (-{high}, -{low}]" if is_negative else f" in [{low}, {high})"
+
+
+def split_bin_name(name: str) -> tuple[str, int]:
+    """The number's name, and the bin. A slot from checkpoint version 1 has its bin nowhere else."""
+    start = len(name) - len(" is 0") if name.endswith(" is 0") else name.rindex(" in ")
+    return name[:start], _bins_by_name()[name[start:]]
+
+
+@cache
+def _bins_by_name() -> dict[str, int]:
+    return {bin_name(code): code for code in reversed(range(2 * HALF_OCTAVES))}
 
 
 def _edge(index: int) -> str:

@@ -24,7 +24,7 @@ class Coverage(Check):
     """Refuses input that does not fit, and names the important fields that it lacks throughout."""
 
     def __init__(self, scorer: Scorer, is_endless: bool = False, refuses: bool = True) -> None:
-        self._is_endless, self._fits = is_endless, not refuses
+        self._is_endless, self._refuses, self._fits = is_endless, refuses, False
         self._records = self._strangers = 0
         self._origin, self._has_warned = "", False
         self._is_seen = np.zeros(0, bool)
@@ -41,7 +41,7 @@ class Coverage(Check):
             return
         self._origin, self._records = self._origin or batch.origin, self._records + accepted
         self._strangers = 0 if len(batch.entries) else self._strangers + accepted
-        if not self._fits or (self._is_endless and self._strangers >= _LONG_RUN):
+        if self._refuses and (not self._fits or (self._is_endless and self._strangers >= _LONG_RUN)):
             self._check_fit(scanned, batch)
         for entries in (batch.entries[:_ENTRIES_GLANCED_AT], batch.entries[_ENTRIES_GLANCED_AT:]):
             if not self._has_warned and (self._records == accepted or self.absent()):

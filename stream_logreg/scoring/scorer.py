@@ -30,6 +30,7 @@ class Scored:
     model: ModelState
     terms: Terms
     log_odds: Floats  # NaN for a reject
+    checkpoint: Checkpoint
 
     def without_known_fields(self) -> Integers:
         """The records that are rejected, or are scored by the intercept alone."""
@@ -59,7 +60,7 @@ class Scorer:
     def of_batch(self, batch: Batch) -> Scored:
         terms, log_odds = self.engine.score(batch)
         log_odds[batch.rejected()] = np.nan
-        return Scored(batch, self.engine.model, terms, log_odds)
+        return Scored(batch, self.engine.model, terms, log_odds, self.checkpoint)
 
     def of_chunks(self, chunks: Iterable[Chunk], *checks: Check) -> Iterator[Scored]:
         self.decoder.checks = list(checks)

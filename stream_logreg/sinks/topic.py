@@ -29,9 +29,7 @@ def send_messages(
     address = parse_address(url)
     security = read_security(config, address)
     with Cluster(address, security) as cluster:
-        if not (metadata := patiently(lambda: _metadata_if_any(cluster))):
-            _create(address, security)
-        producer = Producer(cluster, metadata or patiently(cluster.metadata))
+        producer = Producer(cluster, existing_or_new(cluster, security))
         try:
             for texts in _paced(messages, rate) if rate else messages:
                 producer.send(texts)
@@ -42,6 +40,13 @@ def send_messages(
         return producer.delivered
 
 
+def existing_or_new(cluster: Cluster, security: Security, partitions: int = -1) -> TopicMetadata:
+    """A new topic has so many partitions, or the broker's usual number."""
+    if not (metadata := patiently(lambda: _metadata_if_any(cluster))):
+        _create(cluster.address, security, partitions)
+    return metadata or patiently(cluster.metadata)
+
+
 def _metadata_if_any(cluster: Cluster) -> TopicMetadata | None:
     try:
         return cluster.metadata()
@@ -49,12 +54,12 @@ def _metadata_if_any(cluster: Cluster) -> TopicMetadata | None:
         return None
 
 
-def _create(address: Address, security: Security) -> None:
+def _create(address: Address, security: Security, partitions: int) -> None:
     options = {"bootstrap_servers": list(map(host_and_port, address.servers)), "client_id": CLIENT_ID, **vars(security)}
     try:
         with closing(KafkaAdminClient(**options)) as admin, suppress(errors.TopicAlreadyExistsError):
-            admin.create_topics([address.topic])
-            log.warning("The topic %s did not exist, so it was created with the broker's defaults.", address.topic)
+            admin.create_topics({address.topic: {"num_partitions": partitions}})
+            log.warning("The topic %s did not exist, so it was created.", address.topic)
     except errors.KafkaError as error:
         raise Refusal(f"The topic {address.topic} does not exist, and could not be created: {error}") from None
 
@@ -69,5 +74,5 @@ def _paced(messages: Iterable[Texts], rate: float) -> Iterator[Texts]:
             now = time.monotonic()
             due = max(due, now - 1)  # After a stall, catch up on one second at most.
             stop = int(min(first + 1 + (now - due + _LINGER_SECONDS) * rate, len(texts.starts)))
-            yield Texts(texts.data, texts.starts[first:stop], texts.ends[first:stop])
+            yield texts.chosen(slice(first, stop))
             due, first = due + (stop - first) / rate, stop

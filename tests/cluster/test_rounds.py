@@ -10,7 +10,7 @@ from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.cluster import pieces
 from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.score import evaluate
+from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.settings import RunOptions
 from tests.cluster.inline import assert_each_once, counts, learn_inline, tagged
 from tests.support import SHARED, as_csv, as_jsonl, clicks, learn, learned, needs_shared, weights, write

@@ -166,3 +166,18 @@ def test_no_text_breaks_a_reading():
     bits = [*"0129:/.-+,@?#&= T[eZ日é", "://", "www.", "Mar", "pm", "2026", "::", "\u0e31", "1" * 20]
     texts = ["".join(chance.choices(bits, k=chance.randrange(1, 14))) for _ in range(20_000)]
     assert all(isinstance(found, dict) or found == causes.INFINITE for found in features_of(texts, "time"))
+
+
+def test_a_word_a_value_and_an_address_of_one_field_are_never_one_feature():
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    texts = [*letters, " ".join(letters), *(f"http://{each}?{each}" for each in letters)]
+    memory = InMemory()
+    memory.learn([{"t": text, "label": number % 2} for number, text in enumerate(texts)])
+    names = weights(memory.checkpoint).keys()
+    assert {f"t{mark}{each}" for mark in ("=", "~", "@host=", "@query=") for each in letters} <= names
+
+
+def test_a_code_that_looks_like_a_date_is_a_category_in_a_list_too():
+    memory = InMemory()
+    memory.learn([{"a": "12dec34", "b": ["12dec34"], "c": ")-5", "label": 1}])
+    assert weights(memory.checkpoint).keys() == {"", "a=12dec34", "b=12dec34", "c=)-5"}

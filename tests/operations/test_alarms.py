@@ -82,7 +82,7 @@ def test_a_crash_in_the_save_that_marks_loses_neither_alarm_nor_pin(tmp_path, mo
         patch.setattr(CheckpointWriter, "save", crash)
         learn_live(path, feed(5000, label=False))
     assert read_to_score(path).model.learned == 10_000
-    found = learn_live(path, feed(5000, label=False))
+    found = learn_live(path, feed(5000, seed=1, label=False))
     assert subjects(found) == ["the positive class"] and learned_when_pinned(found) == 10_000
 
 

@@ -154,7 +154,7 @@ def test_batches_without_their_features_are_watched_for_classes_alone():
 
     def missing(table, features=True):
         (batch,) = decoder.decode(next(chunks_of(table, rows=len(table))))
-        batch.entries = batch.entries if features else batch.entries[:0]
+        batch.entries, batch.is_whole = batch.entries if features else batch.entries[:0], features
         return [absence.subject for absence in presence.note(batch)]
 
     assert missing(feed(5000)) == missing(feed(5000), features=False) == missing(feed(5000)) == []

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 from scripts.benchmarks.quality import SETS
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.score import evaluate
+from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.settings import RunOptions
 from tests.memory import InMemory
 from tests.support import SHARED, clicks, learn, needs_shared, write

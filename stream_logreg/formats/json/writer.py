@@ -52,7 +52,7 @@ def _write(
             text[at], start = COMMA, keys.starts[cell.name]
             at = copy_words(keys.data, start, keys.ends[cell.name] - start, text, at + 1)
             if ways[index] == AS_TEXT:
-                at = _put_string(data, cell.start, cell.start + cell.length, text, at)
+                at = put_string(data, cell.start, cell.start + cell.length, text, at)
                 continue
             stop = find(numbers, next_number, len(numbers), COMMA)
             at, next_number = copy_words(numbers, next_number, stop - next_number, text, at), stop + 1
@@ -62,7 +62,7 @@ def _write(
 
 
 @inline
-def _put_string(data: Bytes, start: int, end: int, text: Bytes, at: int) -> int:
+def put_string(data: Bytes, start: int, end: int, text: Bytes, at: int) -> int:
     text[at], at = QUOTE, at + 1
     for index in range(start, end):
         byte = byte_at(data, index)

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.native.jit import kernel
-from stream_logreg.records.batch import ENTRY, Batch
+from stream_logreg.records.batch import Batch
 from stream_logreg.records.packing import concatenate, pack
 
 _MOST_RECORDS, _MOST_ENTRIES = 4000, 100_000  # of each class
@@ -22,7 +22,7 @@ class Sample:
         self._sizes = np.zeros((2, 2), np.int64)  # each class's records and entries
 
     def offer(self, batch: Batch, log_odds: Floats) -> None:
-        if batch.entries.dtype != ENTRY:  # a worker keeps the features to itself
+        if not batch.is_whole:  # a worker keeps the features to itself
             self.is_whole = False
             return
         rows, places = np.empty(len(batch), np.int64), np.empty((len(batch), 2), np.int64)

@@ -1,7 +1,9 @@
 """A topic's position in a checkpoint."""
 
 import msgspec
+import numpy as np
 
+from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.records.positions import Position
 
 NO_EPOCH = -1
@@ -25,6 +27,7 @@ class TopicPosition(Position, frozen=True, tag="topic"):
     partitions: dict[int, PartitionPosition] = {}
     skipped: int = 0  # offsets, by seeks
     seeks: tuple[TopicSeek, ...] = ()
+    starts: dict[int, int] = {}  # where reading first began
 
     @property
     def tombstones(self) -> int:
@@ -36,6 +39,17 @@ class TopicPosition(Position, frozen=True, tag="topic"):
 
     def moved(self, to: dict[int, PartitionPosition]) -> "TopicPosition":
         return msgspec.structs.replace(self, partitions=self.partitions | to)
+
+    def is_same_topic(self, other: "TopicPosition") -> bool:
+        return (self.cluster_id, self.topic_id) == (other.cluster_id, other.topic_id)
+
+    def has_passed(self, partition: int, offsets: Integers) -> Table:
+        """Whether each was read, and not skipped."""
+        first, is_read = self.starts.get(partition, 0), np.zeros(len(offsets), bool)
+        for seek in (each for each in self.seeks if partition in each.moves):
+            is_read = (is_read | (first <= offsets) & (offsets < seek.moves[partition][0])) & (not seek.replaced)
+            first = seek.moves[partition][1]
+        return is_read | (first <= offsets) & (offsets < self.offsets.get(partition, 0))
 
     def lag(self, ends: dict[int, int]) -> int | None:
         """The offsets still to read, or None if no end is known.

@@ -29,6 +29,7 @@ log = logging.getLogger("stream_logreg")
 
 _METADATA_SECONDS = 2.0  # how soon a new partition is noticed
 _WAIT_MS = 400  # An idle leader keeps a round open this long, and so bounds the delay for the others' records.
+_PROMPT_WAIT_MS = 25
 _MIN_SHARE_BYTES = 128 << 10
 
 
@@ -38,6 +39,7 @@ class Scope:
     until_end: bool
     format: Format  # of the messages
     includes: Callable[[int], bool]  # a partition
+    is_prompt: bool = False
 
 
 class Reader:
@@ -87,7 +89,8 @@ class Reader:
             starts = {
                 n: PartitionPosition(offset) for n, offset in self._cluster.offsets(metadata, self._scope.start).items()
             }
-            self.position = TopicPosition(metadata.cluster_id, metadata.topic_id, starts)
+            offsets = {number: start.offset for number, start in starts.items()}
+            self.position = TopicPosition(metadata.cluster_id, metadata.topic_id, starts, starts=offsets)
         ends = self._cluster.offsets(self._cluster.same_topic(self.position), LATEST)
         self._contact.heard({number: end for number, end in ends.items() if self._scope.includes(number)})
         if self._scope.until_end:
@@ -121,8 +124,10 @@ class Reader:
         if not short:
             return
         busy = any(partition.runs or partition.behind for partition in partitions)
+        has_several = self._scope.is_prompt and len(set(self._metadata.leaders.values())) > 1
+        wait_ms = _PROMPT_WAIT_MS if has_several else _WAIT_MS
         fetches = Round(self._cluster, self._metadata, self._partitions)
-        fetches.fetch([partition.number for partition in short], share, 0 if busy else _WAIT_MS)
+        fetches.fetch([partition.number for partition in short], share, 0 if busy else wait_ms)
         for partition in short:
             partition.needs_fetch(share)
         if fetches.failure:

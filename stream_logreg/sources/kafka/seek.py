@@ -26,7 +26,7 @@ def seek_topic(cluster: Cluster, position: TopicPosition, to: str) -> Seek:
     new = {number: PartitionPosition(target, NO_EPOCH, old[number].tombstones) for number, target in targets.items()}
     skipped = position.skipped + sum(max(0, target - source) for source, target in moves.values())
     seeks = (*position.seeks, TopicSeek(time.time(), bool(change), moves))
-    moved = TopicPosition(metadata.cluster_id, metadata.topic_id, old | new, skipped, seeks)
+    moved = TopicPosition(metadata.cluster_id, metadata.topic_id, old | new, skipped, seeks, position.starts)
     return Seek({cluster.address.key: moved}, "\n".join(lines))
 
 

@@ -46,7 +46,7 @@ class TopicSource(Source):
         self._security = read_security(run.kafka_config, self._address)
         self.name, self.key, self.live = url, self._address.key, not run.until_end
         self._start = self._position_in(positions)
-        self._scope = Scope(parse_start(run.start or "earliest"), run.until_end, format, partitions)
+        self._scope = Scope(parse_start(run.start or "earliest"), run.until_end, format, partitions, run.is_prompt)
         self._contact = Contact(url)
         self._cluster = Cluster(self._address, self._security)
         self._reader = Reader(self._cluster, self._start, self._scope, self._contact)

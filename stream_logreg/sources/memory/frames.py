@@ -32,6 +32,16 @@ def number_columns(frame: Any, places: Integers) -> list[Table] | None:
     return [array.astype(float, copy=False) for array in arrays] if all(a.dtype.kind in "iuf" for a in arrays) else None
 
 
+def has_only_numbers(frame: Any) -> bool:
+    """Or booleans. A categorical of numbers holds codes."""
+    import pyarrow as pa  # slow to import
+
+    if hasattr(frame, "iloc"):
+        return all(getattr(kind, "kind", "O") in "biuf" for kind in frame.dtypes)
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
+    return all(any(is_kind(field.type) for is_kind in kinds) for field in pa.table(frame[:1]).schema)
+
+
 def frame_chunks(frame: Any) -> Iterator[Chunk]:
     import pyarrow as pa  # slow to import
 

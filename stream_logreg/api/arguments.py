@@ -1,0 +1,27 @@
+"""What callers pass for a source, and for the command's options."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from stream_logreg.durations import parse_duration
+from stream_logreg.errors import Refusal
+from stream_logreg.sources.memory.frames import is_frame
+
+
+def with_wait_in_seconds(options: dict[str, Any]) -> dict[str, Any]:
+    return options | (
+        {"wait": parse_duration(options["wait"], "--wait")} if isinstance(options.get("wait"), str) else {}
+    )
+
+
+def names_in(source: Any) -> list[str] | None:
+    """None for records that are in memory."""
+    items = source if isinstance(source, list | tuple) else [source]
+    if items and all(isinstance(item, str | os.PathLike) for item in items):
+        return [os.fspath(item) for item in items]
+    if hasattr(source, "dtype"):
+        raise Refusal("An array has no field names. Put it in a frame, or use stream_logreg.sklearn.")
+    if not is_frame(source) and (isinstance(source, Mapping | bytes) or not isinstance(source, Iterable)):
+        raise Refusal(f"Pass a path, a topic's URL, a list of dicts or a frame, not a {type(source).__name__}.")
+    return None

@@ -1,0 +1,1 @@
+"""A model for use without this package: its `description` as JSON, and a `python` module or `sql` made from that."""

@@ -1,0 +1,132 @@
+"""Score a topic into another, with exactly one message for each event, through any crash."""
+
+import logging
+import re
+import threading
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stream_logreg.checkpoint.watch import read_to_score
+from stream_logreg.errors import Refusal
+from stream_logreg.features.reader import Purpose
+from stream_logreg.jobs.score import Scoring
+from stream_logreg.native.arrays import Texts
+from stream_logreg.pipeline.monitors.rejects import RejectReport
+from stream_logreg.records.causes import FILTERED
+from stream_logreg.records.positions import position_of
+from stream_logreg.scoring.scorer import Scored
+from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.sinks.scores import score_messages
+from stream_logreg.sinks.topic import existing_or_new
+from stream_logreg.sinks.transactions import TransactionalProducer
+from stream_logreg.sources.choice import is_topic, open_source
+from stream_logreg.sources.kafka.address import Address, each_topic, parse_address
+from stream_logreg.sources.kafka.cluster import LATEST, Cluster
+from stream_logreg.sources.kafka.errors import patiently
+from stream_logreg.sources.kafka.position import TopicPosition
+from stream_logreg.sources.kafka.security import Security, read_security
+from stream_logreg.sources.source import Source
+
+log = logging.getLogger("stream_logreg")
+
+_BACKLOG_SECONDS = 0.2  # that a transaction lasts while more events wait
+_IDLE_SECONDS = 3600  # between commits, since Kafka forgets offsets and producers that are not used for a week
+
+
+def score_topic(
+    path: Path,
+    source: str,
+    to: str,
+    options: dict[str, Any],
+    run: RunOptions,
+    id_field: str | None,
+    threshold: float,
+    explain: bool,
+    stop: threading.Event,
+) -> tuple[int, int]:
+    """Returns how many messages were written, and how many of those are errors."""
+    events, scores = _addresses(source, to)
+    id_field = id_field or read_to_score(path).settings.join_fields()[0] or "id"
+    security, rejects = read_security(run.kafka_config, scores), RejectReport()
+    with Cluster(scores, security) as cluster:
+        writer = _Writer(events, cluster, security, run)
+
+        def open_events(settings: Settings) -> Source:
+            positions = {events.key: writer.position} if writer.position else {}
+            return open_source(source, settings, replace(run, group=None, is_prompt=True), positions)
+
+        purpose = Purpose(copied=id_field, filters="where" in options)
+        try:
+            with closing(Scoring(path, open_events, options, run, purpose, lasting=True).__iter__()) as scoring:
+                for scored in scoring:
+                    rejects.note(scored.batch, scored.batch.rejected())
+                    writer.write(scored, threshold, explain)
+                    if stop.is_set():
+                        break
+        except Refusal as refusal:  # a scorer's offsets are not in the checkpoint
+            advice = "this command with a new --group, and --from where it should start"
+            refusal.args = (re.sub(r"`stream-logreg seek .*?`", advice, str(refusal)),)
+            raise
+        writer.commit()
+    return writer.producer.delivered, rejects.counts.total()
+
+
+def _addresses(source: str, to: str) -> tuple[Address, Address]:
+    if not is_topic(source) or not is_topic(to) or len(each_topic(source)) > 1:
+        raise Refusal("--to scores one topic into another. For a file, leave it out, or `publish` the file first.")
+    events, scores = parse_address(source), parse_address(to)
+    if events.topic == scores.topic:
+        raise Refusal(f"The scores would go into {events.topic} among the events, and be scored in turn. Name another.")
+    return events, scores
+
+
+class _Writer:
+    """An event's message goes to the partition of the same number, so that each key's keep their order."""
+
+    def __init__(self, events: Address, cluster: Cluster, security: Security, run: RunOptions) -> None:
+        with Cluster(events, read_security(run.kafka_config, events)) as theirs:
+            metadata = patiently(theirs.metadata)
+        own = existing_or_new(cluster, security, len(metadata.leaders))
+        if own.cluster_id != metadata.cluster_id:
+            raise Refusal("The two topics are on different clusters, which no transaction spans. Use the same one.")
+        name = run.group or f"stream-logreg.{events.topic}.{cluster.address.topic}"
+        self._events, self._partitions = events, len(own.leaders)
+        self.producer = TransactionalProducer(cluster, own, name)
+        self._committed = self.position = self.producer.committed(events.topic, metadata)
+        self._committed_at = time.monotonic()
+        if (
+            not self.position
+            and not run.start
+            and any(patiently(lambda: cluster.offsets(cluster.metadata(), LATEST)).values())
+        ):
+            raise Refusal(
+                f"{cluster.address.topic} has messages, but the group {name} has no offsets to go on from: it is new, "
+                "or Kafka has forgotten it.\nSay where to start: --from earliest, --from latest or --from TIME."
+            )
+        if self.position and run.start:
+            log.info("Going on from the offsets of the group %s: --from is for a new one.", name)
+
+    def write(self, scored: Scored, threshold: float, explain: bool) -> None:
+        batch = scored.batch
+        if envelopes := batch.envelopes:
+            values = score_messages(scored, threshold, explain)
+            keys = Texts(batch.data, envelopes.key_starts, envelopes.key_ends)
+            partitions = np.where(batch.records["cause"] == FILTERED, -1, envelopes.partitions % self._partitions)
+            self.producer.add(numbers := np.unique(partitions[partitions >= 0]).tolist())
+            for number in numbers:
+                rows = np.flatnonzero(partitions == number)
+                self.producer.send(values.chosen(rows), keys.chosen(rows), number)
+        self.position = position_of(TopicPosition, batch.position(len(batch)), self._events.key) or self.position
+        waited = time.monotonic() - self._committed_at
+        if batch.caught_up or not self._committed or waited > _BACKLOG_SECONDS:
+            self.commit(even_if_idle=waited > _IDLE_SECONDS)
+
+    def commit(self, even_if_idle: bool = False) -> None:
+        if self.position and (self.position != self._committed or even_if_idle):
+            self.producer.commit(self._events.topic, self.position)
+            self._committed, self._committed_at = self.position, time.monotonic()

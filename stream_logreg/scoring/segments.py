@@ -1,0 +1,86 @@
+"""Splitting scored records by one field's value."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from stream_logreg.features.missing import is_missing_word
+from stream_logreg.native.arrays import Bytes, Integers, Table
+from stream_logreg.native.jit import kernel
+from stream_logreg.native.spans import hash_bytes
+from stream_logreg.records.batch import Batch
+
+MOST_SEGMENTS, _MOST_NUMBERS, _RANGES = 30, 20, 10
+MISSING, OTHERS = "(missing)", "(others)"
+
+
+class Segments:
+    """The field must be the one that records have copied."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[int, int] = {}  # by the hash of a value's text
+        self._texts: list[str] = []
+
+    def numbers_in(self, batch: Batch) -> Table:
+        """Each record's value, as a number."""
+        distinct, firsts, places = np.unique(id_keys(batch), return_index=True, return_inverse=True)
+        for key, row in zip(distinct.tolist(), firsts.tolist(), strict=True):
+            if self._numbers.setdefault(key, len(self._texts)) == len(self._texts):
+                self._texts.append(batch.text(*batch.records[["id_start", "id_length"]][row].item()).strip())
+        return np.array([self._numbers[key] for key in distinct.tolist()], np.int32)[places]
+
+    def split(self, numbers: Table, is_cased: bool) -> list[tuple[str, Table]]:
+        """Each segment's name and rows. Many numbers become ranges, and the rarest of many values go together."""
+        counts = np.bincount(numbers, minlength=len(self._texts))
+        values = np.array(list(map(_number_in, self._texts)))
+        is_number = np.isfinite(values) & (counts > 0)
+        names = [MISSING if is_missing_word(text) else text for text in self._texts]
+        if len(np.unique(values[is_number])) > _MOST_NUMBERS:
+            order, places = _ranges(values[is_number], counts[is_number])
+        else:
+            distinct, places = np.unique(values[is_number], return_inverse=True)
+            order = [f"{value:.15g}" for value in distinct]
+        for number, place in zip(np.flatnonzero(is_number).tolist(), places.tolist(), strict=True):
+            names[number] = order[place]
+        spellings, sizes = dict[str, str](), Counter[str]()
+        names = [spellings.setdefault(name if is_cased else name.casefold(), name) for name in names]
+        for name, count in zip(names, counts.tolist(), strict=True):
+            sizes[name] += count
+        shown = list(dict.fromkeys([*order, *(name for name, count in sizes.most_common() if count)]))[:MOST_SEGMENTS]
+        places_of = {name: place for place, name in enumerate(shown)}
+        segments = np.array([places_of.get(name, len(shown)) for name in names])[numbers]
+        found = [(name, np.flatnonzero(segments == place)) for place, name in enumerate([*shown, OTHERS])]
+        return [(name, rows) for name, rows in found if len(rows)]
+
+
+def id_keys(batch: Batch) -> Integers:
+    keys = np.empty(len(batch), np.int64)
+    _hash_ids(batch.records, batch.data, keys)
+    return keys
+
+
+def _number_in(text: str) -> float:
+    """NaN for a code such as 02134 too."""
+    try:
+        return np.nan if text[:1] == "0" and text[1:2].isdigit() else float(text)
+    except ValueError:
+        return np.nan
+
+
+def _ranges(values: Table, counts: Table) -> tuple[list[str], Any]:
+    """Of about equal size."""
+    order = np.argsort(values)
+    shares = counts[order].cumsum() / counts.sum()
+    highs = np.unique(values[order][shares.searchsorted(np.arange(1, _RANGES + 1) / _RANGES - 1e-12)])
+    places = highs.searchsorted(values)
+    lows = [values[places == place].min() for place in range(len(highs))]
+    return [
+        f"{low:.15g}" + f" to {high:.15g}" * bool(high > low) for low, high in zip(lows, highs, strict=True)
+    ], places
+
+
+@kernel
+def _hash_ids(records: Table, data: Bytes, keys: Integers) -> None:
+    for row in range(len(records)):
+        keys[row] = hash_bytes(data, records[row].id_start, records[row].id_length, 0)
