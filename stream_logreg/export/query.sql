@@ -203,7 +203,8 @@ looked_up AS MATERIALIZED (
     ON known.field = categories.field AND known.text = categories.value
 ),
 unreadable AS (
-  SELECT id FROM kinds WHERE read_as = 'bad' OR (read_as = 'text' AND alias IS NOT NULL)
+  SELECT id FROM kinds WHERE read_as = 'bad'
+    OR read_as = 'text' AND (alias IS NOT NULL OR text LIKE '____-%' AND lower(text) ~ '$other_time')
   UNION SELECT id FROM looked_up WHERE is_new AND (
     NOT has_words AND (length(text) > 4096 OR text ~ '(?s)^(\[.*\]|[{].*[}])$$')
     OR has_numbers AND text ~ '$other_number'

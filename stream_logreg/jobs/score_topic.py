@@ -15,7 +15,8 @@ from stream_logreg.checkpoint.watch import read_to_score
 from stream_logreg.errors import Refusal
 from stream_logreg.features.reader import Purpose
 from stream_logreg.jobs.score import Scoring
-from stream_logreg.native.arrays import Texts
+from stream_logreg.native.arrays import Integers, Texts
+from stream_logreg.native.texts import joined
 from stream_logreg.pipeline.monitors.rejects import RejectReport
 from stream_logreg.records.causes import FILTERED
 from stream_logreg.records.positions import position_of
@@ -34,7 +35,7 @@ from stream_logreg.sources.source import Source
 
 log = logging.getLogger("stream_logreg")
 
-_BACKLOG_SECONDS = 0.2  # that a transaction lasts while more events wait
+_BACKLOG_SECONDS = 0.2  # for which scores are gathered while more events wait, since few large batches cost less
 _IDLE_SECONDS = 3600  # between commits, since Kafka forgets offsets and producers that are not used for a week
 
 
@@ -99,6 +100,7 @@ class _Writer:
         self.producer = TransactionalProducer(cluster, own, name)
         self._committed = self.position = self.producer.committed(events.topic, metadata)
         self._committed_at = time.monotonic()
+        self._held: list[tuple[Texts, Texts, Integers]] = []  # values, keys and partitions
         if (
             not self.position
             and not run.start
@@ -114,13 +116,10 @@ class _Writer:
     def write(self, scored: Scored, threshold: float, explain: bool) -> None:
         batch = scored.batch
         if envelopes := batch.envelopes:
-            values = score_messages(scored, threshold, explain)
-            keys = Texts(batch.data, envelopes.key_starts, envelopes.key_ends)
-            partitions = np.where(batch.records["cause"] == FILTERED, -1, envelopes.partitions % self._partitions)
-            self.producer.add(numbers := np.unique(partitions[partitions >= 0]).tolist())
-            for number in numbers:
-                rows = np.flatnonzero(partitions == number)
-                self.producer.send(values.chosen(rows), keys.chosen(rows), number)
+            rows = np.flatnonzero(batch.records["cause"] != FILTERED)
+            keys = Texts(batch.data, envelopes.key_starts, envelopes.key_ends).chosen(rows)
+            values = score_messages(scored, threshold, explain).chosen(rows)
+            self._held.append((values, joined([keys]), envelopes.partitions[rows] % self._partitions))
         self.position = position_of(TopicPosition, batch.position(len(batch)), self._events.key) or self.position
         waited = time.monotonic() - self._committed_at
         if batch.caught_up or not self._committed or waited > _BACKLOG_SECONDS:
@@ -128,5 +127,16 @@ class _Writer:
 
     def commit(self, even_if_idle: bool = False) -> None:
         if self.position and (self.position != self._committed or even_if_idle):
+            self._send()
             self.producer.commit(self._events.topic, self.position)
             self._committed, self._committed_at = self.position, time.monotonic()
+
+    def _send(self) -> None:
+        if not self._held:
+            return
+        (values, keys, parts), self._held = zip(*self._held, strict=True), []
+        all_values, all_keys, partitions = joined(values), joined(keys), np.concatenate(parts)
+        self.producer.add(numbers := np.unique(partitions).tolist())
+        for number in numbers:
+            rows = np.flatnonzero(partitions == number)
+            self.producer.send(all_values.chosen(rows), all_keys.chosen(rows), number)

@@ -47,6 +47,11 @@ def prepare(page, folder, broker, prefix):
     log = write(folder / "log.jsonl", clicks(5000))
     if page in ("serving.md", "operating.md"):
         learn(log, checkpoint=folder / "clicks.ckpt", every=2000)
+    elif page in ("scores-topic.md", "export.md", "evaluation.md"):
+        learn(log, checkpoint=folder / "clicks.ckpt")
+        learn(log, checkpoint=folder / "other.ckpt", plain=True)
+        write(folder / "holdout.jsonl", clicks(1000, 1))
+        fill_topic(broker, broker.create_topic(prefix + "events"), clicks(10))
     elif page in ("kafka.md", "cluster.md"):
         for name in ("archive", "logs"):
             (folder / name).mkdir()
@@ -82,7 +87,7 @@ def is_working(command, folder, output):
     if " serve " in command:
         return "Serving" in output.read_text()
     if " predict " in command:
-        return "probability" in output.read_text()
+        return "probability" in output.read_text() or "was created" in output.read_text()
     return learned(folder / (re.findall(r"-c (\S+)", command) or ["model.ckpt"])[0]) > 0
 
 

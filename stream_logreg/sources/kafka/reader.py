@@ -30,7 +30,7 @@ log = logging.getLogger("stream_logreg")
 _METADATA_SECONDS = 2.0  # how soon a new partition is noticed
 _WAIT_MS = 400  # An idle leader keeps a round open this long, and so bounds the delay for the others' records.
 _PROMPT_WAIT_MS = 25
-_MIN_SHARE_BYTES = 128 << 10
+_MIN_SHARE_BYTES, _ALL_SHARES_BYTES = 128 << 10, 24 << 20
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,8 @@ class Reader:
         if not partitions:
             time.sleep(_WAIT_MS / 1000)
             return
-        share = max(CHUNK_BYTES // len(partitions), _MIN_SHARE_BYTES)
+        # A producer writes to one partition for a while, so a whole chunk may have to come from any.
+        share = max(min(CHUNK_BYTES, _ALL_SHARES_BYTES // len(partitions)), _MIN_SHARE_BYTES)
         # A full answer favours the partitions that are named first.
         short = sorted((p for p in partitions if p.needs_fetch(share)), key=lambda p: (bool(p.runs), not p.behind))
         if not short:

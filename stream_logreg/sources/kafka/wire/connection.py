@@ -54,7 +54,8 @@ class Connection:
         return self.receive()
 
     def send(self, request: Any) -> None:
-        time.sleep(max(self._throttled_until - time.monotonic(), 0))  # the broker would not answer before then
+        if (throttled := self._throttled_until - time.monotonic()) > 0:  # the broker would not answer before then
+            time.sleep(throttled)
         with self._explained():
             if request.API_VERSION is None:
                 request.API_VERSION = self._versions.api_version(request)
