@@ -88,4 +88,6 @@ def test_evaluate_reads_a_topic_to_its_end_as_it_would_the_file(broker, tmp_path
     path, file = tmp_path / "model.ckpt", write_file(tmp_path / "clicks.jsonl", clicks(500))
     learn(file, checkpoint=path)
     _, url = topic_with(broker, messages(clicks(500)))
-    assert run_json("evaluate", path, url) == run_json("evaluate", path, file)
+    of_file = run_json("evaluate", path, file)
+    assert of_file["already_learned"] == 500
+    assert run_json("evaluate", path, url) == of_file | {"already_learned": 0, "warning": None}

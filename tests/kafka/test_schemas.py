@@ -89,7 +89,8 @@ def test_a_schema_change_and_twenty_kills_give_the_bits_of_json(broker, registry
     source = support.write(tmp_path / "a.jsonl", records)
     assert weights(path) == weights(learn(source))
     found = run_json("evaluate", path, broker.url(topic), "--schema-registry", registry)
-    assert found == run_json("evaluate", path, source)
+    assert found["already_learned"] == len(records)
+    assert found | {"already_learned": 0, "warning": None} == run_json("evaluate", path, source)
 
 
 @pytest.fixture(scope="module")

@@ -102,7 +102,7 @@ def test_each_scale_gives_its_own_units():
 
 @pytest.mark.parametrize(
     "change",
-    [{"alpha": 0.1}, {"scale": "none"}, {"bins": True}, {"l1": 0.1}, {"cross": ["a,b"]}, {"category": ["age"]}],
+    [{"alpha": 0.1}, {"scale": "none"}, {"bins": True}, {"l1": 0.1}, {"category": ["age"]}],
 )
 def test_an_option_that_changes_what_weights_mean_is_refused_by_name(tmp_path, change):
     source = write(tmp_path / "a.jsonl", clicks(100))

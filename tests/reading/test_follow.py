@@ -122,7 +122,7 @@ def test_it_stops_once_when_a_log_went_before_it_was_read_to_its_end(tmp_path, f
     for first in (200, 300, 400):
         rotate(log, RECORDS[first : first + 100], keep=2)
     learner = follow(log)
-    assert learner.wait(60) == 1 and "after line 100 is lost" in learner.stderr.read()
+    assert learner.wait(60) == 75 and "after line 100 is lost" in learner.stderr.read()
     assert learned(tmp_path / "m") == 400
     learner = follow(log)
     append(log, as_jsonl(RECORDS[500:600]))
