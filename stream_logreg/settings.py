@@ -10,6 +10,7 @@ from time import time_ns
 from typing import Any, NamedTuple
 
 from stream_logreg.errors import Refusal
+from stream_logreg.stores.objects import Location
 
 FORMATS = ("csv", "tsv", "jsonl", "parquet", "libsvm", "vw", "avro")
 DATE_ORDERS = ("dmy", "mdy")
@@ -199,7 +200,7 @@ class Settings:
 class RunOptions:
     """How to reach the sources in one run. None of it is remembered."""
 
-    checkpoint: Path | None = None
+    checkpoint: Location | None = None
     follow: bool = False
     start: str | None = None
     until_end: bool = False

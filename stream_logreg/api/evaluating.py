@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from stream_logreg.api.arguments import names_in, with_wait_in_seconds
@@ -12,6 +11,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.jobs.evaluate import Records, evaluate
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.memory.source import MemorySource
+from stream_logreg.stores.objects import Location
 
 
 def evaluate_records(
@@ -19,7 +19,7 @@ def evaluate_records(
     source: Any,
     threshold: float,
     by: str | None,
-    against: Path | Checkpoint | None,
+    against: Location | Checkpoint | None,
     options: Any,
 ) -> dict[str, Any]:
     of_run = {

@@ -13,6 +13,7 @@ from stream_logreg.jobs.learn import OnProgress
 from stream_logreg.jobs.learn import learn as learn_job
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.memory.source import MemorySource
+from stream_logreg.stores.objects import location
 
 
 def learn(
@@ -52,7 +53,7 @@ def learn(
             "The second argument is a checkpoint's path, not the labels. Put those in the records and name them, as in "
             "learn(frame.assign(y=y), label='y'), or use stream_logreg.sklearn.LogisticRegression().fit(X, y)."
         )
-    path, config = (None if name is None else Path(name) for name in (checkpoint, kafka_config))
+    path, config = None if checkpoint is None else location(checkpoint), Path(kafka_config) if kafka_config else None
     late, file = (None if name is None else os.fspath(name) for name in (labels, schema))
     run = RunOptions(path, follow, start, until_end, group, config, late, schema_registry, file)
     rest = with_wait_in_seconds(options), run, checkpoint_every, progress, stop or threading.Event()

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,11 +26,12 @@ from stream_logreg.pipeline.one_record import PROBABILITY
 from stream_logreg.scoring.scorer import Scorer
 from stream_logreg.sources.memory.dicts import dict_chunks
 from stream_logreg.sources.memory.frames import frame_chunks, is_frame
+from stream_logreg.stores.objects import location
 
 
 def load(path: FilePath) -> "Model":
     """The model in a checkpoint as it is now. A learner may go on writing the file."""
-    return Model(read_to_score(Path(path)))
+    return Model(read_to_score(location(path)))
 
 
 class Model:
@@ -137,7 +137,7 @@ class Model:
     ) -> dict[str, Any]:
         """What `evaluate --json` prints, for a path, a topic's URL, dicts or a frame. The options are the command's."""
         _check_threshold(threshold)
-        other = against._checkpoint if isinstance(against, Model) else Path(against) if against else None
+        other = against._checkpoint if isinstance(against, Model) else location(against) if against else None
         return evaluate_records(self._checkpoint, source, threshold, by, other, options)
 
     def describe_fields(self) -> list[dict[str, Any]]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import MAX_WEIGHT, ZERO_WEIGHT
 from stream_logreg.scoring.scorer import Scorer
 from stream_logreg.sources.memory.dicts import dict_chunks, encode
+from stream_logreg.stores.objects import location
 
 FilePath = str | PathLike[str]
 
@@ -134,7 +134,7 @@ def save(checkpoint: Checkpoint, path: FilePath, label: str | None = None) -> No
     while label != checkpoint.settings.label and label.casefold() in taken:
         label += "_"
     checkpoint = replace(checkpoint, settings=replace(checkpoint.settings, label=label))
-    with CheckpointWriter(Path(path)) as writer:
+    with CheckpointWriter(location(path)) as writer:
         writer.read()  # refuses a file that is something else
         writer.make_way_for(checkpoint)
         writer.save(checkpoint)

@@ -2,11 +2,11 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.notes import Alarm
-from stream_logreg.checkpoint.paths import HISTORY, beside, replacing
+from stream_logreg.checkpoint.paths import HISTORY, beside, make_folder, read_if_there, replace_file
+from stream_logreg.stores.objects import Location
 
 
 @dataclass(frozen=True)
@@ -17,23 +17,22 @@ class Accepted:
     for_good: list[str] = field(default_factory=list)  # subjects that raise no more alarms
 
     @classmethod
-    def read(cls, path: Path) -> "Accepted":
+    def read(cls, path: Location) -> "Accepted":
         try:
-            return cls(**json.loads(accepted_file(path).read_bytes()))
-        except (OSError, ValueError, TypeError):
+            return cls(**json.loads(read_if_there(accepted_file(path))))
+        except (ValueError, TypeError):
             return cls()
 
-    def write(self, path: Path) -> None:
-        accepted_file(path).parent.mkdir(exist_ok=True)
-        with replacing(accepted_file(path)) as temporary:
-            temporary.write_text(json.dumps(asdict(self)))
+    def write(self, path: Location) -> None:
+        make_folder(beside(path, HISTORY))
+        replace_file(accepted_file(path), json.dumps(asdict(self)).encode())
 
 
-def accepted_file(path: Path) -> Path:
+def accepted_file(path: Location) -> Location:
     return beside(path, HISTORY) / "accepted.json"
 
 
-def alarms_in_force(checkpoint: Checkpoint, path: Path) -> list[Alarm]:
+def alarms_in_force(checkpoint: Checkpoint, path: Location) -> list[Alarm]:
     alarms = checkpoint.alarms
     accepted = Accepted.read(path).alarms if alarms else []
     return [alarm for alarm in alarms if alarm.since not in accepted]

@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from pathlib import Path
+from functools import lru_cache
 
 from stream_logreg.checkpoint.alarms import pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.paths import HISTORY, beside, link, replacing
+from stream_logreg.checkpoint.paths import HISTORY, beside, link, make_folder, move_folder, read_if_there, replace_file
 from stream_logreg.model.metrics import summarise
+from stream_logreg.stores.objects import Location, ObjectPath
 
 log = logging.getLogger("stream_logreg")
 
@@ -52,18 +53,18 @@ class HistoryItem:
 class History:
     """Anyone may read it. Changing it needs the checkpoint's lock."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Location) -> None:
         self._path, self._folder = path.resolve(), beside(path, HISTORY)
 
-    def file(self, saved_at: float) -> Path:
+    def file(self, saved_at: float) -> Location:
         return self._folder / f"{saved_at:.6f}.ckpt"
 
     def items(self, current: HistoryItem | None = None) -> list[HistoryItem]:
         """Oldest first. If the current checkpoint is given, only its own model's, and then itself."""
         found = []
         for file in self._folder.glob("*.ckpt"):
-            with suppress(OSError, ValueError, TypeError, KeyError):  # just thinned out, or cut short by a crash
-                figures = json.loads(file.with_suffix(".json").read_bytes())
+            with suppress(ValueError, TypeError, KeyError):  # just thinned out, or cut short by a crash
+                figures = json.loads(_read_figures(file.with_suffix(".json")))
                 found.append(HistoryItem(**{"rank": figures["saved_at"]} | figures))
         found.sort(key=lambda item: item.rank)
         if not current:
@@ -73,10 +74,9 @@ class History:
     def keep(self, current: HistoryItem, pinned: Collection[float | None]) -> None:
         """Give the current checkpoint a second name, on disk before a save takes its first."""
         self.thin(current, pinned)  # first, since even this needs a little room
-        self._folder.mkdir(exist_ok=True)
+        make_folder(self._folder)
         link(self.file(current.saved_at), self._path)
-        with replacing(self.file(current.saved_at).with_suffix(".json")) as temporary:
-            temporary.write_text(json.dumps(asdict(current)))
+        replace_file(self.file(current.saved_at).with_suffix(".json"), json.dumps(asdict(current)).encode())
 
     def thin(self, newest: HistoryItem, pinned: Collection[float | None]) -> None:
         """Down to the bound, and further if the disk would otherwise have no room for the next save."""
@@ -97,13 +97,26 @@ class History:
         """A model must not inherit the history of one that was deleted or replaced, which may yet be wanted."""
         if any(item.model_id != model_id for item in self.items()):
             aside = beside(self._path, HISTORY + ".old")
-            shutil.rmtree(aside, ignore_errors=True)
-            self._folder.rename(aside)
+            move_folder(self._folder, aside)
             log.warning("%s is now a new model. The checkpoints of the one before it are in %s.", self._path, aside)
 
     def _is_short_of_room(self) -> bool:
+        if isinstance(self._path, ObjectPath) or isinstance(self._folder, ObjectPath):
+            return False
         size = max(file.stat().st_size for file in (self._path, *self._folder.glob("*.ckpt")) if file.exists())
         return shutil.disk_usage(self._folder).free < _SAVES_OF_ROOM * size + _ROOM_FOR_SMALL_FILES
+
+
+def _read_figures(file: Location) -> bytes:
+    return _fetch_figures(file) if isinstance(file, ObjectPath) else read_if_there(file)
+
+
+@lru_cache(maxsize=4 * MOST_KEPT)
+def _fetch_figures(file: ObjectPath) -> bytes:
+    """They never change, so each is fetched once. An error is not cached."""
+    if not (content := read_if_there(file)):
+        raise KeyError(file)
+    return content
 
 
 def least_missed(times: list[float], pinned: Collection[float | None]) -> float | None:

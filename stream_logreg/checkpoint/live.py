@@ -3,13 +3,13 @@
 import json
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from stream_logreg.checkpoint.paths import LIVE, beside
 from stream_logreg.sources.source import Health
+from stream_logreg.stores.objects import Location, ObjectPath
 
 
 class LiveReport(msgspec.Struct, frozen=True):
@@ -26,17 +26,27 @@ class LiveReport(msgspec.Struct, frozen=True):
     recent_rejects: dict[str, int] = {}
 
 
-def write_live(path: Path, report: LiveReport) -> None:
-    temporary = beside(path, LIVE + ".tmp")
+def write_live(path: Location, report: LiveReport) -> None:
+    content = json.dumps(msgspec.to_builtins(msgspec.structs.replace(report, written_at=time.time()))).encode()
     with suppress(OSError):  # a full disk is for the next save to report
-        temporary.write_text(json.dumps(msgspec.to_builtins(msgspec.structs.replace(report, written_at=time.time()))))
-        temporary.replace(beside(path, LIVE))
+        if isinstance(file := _file(path), ObjectPath):
+            file.write_bytes(content)
+        else:
+            temporary = file.with_name(file.name + ".tmp")
+            temporary.write_bytes(content)
+            temporary.replace(file)
 
 
-def read_live(path: Path, model_id: str) -> LiveReport:
+def read_live(path: Location, model_id: str) -> LiveReport:
     """An empty one unless a learner of this model has reported."""
     try:
-        report = msgspec.convert(json.loads(beside(path, LIVE).read_text()), LiveReport)
+        report = msgspec.convert(json.loads(_file(path).read_bytes()), LiveReport)
     except (OSError, ValueError):
         return LiveReport()
     return report if report.model_id == model_id else LiveReport()
+
+
+def _file(path: Location) -> Location:
+    """No request for it is repeated, since a newer report will come."""
+    file = beside(path, LIVE)
+    return ObjectPath(file.bucket, file.key, patience=0) if isinstance(file, ObjectPath) else file

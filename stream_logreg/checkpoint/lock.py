@@ -4,23 +4,30 @@ import fcntl
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import filelock
 import xxhash
 
+from stream_logreg.checkpoint.objects import held
 from stream_logreg.checkpoint.paths import LOCK, beside
 from stream_logreg.errors import PassingRefusal
+from stream_logreg.stores.objects import Location, ObjectPath
 
 _RANGE_LOCK = struct.Struct("hhqqi4x")  # C's struct flock
 
 
+def locked(path: Location) -> AbstractContextManager[None]:
+    lock: Any = beside(path, LOCK)
+    return held(path, lock) if isinstance(path, ObjectPath) else _locked_file(path, lock)
+
+
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def _locked_file(path: Path, file: Path) -> Iterator[None]:
     """Other machines see the lock on a file. But anyone may delete that, so its folder has one too."""
     taken = PassingRefusal(f"{path} is locked: another learner is using it. Stop that, or name another file.")
-    file = beside(path, LOCK)
     with ExitStack() as stack:
         try:
             stack.enter_context(filelock.FileLock(file, blocking=False))

@@ -11,12 +11,12 @@ from typing import Any, get_args
 import numpy as np
 
 from stream_logreg.checkpoint.join import JOIN, LABEL, new_clocks
-from stream_logreg.checkpoint.positions import SHUFFLE
 from stream_logreg.features.description import Kind
 from stream_logreg.model.state import SLOT, ModelState
 from stream_logreg.native.arrays import Table
 from stream_logreg.records.batch import ENTRY, RECORD
 from stream_logreg.records.readings import BARE, BIN, CROSS, NAMESPACED, SLOPE, VALUE, WORD
+from stream_logreg.sources.files.position import SHUFFLE
 
 Json = dict[str, Any]
 

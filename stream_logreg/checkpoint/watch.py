@@ -1,21 +1,24 @@
 """Following a checkpoint as a learner replaces it. Readers take no lock: a rename is atomic."""
 
 import logging
+import time
 from collections.abc import Callable
 from functools import lru_cache
-from pathlib import Path
+from typing import Any
 
 from stream_logreg.checkpoint.alarms import accepted_file, alarms_in_force, pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.history import History
+from stream_logreg.checkpoint.paths import seconds_between_looks
 from stream_logreg.checkpoint.times import show_time
-from stream_logreg.errors import Refusal
+from stream_logreg.errors import Refusal, describe
+from stream_logreg.stores.objects import Location, ObjectPath
 
 log = logging.getLogger("stream_logreg")
 
 
-def read_to_score(path: Path) -> Checkpoint:
+def read_to_score(path: Location) -> Checkpoint:
     """The checkpoint that predictions should come from: the current one or, under an alarm, the pinned one."""
     checkpoint = read_checkpoint(path)
     if not (alarms := alarms_in_force(checkpoint, path)):
@@ -36,33 +39,45 @@ def _warn_once(message: str) -> None:
 
 
 class Watcher:
-    def __init__(self, path: Path, read: Callable[[Path], Checkpoint] = read_to_score) -> None:
+    def __init__(self, path: Location, read: Callable[[Location], Checkpoint] = read_to_score) -> None:
         self._path, self._read = path, read
-        self._seen = self._signature()
+        self._seen: list[Any] | None = self._signature()
+        self._pause, self._looked_at = seconds_between_looks(path), time.monotonic()
         self.checkpoint = read(path)
+        self.trouble: str | None = None  # why its store can't be asked
 
-    def has_changed(self) -> bool:
-        return self._signature() != self._seen
+    def may_have_changed(self) -> bool:
+        """It never waits for a store."""
+        return time.monotonic() >= self._looked_at + self._pause if self._pause else self._signature() != self._seen
 
     def refresh(self) -> bool:
         """True if there is a new checkpoint. A bad or missing file leaves the old one in use."""
-        signature = self._signature()
-        if signature == self._seen:
+        if time.monotonic() < self._looked_at + self._pause:
             return False
-        self._seen = signature
         try:
+            signature, self.trouble = self._signature(), None
+            if signature == self._seen:
+                return False
+            self._seen = signature
             self.checkpoint = self._read(self._path)
         except (Refusal, OSError) as error:
-            log.warning("Keeping the last good model: %s", error)
+            if not self.trouble:
+                log.warning("Keeping the last good model: %s", describe(error))
+            if self._pause and isinstance(error, OSError):
+                self._seen, self.trouble = None, describe(error)
             return False
+        finally:
+            self._looked_at = time.monotonic()
         return True
 
-    def _signature(self) -> list[tuple[int, int, int] | None]:
+    def _signature(self) -> list[Any]:
         """Accepting an alarm changes which checkpoint to use, and needs no save."""
         return [_stamp(self._path), _stamp(accepted_file(self._path))]
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
+def _stamp(path: Location) -> Any:
+    if isinstance(path, ObjectPath):
+        return path.version()
     try:
         status = path.stat()
     except OSError:

@@ -1,5 +1,4 @@
 import logging
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -18,7 +17,9 @@ def command(
     source: o.SourceName,
     threshold: o.Threshold = 0.5,
     by: Annotated[str | None, Option(metavar="FIELD", help="Give the figures for each of its values too.")] = None,
-    against: Annotated[Path | None, Option(metavar="FILE", help="Compare with another checkpoint.")] = None,
+    against: Annotated[
+        Any, Option(metavar="FILE", parser=o.checkpoint_location, help="Compare with another checkpoint.")
+    ] = None,
     as_json: o.AsJson = False,
     label: o.Label = None,
     positive: o.Positive = None,

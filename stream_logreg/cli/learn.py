@@ -1,5 +1,4 @@
 import logging
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -10,6 +9,7 @@ from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.progress import ProgressDisplay
 from stream_logreg.cli.signals import stop_on_signals
 from stream_logreg.cli.terminal import print_json
+from stream_logreg.stores.objects import Location
 
 if TYPE_CHECKING:
     from stream_logreg.checkpoint.contents import Checkpoint
@@ -22,10 +22,20 @@ log = logging.getLogger("stream_logreg")
 
 
 def command(
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, -, or kafka://host:9092/topic.")],
-    checkpoint: Annotated[Path, Option("-c", "--checkpoint", metavar="FILE", help="Made, or resumed.")] = Path(
-        "model.ckpt"
-    ),
+    sources: Annotated[
+        list[str],
+        Argument(metavar="SOURCE...", help="Files, folders, -, s3://bucket/prefix or kafka://host:9092/topic."),
+    ],
+    checkpoint: Annotated[
+        Any,
+        Option(
+            "-c",
+            "--checkpoint",
+            metavar="FILE",
+            parser=o.checkpoint_location,
+            help="Made, or resumed. It may be at s3://.",
+        ),
+    ] = "model.ckpt",
     label: o.Label = None,
     positive: o.Positive = None,
     negative: o.Negative = None,
@@ -105,7 +115,7 @@ def _report_doubts(checkpoint: "Checkpoint") -> None:
         log.info(f"{doubt.field[:60]!r} {doubt.message}")
 
 
-def _report(summary: dict[str, Any], new: int, path: Path, stopped: bool) -> None:
+def _report(summary: dict[str, Any], new: int, path: Location, stopped: bool) -> None:
     total = f" ({summary['learned']:,} in all)" if new != summary["learned"] else ""
     log.info(f"Learned {new:,} records{total}, with {summary['features']:,} features: {figures.overall(summary)}.")
     if summary["records"] < summary["learned"]:

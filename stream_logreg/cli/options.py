@@ -7,11 +7,25 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from stream_logreg.durations import parse_duration
+from stream_logreg.errors import Refusal
 from stream_logreg.settings import FORMATS, RunOptions, Settings
+from stream_logreg.stores.objects import Location, location
 
-CheckpointFile = Annotated[Path, Argument(metavar="FILE", help="A checkpoint.")]
+
+def checkpoint_location(text: str) -> Location:
+    """Typer takes no unions, so what this parses is typed as Any. Its own message would repeat a URL's password."""
+    try:
+        return location(text)
+    except Refusal as refusal:
+        raise BadParameter(str(refusal)) from None
+
+
+CheckpointFile = Annotated[
+    Any, Argument(metavar="FILE", parser=checkpoint_location, help="A checkpoint: a path, or s3://...")
+]
 SourceName = Annotated[
-    str, Argument(metavar="SOURCE", help="A file, a folder, - for stdin, or kafka://host:9092/topic.")
+    str,
+    Argument(metavar="SOURCE", help="A file, a folder, - for stdin, s3://bucket/prefix or kafka://host:9092/topic."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
@@ -55,7 +69,7 @@ Wait = Annotated[str | None, Option(metavar="TIME", help="How long an event wait
 Time = Annotated[str | None, Option(metavar="FIELD", help="A record's time, or A=B. Default: Kafka's timestamp.")]
 
 
-def run_options_among(arguments: dict[str, Any], checkpoint: Path) -> RunOptions:
+def run_options_among(arguments: dict[str, Any], checkpoint: Location) -> RunOptions:
     given = {each.name: arguments[each.name] for each in fields(RunOptions) if each.name in arguments}
     return replace(RunOptions(**given), checkpoint=checkpoint)
 

@@ -21,6 +21,7 @@ from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.gate import FLOOD
 from stream_logreg.pipeline.learner import Learner
 from stream_logreg.pipeline.monitors.monitor import Monitor
+from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.pipeline.saver import Interval, Saver
 from stream_logreg.records.batch import Batch
 from stream_logreg.sources.files.source import FileSource
@@ -102,6 +103,7 @@ class Driver:
     def _steps(self, rounds: Rounds) -> Generator[list[BatchResult], None, int]:
         for source in self._plan.sources:
             if isinstance(source, FileSource):
+                source.needs = DecoderNeeds(self._plan.decoder)
                 yield from rounds.over_files(source, self._files_are_shared)
             elif source.knows():
                 yield from rounds.over_topic(source.name, self._plan.run)

@@ -35,7 +35,7 @@ class Start:
 
 @dataclass
 class FileShare:
-    pieces: list[tuple[int, Any]] = field(default_factory=list)  # each one's turn, and it or a reference to it
+    pieces: list[tuple[int, Any]] = field(default_factory=list)  # each cut's turn, and its pieces or a reference
 
 
 @dataclass

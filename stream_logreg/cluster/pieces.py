@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,12 @@ from stream_logreg.formats.format import Chunk, Format
 from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.native.arrays import Bytes, new_buffer
 from stream_logreg.records.positions import Moves, no_position
+from stream_logreg.records.turns import Turns
+from stream_logreg.sources.files.partitions import MOST_QUEUES
 from stream_logreg.sources.files.source import FileSource
+
+FORMATS_AT_ONCE = 2 * MOST_QUEUES
+_MOST_MIXED = 10_000  # records
 
 
 class NotShared(Exception):
@@ -54,28 +60,54 @@ class Piece:
 
 @dataclass
 class Cut:
-    """A piece as the driver sees it."""
+    """What one worker learns as a whole, as the driver sees it: a piece, or one of each partition, to be mixed."""
 
-    piece: Piece
-    size: int  # in bytes
-    end: Callable[[], Moves]
+    pieces: list[Piece]
+    ends: list[Callable[[], Moves]]
+
+    def __len__(self) -> int:
+        return sum(len(piece.chunk) for piece in self.pieces)
+
+    @property
+    def size(self) -> int:
+        return sum(piece.chunk.table.nbytes if piece.chunk.table else piece.chunk.size for piece in self.pieces)
+
+    @property
+    def is_sent(self) -> bool:
+        return not all(piece.extent for piece in self.pieces)
 
 
 class Cutter:
     def __init__(self, files: FileSource, put: Callable[[Any], Any], shared: bool) -> None:
         """`shared` says that workers are expected to have the files too."""
-        self.files, self._put, self._shared = files, lru_cache(maxsize=1)(put), shared
-        self.most = 1  # records in a piece; the caller raises it as rounds grow
+        self.files, self._put, self._shared = files, lru_cache(maxsize=FORMATS_AT_ONCE)(put), shared
+        self.most = 1  # records in a cut; the caller raises it as rounds grow
 
     def cuts(self) -> Generator[Cut, None, None]:
-        with closing(self.files.read()) as chunks:
-            for chunk in chunks:
-                for first, stop in self._ranges(len(chunk)):
-                    piece = Piece(self._put(chunk.format), _alone(chunk.part(first, stop), stop == len(chunk)))
-                    size = piece.chunk.table.nbytes if chunk.table else piece.chunk.size
-                    if self._shared and stop > first and self.files.current:
-                        _point_to(piece, self.files.current.byte_offset(chunk, first))
-                    yield Cut(piece, size, partial(chunk.position, stop))
+        with closing(self.files.read()) as all_chunks:
+            for has_turns, chunks in groupby(all_chunks, lambda chunk: chunk.turn is not None):
+                yield from (self._by_rank if has_turns else self._in_order)(chunks)
+
+    def _in_order(self, chunks: Iterator[Chunk]) -> Iterator[Cut]:
+        for chunk in chunks:
+            for first, stop in self._ranges(len(chunk)):
+                cut = self._cut([chunk.part(first, stop)])
+                if self._shared and stop > first and self.files.current:
+                    _point_to(cut.pieces[0], self.files.current.byte_offset(chunk, first))
+                yield cut
+
+    def _by_rank(self, chunks: Iterator[Chunk]) -> Iterator[Cut]:
+        turns = Turns[Chunk]()
+        for chunk in chunks:
+            turns.add(chunk)
+            while (bound := turns.rank_after(min(self.most, _MOST_MIXED))) < turns.bound:
+                yield self._cut(turns.take(bound))
+        while parts := turns.take(turns.rank_after(min(self.most, _MOST_MIXED))):
+            yield self._cut(parts)
+
+    def _cut(self, parts: list[Chunk]) -> Cut:
+        pieces = [Piece(self._put(part.format), _alone(part)) for part in parts]
+        return Cut(pieces, [partial(part.position, len(part)) for part in parts])
 
     def _ranges(self, count: int) -> Iterator[tuple[int, int]]:
         """At least one, since a chunk without records still moves the position."""
@@ -86,13 +118,11 @@ class Cutter:
         yield first, count
 
 
-def _alone(part: Chunk, is_last: bool) -> Chunk:
+def _alone(part: Chunk) -> Chunk:
     """Some of a chunk's records, with only their own bytes."""
     start, end = (int(part.starts[0]), int(part.ends[-1])) if len(part) else (0, 0)
-    # Unlike a slice, `take` leaves the other rows behind.
-    table = part.table and (
-        part.table if is_last and not part.table[0].offset else part.table.take(np.arange(len(part)))
-    )
+    is_slice = part.table and part.table.nbytes < 0.9 * part.table.get_total_buffer_size()
+    table = part.table.take(np.arange(len(part))) if is_slice else part.table  # which leaves the other rows behind
     spans = {
         "data": part.data[start:end],
         "size": end - start,

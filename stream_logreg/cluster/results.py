@@ -25,6 +25,7 @@ class BatchResult:
     pass_number: int
     log_odds: Floats
     turn: int  # its order in the round
+    origins: Table | None
 
     @classmethod
     def of(cls, batch: Batch, log_odds: Floats, turn: int, is_guarded: bool) -> "BatchResult":
@@ -36,12 +37,19 @@ class BatchResult:
         size = sum(int(records[f"{span}_length"][rows].sum()) for span in ("text", "noted", "blamed"))
         text = np.zeros(size + PADDING, np.uint8)
         _keep_text(records, rows, batch.data, text)
-        return cls(records, entries, text, batch.origin, batch.envelopes, batch.pass_number, log_odds, turn)
+        origins = batch.origins if len(rows) else None
+        return cls(records, entries, text, batch.origin, batch.envelopes, batch.pass_number, log_odds, turn, origins)
 
     def batch(self, fields: FieldNames) -> Batch:
         parts = self.records, self.entries, self.text
         return Batch(
-            *parts, fields, self.origin, envelopes=self.envelopes, pass_number=self.pass_number, is_whole=False
+            *parts,
+            fields,
+            self.origin,
+            envelopes=self.envelopes,
+            pass_number=self.pass_number,
+            is_whole=False,
+            origins=self.origins,
         )
 
 

@@ -100,12 +100,13 @@ class Rounds:
             if (cut := next(cuts, None)) is None:
                 break
             worker = loads.index(min(loads))
-            shares[worker].pieces.append((turn, cut.piece if cut.piece.extent else self._pool.put(cut.piece)))
-            loads[worker] += len(cut.piece.chunk)
-            self.unmerged += len(cut.piece.chunk)
-            size += cut.size // _UNSENT_DISCOUNT if cut.piece.extent else cut.size
+            shares[worker].pieces.append((turn, self._pool.put(cut.pieces) if cut.is_sent else cut.pieces))
+            loads[worker] += len(cut)
+            self.unmerged += len(cut)
+            size += cut.size if cut.is_sent else cut.size // _UNSENT_DISCOUNT
             turn += 1
-            move(positions, cut.end())
+            for end in cut.ends:
+                move(positions, end())
         return shares, positions, sum(loads)
 
     def _merge(self, reports: list[Report], positions: Positions) -> list[BatchResult]:

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.messages import FileShare, Report, Start, TopicShare
-from stream_logreg.cluster.pieces import NotShared, Piece
+from stream_logreg.cluster.pieces import FORMATS_AT_ONCE, NotShared, Piece
 from stream_logreg.cluster.results import BatchResult
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
@@ -19,8 +20,10 @@ from stream_logreg.features.reader import LEARNING
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import INTERCEPT, ModelState
 from stream_logreg.native.threads import in_background
+from stream_logreg.pipeline.gate import TRICKLE
 from stream_logreg.pipeline.stream import decoded
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.mixing import mixed
 from stream_logreg.records.positions import move
 
 LONGEST_ROUND = 2.0  # seconds, on a topic
@@ -79,16 +82,21 @@ class Worker:
         self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]
         self._positions, self._messages, self._ended = dict(start.positions), None, False
         self._left_over: Batch | None = None
-        self._format = lru_cache(maxsize=1)(self._fetch)
+        self._format = lru_cache(maxsize=FORMATS_AT_ONCE)(self._fetch)
 
     def _from_files(self, share: FileShare) -> Iterator[tuple[int, Batch]]:
         for turn, reference in share.pieces:
-            piece = reference if isinstance(reference, Piece) else self._fetch(reference)
-            chunk = piece.whole(self._format(piece.format))
-            for batch in self._decoder.decode(chunk):
-                if batch.position(len(batch)):  # a piece has no position but that of an unfinished line
-                    raise Refusal(f"The last line of {chunk.origin} may be half written.")
-                yield turn, batch
+            pieces = reference if isinstance(reference, list) else self._fetch(reference)
+            batches = chain.from_iterable(map(self._decoded, pieces))
+            yield from ((turn, batch) for batch in ([mixed(list(batches))] if pieces[0].chunk.turn else batches))
+
+    def _decoded(self, piece: Piece) -> Iterator[Batch]:
+        for batch in self._decoder.decode(piece.whole(self._format(piece.format))):
+            if batch.position(len(batch)):  # a piece has no position but that of an unfinished line
+                raise Refusal(f"The last line of {batch.origin} may be half written.")
+            if batch.turn and len(batch.rejected()) > max(len(batch) // 2, TRICKLE):  # the mix would hide a flood
+                raise Refusal(f"Many records of {batch.origin} are rejected.")
+            yield batch
 
     def _from_topic(self, share: TopicShare) -> Iterator[tuple[int, Batch]]:
         """Until the share is full, the time is up, or there is nothing more for now."""

@@ -39,6 +39,7 @@ class OptionCheck(Check):
         if chunk.format.columns is None:
             return
         settings, columns = self._decoder.settings, list(filter(None, chunk.format.columns))
+        columns += [name for name, _ in chunk.partition if name not in columns]
         roles = np.bitwise_or.reduce(self._reader.bindings_of(columns)["roles"])
         needed = [("id", self._reader.purpose.copied, IS_COPIED)]
         if self._reader.purpose.label == "needed":

@@ -79,7 +79,7 @@ class Decoder:
         """One batch or, where words or crosses multiply the features, several."""
         chunk = scanned.chunk
         if not len(chunk):
-            yield Batch.empty(chunk.position, caught_up=chunk.caught_up, save_now=chunk.save_now)
+            yield Batch.empty(chunk.position, caught_up=chunk.caught_up, save_now=chunk.save_now, turn=chunk.turn)
             return
         self._prepare(scanned)
         for batch in self._extract(scanned):
@@ -129,7 +129,11 @@ class Decoder:
         """Users give the columns of an array in this order, whichever of them had a value first."""
         for row in np.flatnonzero(scanned.records["cause"][: self.context.progress["row"].item()] == ACCEPTED)[:1]:
             record = replace(scanned.chunk.part(row, row + 1), data=scanned.chunk.data.copy())
-            names = record.format.columns or next(Scanner(self.reader.wants).scan(record)).names.all()
+            own = (
+                record.format.columns
+                or next(Scanner(self.reader.wants).scan(replace(record, partition=()))).names.all()
+            )
+            names = [*own, *(name for name, _ in record.partition if name not in own)]
             self._description = msgspec.structs.replace(
                 self._description, order=tuple(filter(None, names))[:MAX_FIELDS] or ("",)
             )
@@ -212,5 +216,5 @@ def _batch(chunk: Chunk, records: Table, entries: Table, data: Bytes, fields: Fi
         return chunk.if_unfinished if is_unfinished and chunk.if_unfinished else chunk.position(count)
 
     batch = Batch(records, entries, data, fields, chunk.origin, position, chunk.envelopes, chunk.pass_number)
-    batch.caught_up, batch.save_now = chunk.caught_up, chunk.save_now
+    batch.caught_up, batch.save_now, batch.turn = chunk.caught_up, chunk.save_now, chunk.turn
     return batch

@@ -17,7 +17,7 @@ from stream_logreg.records.cells import CELL
 from stream_logreg.settings import HEADERS, KEY
 
 
-def with_envelopes(scanned: Scanned, names: list[str], rows: Integers) -> Scanned:
+def with_envelopes(names: list[str], scanned: Scanned, rows: Integers) -> Scanned:
     """`rows` are those of the names in the table."""
     envelopes, records = scanned.chunk.envelopes, scanned.records
     assert envelopes

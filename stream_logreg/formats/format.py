@@ -14,6 +14,7 @@ from stream_logreg.records.causes import ACCEPTED, NO_ROOM
 from stream_logreg.records.cells import CELL
 from stream_logreg.records.names import NameTable
 from stream_logreg.records.positions import Moves, PositionAfter, no_position
+from stream_logreg.records.turns import Turn
 
 Name = TypeVar("Name", bound=str | None)
 
@@ -36,6 +37,8 @@ Framer = Callable[[Bytes, int, bool], Frames]
 NOTHING, NUMBERS, EVERYTHING = range(3)
 Wants = Callable[[tuple[str, ...]], list[int]]
 
+Partition = tuple[tuple[str, str], ...]  # the fields that a file's folders give its records. A null is empty
+
 
 @dataclass
 class Chunk:
@@ -51,6 +54,8 @@ class Chunk:
     position: PositionAfter = no_position  # where to resume once that many records are learned
     envelopes: Envelopes | None = None
     table: Any = None  # Arrow's RecordBatch
+    partition: Partition = field(default=(), kw_only=True)
+    turn: Turn | None = field(default=None, kw_only=True)  # if its file is one of several that are read in turns
     pass_number: int = field(default=0, kw_only=True)
     is_new: bool = field(default=False, kw_only=True)  # the checkpoint has had nothing from its file
     is_alone: bool = field(default=False, kw_only=True)  # its file is the whole source
@@ -81,6 +86,7 @@ class Chunk:
             position=lambda count: position(first + count),
             envelopes=self.envelopes and self.envelopes.part(first, stop),
             table=self.table and self.table[rows],
+            turn=self.turn and self.turn.part(first, stop),
             if_unfinished=self.if_unfinished if stop == len(self) else None,
         )
 

@@ -1,11 +1,13 @@
 """Chunks to Cells, with a table of names that is replaced whenever it fills."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from stream_logreg.formats.format import Chunk, Scanned, Wants
+from stream_logreg.native.arrays import Integers
 from stream_logreg.records.causes import LONG_NAME, TOO_MANY_FEATURES
 from stream_logreg.records.cells import CELL
 from stream_logreg.records.names import NameTable
@@ -36,14 +38,20 @@ class Scanner:
             yield from self.scan(replace(part, data=chunk.data.copy()))
 
     def _scanned(self, chunk: Chunk) -> Iterable[Scanned] | None:
-        if not (chunk.envelopes and (fields := self._envelope_fields)):
-            return chunk.format.scan(chunk, self.names, self.wants)
-        from stream_logreg.formats.envelope import with_envelopes  # few runs need its kernels
+        """With the values that lie outside the records. Few runs need those kernels, so they are imported late."""
+        add: Callable[[Scanned, Integers], Scanned]
+        if chunk.envelopes and (fields := self._envelope_fields):
+            from stream_logreg.formats.envelope import with_envelopes
 
+            add = partial(with_envelopes, fields)
+        elif len(chunk) and (fields := [name for name, _ in chunk.partition]):
+            from stream_logreg.formats.partition import with_partition as add
+        else:
+            return chunk.format.scan(chunk, self.names, self.wants)
         rows = self.names.add(fields)
         if rows is None or not (scanned := chunk.format.scan(chunk, self.names, self.wants)):
             return None
-        return [with_envelopes(each, fields, rows) for each in scanned]
+        return (add(each, rows) for each in scanned)
 
     def _rejected(self, chunk: Chunk) -> Scanned:
         records = chunk.new_records()

@@ -3,7 +3,6 @@
 import logging
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from stream_logreg.checkpoint.alarms import Accepted, alarms_in_force, pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
@@ -11,6 +10,7 @@ from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.history import History, HistoryItem
 from stream_logreg.checkpoint.join import JOIN, ShortWait
 from stream_logreg.checkpoint.notes import Alarm
+from stream_logreg.checkpoint.paths import seconds_between_looks
 from stream_logreg.checkpoint.times import show_time
 from stream_logreg.errors import Refusal
 from stream_logreg.guard.drift import note_drift
@@ -23,6 +23,7 @@ from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.monitors.history import HistoryKeeper
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -36,12 +37,13 @@ class Guard(Monitor):
     """Unless the source is `live`, it only notes how regularly things come, for a live source that may follow."""
 
     def __init__(
-        self, checkpoint: Checkpoint, path: Path, history: HistoryKeeper, live: bool, never_ends: bool
+        self, checkpoint: Checkpoint, path: Location, history: HistoryKeeper, live: bool, never_ends: bool
     ) -> None:
         self._checkpoint, self._path, self._history, self._live = checkpoint, path, history, live
         self._watches_wait, self._short_since = never_ends, 0.0
         self._presence = Presence(checkpoint.gaps, checkpoint.model.learned, judging=live)
         self._shifts = Shifts(checkpoint.levels, checkpoint.model, judging=live)
+        self._look_at = 0.0
         self._drop_accepted()
         for alarm in checkpoint.alarms:
             self._announce(alarm)
@@ -61,6 +63,9 @@ class Guard(Monitor):
         self._checkpoint.gaps, self._checkpoint.levels = self._presence.stored(), self._shifts.stored()
 
     def _drop_accepted(self) -> None:
+        if time.monotonic() < self._look_at:
+            return
+        self._look_at = time.monotonic() + seconds_between_looks(self._path)
         alarms = alarms_in_force(self._checkpoint, self._path)
         if alarms != self._checkpoint.alarms:
             self._checkpoint.alarms = alarms

@@ -17,6 +17,7 @@ from stream_logreg.jobs.score import JoinedScoring, Scoring
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.pipeline.gate import describe_flood
 from stream_logreg.pipeline.monitors.rejects import RejectReport
+from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import FILTERED
 from stream_logreg.scoring.comparison import compare
@@ -25,6 +26,7 @@ from stream_logreg.scoring.segments import Segments, id_keys
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.files.content import STDIN
 from stream_logreg.sources.source import Source
+from stream_logreg.stores.objects import Location
 
 Records = str | Callable[[Settings], Source]
 
@@ -34,13 +36,13 @@ _OF_LABELS = ("label", "positive", "negative")
 
 
 def evaluate(
-    model: Path | Checkpoint,
+    model: Location | Checkpoint,
     source: Records,
     options: dict[str, Any],
     run: RunOptions,
     threshold: float = 0.5,
     by: str | None = None,
-    against: Path | Checkpoint | None = None,
+    against: Location | Checkpoint | None = None,
 ) -> dict[str, Any]:
     if by and run.labels:
         raise Refusal("--by can't be used with --labels. Choose one segment at a time, with --where FIELD=VALUE.")
@@ -63,8 +65,8 @@ def evaluate(
     return results
 
 
-def _checkpoint(model: Path | Checkpoint) -> Checkpoint:
-    return read_to_score(model) if isinstance(model, Path) else model
+def _checkpoint(model: Location | Checkpoint) -> Checkpoint:
+    return read_to_score(model) if isinstance(model, Location) else model
 
 
 class _Reading:
@@ -85,7 +87,12 @@ class _Reading:
             else Scoring(checkpoint, source, options, run, Purpose(label="needed", copied=by))
         )
         self.settings, self._by, self._segments = self._scoring.scorer.checkpoint.settings, by, Segments()
-        self.overlap = Overlap(self._scoring.scorer.checkpoint, source if isinstance(source, str) else None, run)
+        self.overlap = Overlap(
+            self._scoring.scorer.checkpoint,
+            source if isinstance(source, str) else None,
+            run,
+            DecoderNeeds(self._scoring.scorer.decoder),
+        )
         self._rejects, self._trouble, self._filtered = RejectReport(), "", 0
         parts: list[Any] = []
         for scored in filter(lambda scored: len(scored.batch), self._scoring):

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -38,6 +37,7 @@ from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import position_of
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.source import Source
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -127,7 +127,7 @@ def checked_decoder(checkpoint: Checkpoint, purpose: Purpose, remembered: list[s
 
 
 def standard_monitors(
-    checkpoint: Checkpoint, stream: Stream, path: Path | None, on_progress: OnProgress | None = None
+    checkpoint: Checkpoint, stream: Stream, path: Location | None, on_progress: OnProgress | None = None
 ) -> list[Monitor]:
     history = HistoryKeeper(checkpoint, path) if path else None
     monitors: list[Monitor] = [history] if history else []  # first, since it makes room on the disk

@@ -17,6 +17,8 @@ from stream_logreg.sources.choice import is_topic, open_source
 from stream_logreg.sources.files.position import FilePosition
 from stream_logreg.sources.kafka.address import each_topic, parse_address
 from stream_logreg.sources.kafka.position import TopicPosition
+from stream_logreg.sources.source import Needs
+from stream_logreg.stores.objects import is_object
 
 _FLATTERS = "which flatters every figure. Use newer records, or the progressive figures in `status`."
 _MUCH_BETTER, _SURE, _ENOUGH = 0.75, 5.0, 1000  # as a share of the progressive loss; standard errors; records
@@ -25,8 +27,8 @@ _MUCH_BETTER, _SURE, _ENOUGH = 0.75, 5.0, 1000  # as a share of the progressive 
 class Overlap:
     """Positions show it for a file or a topic. For a copy of their records, only too good a loss does."""
 
-    def __init__(self, checkpoint: Checkpoint, name: str | None, run: RunOptions) -> None:
-        self._checkpoint, self._name, self._run = checkpoint, name, run
+    def __init__(self, checkpoint: Checkpoint, name: str | None, run: RunOptions, needs: Needs) -> None:
+        self._checkpoint, self._name, self._run, self._needs = checkpoint, name, run, needs
         self._read = self._in_topics = 0
 
     def note(self, batch: Batch) -> None:
@@ -58,7 +60,8 @@ class Overlap:
         if name and is_topic(name):
             is_known = any(parse_address(url).key in positions for url in each_topic(name))
             return None if self._run.labels and is_known and not self._run.start else self._in_topics
-        if not name or not positions_of(FilePosition, positions) or not (Path(name).is_file() or Path(name).is_dir()):
+        is_stored = name and (is_object(name) or Path(name).is_file() or Path(name).is_dir())
+        if not (name and is_stored and positions_of(FilePosition, positions)):
             return 0
         try:
             return max(self._records_in(name, None) - self._records_in(name, positions), 0)
@@ -68,7 +71,9 @@ class Overlap:
     def _records_in(self, name: str, positions: Any) -> int:
         if positions is None and not self._run.labels:
             return self._read
-        with closing(open_source(name, self._checkpoint.settings, self._run, positions).read()) as chunks:
+        source = open_source(name, self._checkpoint.settings, self._run, positions)
+        source.needs = self._needs
+        with closing(source.read()) as chunks:
             return sum(map(len, chunks))
 
     def _if_too_good(self, outcomes: Outcomes) -> str:

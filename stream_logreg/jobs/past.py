@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from stream_logreg.checkpoint.times import item_at, show_time
 from stream_logreg.model.state import UNSCALED, ModelState
 from stream_logreg.model.weights import Weights
 from stream_logreg.native.arrays import Floats, Integers
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -27,7 +27,7 @@ class Move:
     change: float
 
 
-def checkpoint_at(path: Path, current: Checkpoint, moment: float, or_oldest: bool = False) -> Checkpoint:
+def checkpoint_at(path: Location, current: Checkpoint, moment: float, or_oldest: bool = False) -> Checkpoint:
     history = History(path)
     items = history.items(HistoryItem.of(current))
     saved_at = item_at(items, max(moment, items[0].saved_at) if or_oldest else moment).saved_at

@@ -1,6 +1,7 @@
 """Send a file's records to a topic, as messages that `learn` reads as it would the file."""
 
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,8 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.description import Description
 from stream_logreg.features.reader import FieldReader, Purpose
-from stream_logreg.formats.format import Scanned
+from stream_logreg.formats.format import Chunk, Scanned
+from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.formats.json.writer import AS_NUMBER, AS_TEXT, LEFT_OUT, json_objects
 from stream_logreg.formats.numbers import numbers_in
 from stream_logreg.native.arrays import Texts, texts_of
@@ -27,11 +29,13 @@ from stream_logreg.sources.source import Source
 
 log = logging.getLogger("stream_logreg")
 
+_HAS_KEYS = re.compile(rb'\{\s*"')
+
 
 def publish(name: str, url: str, options: dict[str, Any], rate: float | None, run: RunOptions) -> int:
     """Returns how many messages were sent."""
     settings = Settings().updated(options, resumed=False)
-    source = FileSource([name], settings, None, run.checkpoint)
+    source = FileSource.of([name], settings, None, run.checkpoint)
     return send_messages(url, in_background(messages_of(source, settings)), rate=rate, config=run.kafka_config)
 
 
@@ -39,10 +43,13 @@ def messages_of(source: Source, settings: Settings) -> Iterator[Texts]:
     """Rows become JSON objects. Other formats' lines go as they are."""
     decoder = Decoder(replace(settings, label=""), Description(), Purpose(learning=True))
     for chunk in filter(len, source.read()):
+        given = {name: value for name, value in chunk.partition if value}
         if chunk.table:
             from stream_logreg.formats.arrow.format import rows_of  # pyarrow is slow to import
 
-            yield texts_of(list(map(encode, rows_of(chunk))))
+            yield texts_of(
+                [encode(row | {k: v for k, v in given.items() if row.get(k) is None}) for row in rows_of(chunk)]
+            )
         elif chunk.format.sample:
             yield from (_objects(scanned, decoder.reader) for scanned in decoder.scanner.scan(chunk))
         elif not hasattr(chunk.format, "frame"):
@@ -50,7 +57,16 @@ def messages_of(source: Source, settings: Settings) -> Iterator[Texts]:
                 f"{chunk.origin} is Avro, whose records can't be sent without their schema. `learn` reads it."
             )
         else:
-            yield Texts(chunk.data, chunk.starts, chunk.ends)
+            yield _with_fields(chunk, given) if given else Texts(chunk.data, chunk.starts, chunk.ends)
+
+
+def _with_fields(chunk: Chunk, fields: dict[str, str]) -> Texts:
+    """They go first, so a record's own value for a key is its last, which counts."""
+    if not isinstance(chunk.format, JsonLines):
+        raise Refusal(f"{chunk.origin} is in a partition, whose fields its lines can't be given. `learn` reads it.")
+    text, opening = chunk.data[: chunk.size].tobytes(), encode(fields).rstrip().removesuffix(b"}") + b","
+    lines = (text[start:end].lstrip() for start, end in zip(chunk.starts.tolist(), chunk.ends.tolist(), strict=True))
+    return texts_of([opening + line[1:] if _HAS_KEYS.match(line) else line for line in lines])
 
 
 def _objects(scanned: Scanned, reader: FieldReader) -> Texts:

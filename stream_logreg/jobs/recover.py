@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 
 from stream_logreg.checkpoint.alarms import Accepted, alarms_in_force, pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
@@ -20,13 +19,14 @@ from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.errors import Refusal
 from stream_logreg.records.positions import position_of
 from stream_logreg.settings import option
+from stream_logreg.stores.objects import Location, ObjectPath
 
 log = logging.getLogger("stream_logreg")
 
 _MOST_KEPT = 100
 
 
-def accept(path: Path, for_good: bool = False) -> list[Alarm]:
+def accept(path: Location, for_good: bool = False) -> list[Alarm]:
     """Returns the alarms that were in force. Accepted `for_good`, their subjects raise no more."""
     checkpoint = read_checkpoint(path)
     if alarms := alarms_in_force(checkpoint, path):
@@ -36,7 +36,7 @@ def accept(path: Path, for_good: bool = False) -> list[Alarm]:
     return alarms
 
 
-def rollback(path: Path, to: str | None = None, skip: bool | None = None) -> str:
+def rollback(path: Location, to: str | None = None, skip: bool | None = None) -> str:
     """Returns what was done, in words. By default the records since are skipped under an alarm, and else read again.
 
     The checkpoint that is replaced goes into the history.
@@ -77,6 +77,8 @@ def _save_even_if_full(
     restored: Checkpoint, writer: CheckpointWriter, history: History, current: Checkpoint | None
 ) -> None:
     """With no other room, it takes that of the checkpoint which it replaces."""
+    if isinstance(writer.path, ObjectPath):
+        return writer.save(restored)
     original = history.file(restored.saved_at or 0)
     try:
         return writer.save(restored)
@@ -106,14 +108,14 @@ def _take_positions(restored: Checkpoint, current: Checkpoint) -> None:
         restored.positions[JOIN] = join.renumbered(numbers)
 
 
-def _read_unless_lost(path: Path) -> Checkpoint | None:
+def _read_unless_lost(path: Location) -> Checkpoint | None:
     try:
         return read_checkpoint(path)
     except Refusal:
         return None
 
 
-def _default(items: list[HistoryItem], current: Checkpoint | None, path: Path) -> float:
+def _default(items: list[HistoryItem], current: Checkpoint | None, path: Location) -> float:
     """The pinned checkpoint, or else the last one that had learned less."""
     if not current:
         return items[-1].pinned or items[-1].saved_at

@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from stream_logreg.checkpoint.contents import Checkpoint
@@ -21,6 +20,7 @@ from stream_logreg.scoring.scorer import Scored, Scorer
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.choice import open_source
 from stream_logreg.sources.source import Source
+from stream_logreg.stores.objects import Location
 
 
 class Scoring:
@@ -31,7 +31,7 @@ class Scoring:
 
     def __init__(
         self,
-        model: Path | Checkpoint,
+        model: Location | Checkpoint,
         source: str | Callable[[Settings], Source],
         options: dict[str, Any],
         run: RunOptions,
@@ -39,7 +39,7 @@ class Scoring:
         lasting: bool = False,
     ) -> None:
         self._options, self._purpose, self._lasting = options, purpose, lasting
-        self._watcher = Watcher(model) if isinstance(model, Path) else None
+        self._watcher = Watcher(model) if isinstance(model, Location) else None
         checkpoint: Any = self._watcher.checkpoint if self._watcher else model
         self.scorer = _scorer_of(checkpoint, options, purpose)
         settings = self.scorer.checkpoint.settings
@@ -60,12 +60,13 @@ class Scoring:
         loading: Future[Scorer | None] | None = None
         with closing(self.source.read()) as chunks, ThreadPoolExecutor(1, "checkpoints") as loader:
             for chunk in chunks:
-                if self._watcher and not loading and self._watcher.has_changed():
+                if self._watcher and not loading and self._watcher.may_have_changed():
                     loading = loader.submit(self._next_scorer, self._watcher)
                 if loading and (loading.done() or not self._lasting):
-                    self.scorer, loading = loading.result() or self.scorer, None
-                    self._coverage.follow(self.scorer)
-                    self.scorer.decoder.checks = [self._coverage]
+                    if scorer := loading.result():
+                        self._coverage.follow(scorer)
+                        self.scorer, scorer.decoder.checks = scorer, [self._coverage]
+                    loading = None
                 yield from map(self.scorer.of_batch, self.scorer.decoder.decode(chunk))
 
     def _next_scorer(self, watcher: Watcher) -> Scorer | None:

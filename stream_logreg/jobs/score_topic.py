@@ -6,7 +6,6 @@ import threading
 import time
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,7 @@ from stream_logreg.sources.kafka.errors import patiently
 from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.sources.kafka.security import Security, read_security
 from stream_logreg.sources.source import Source
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -40,7 +40,7 @@ _IDLE_SECONDS = 3600  # between commits, since Kafka forgets offsets and produce
 
 
 def score_topic(
-    path: Path,
+    path: Location,
     source: str,
     to: str,
     options: dict[str, Any],

@@ -1,7 +1,6 @@
 """Move a source's position in a checkpoint, and record that it was moved."""
 
 import time
-from pathlib import Path
 
 import msgspec
 
@@ -9,18 +8,18 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.join import JOIN, JoinPosition
 from stream_logreg.checkpoint.notes import SeekNote
-from stream_logreg.checkpoint.positions import SHUFFLE
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.records.positions import move, position_of
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.choice import SAME_TOPIC, is_topic, open_source
-from stream_logreg.sources.files.position import FILE, LABEL_FILE
+from stream_logreg.sources.files.position import FILE, LABEL_FILE, SHUFFLE
 from stream_logreg.sources.source import Source
+from stream_logreg.stores.objects import Location
 
 _MOST_KEPT = 100
 
 
-def seek(path: Path, name: str, to: str, run: RunOptions) -> list[str]:
+def seek(path: Location, name: str, to: str, run: RunOptions) -> list[str]:
     """Returns what was skipped or will be read again, in words."""
     with CheckpointWriter(path) as writer:
         checkpoint, said = read_checkpoint(path), dict[str, None]()

@@ -2,7 +2,6 @@
 
 import shlex
 import time
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from stream_logreg.checkpoint.contents import Checkpoint
@@ -12,6 +11,7 @@ from stream_logreg.durations import show_duration
 from stream_logreg.records import causes
 from stream_logreg.sources.files.position import FollowPosition
 from stream_logreg.sources.kafka.position import TopicPosition
+from stream_logreg.stores.objects import Location
 
 STATES = LEARNING, IDLE, FINISHED, STOPPED, BROKER_AWAY, ALARM = (
     *("learning", "idle", "finished", "stopped", "broker away", "alarm"),
@@ -58,7 +58,7 @@ def overall_state(learner: State, alarms: list[Alarm]) -> State:
     return State(ALARM, " ".join([alarms[0].message, *[learner.why] * (learner.name != LEARNING)]))
 
 
-def advice_under_alarm(path: Path, is_pinned: bool) -> list[dict[str, str]]:
+def advice_under_alarm(path: Location, is_pinned: bool) -> list[dict[str, str]]:
     """What fits when, with the safe choice first."""
     file = shlex.quote(str(path))
     mending = "Mend it. Once the learner is past the bad records, stop it, run this, and start it again."

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,9 +11,10 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.history import History, HistoryItem, is_undone
 from stream_logreg.checkpoint.live import read_live
 from stream_logreg.jobs.state import advice_under_alarm, learner_state, overall_state, warnings_of
+from stream_logreg.stores.objects import Location
 
 
-def status_of(checkpoint: Checkpoint, path: Path) -> dict[str, Any]:
+def status_of(checkpoint: Checkpoint, path: Location) -> dict[str, Any]:
     """`checkpoint` is the current one, not the one that is pinned. It ends the `history`."""
     live, alarms = read_live(path, checkpoint.model_id), alarms_in_force(checkpoint, path)
     history, learner = History(path).items(HistoryItem.of(checkpoint)), learner_state(checkpoint, live)

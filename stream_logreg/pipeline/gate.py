@@ -22,37 +22,52 @@ _MOST_HELD = 100_000
 
 
 def gated(batches: Iterator[Batch], decoder: Decoder, has_learned: bool) -> Iterator[Batch]:
-    held: list[Batch] = []
-    debt = held_records = 0
-    accepts = ends_well = False
+    gate = Gate(decoder, has_learned)
     for batch in batches:
+        yield from gate.let_through(batch)
+    yield from gate.end()
+
+
+class Gate:
+    def __init__(self, decoder: Decoder, has_learned: bool) -> None:
+        self._decoder, self._has_learned = decoder, has_learned
+        self.held: list[Batch] = []
+        self._debt = self._held_records = 0
+        self._accepts = self._ends_well = False
+
+    def let_through(self, batch: Batch) -> Iterator[Batch]:
         rejected = batch.records["cause"] > causes.ACCEPTED
         judged = rejected[batch.records["cause"] != causes.FILTERED]
-        accepts = accepts or not judged.all()
-        ends_well = not judged[-1] if len(judged) else ends_well
-        if not debt and not rejected.any():
+        self._accepts = self._accepts or not judged.all()
+        self._ends_well = not judged[-1] if len(judged) else self._ends_well
+        if not self._debt and not rejected.any():
             yield batch
-            continue
-        debts = debts_after(batch.records["cause"], debt)
+            return
+        debts = debts_after(batch.records["cause"], self._debt)
         stop = int(np.argmax(debts >= FLOOD)) + 1 if (debts >= FLOOD).any() else len(batch)
-        debt = int(debts[stop - 1]) if stop else debt
+        debt = self._debt = int(debts[stop - 1]) if stop else self._debt
         if len(clear := np.flatnonzero(debts[:stop] == 0)):
-            yield from held
+            yield from self._release()
             yield batch.part(0, clear[-1] + 1)
-            held, held_records, batch = [], 0, batch.part(clear[-1] + 1, len(batch))
-        if held and not len(batch) and not len(held[-1]) and not batch.save_now and batch.caught_up:
-            held.pop()  # an idle source repeats itself
-        held.append(batch)
-        held_records += len(batch)
+            batch = batch.part(clear[-1] + 1, len(batch))
+        if self.held and not len(batch) and not len(self.held[-1]) and not batch.save_now and batch.caught_up:
+            self.held.pop()  # an idle source repeats itself
+        self.held.append(batch)
+        self._held_records += len(batch)
         if debt >= (FLOOD_AT_END if batch.caught_up else FLOOD):
-            raise _flood(held, decoder)
-        harmless = ends_well or (debt < TRICKLE and (accepts or has_learned))
-        if not debt or (batch.caught_up and harmless) or held_records > _MOST_HELD:
-            yield from held
-            held, held_records = [], 0
-    if held and debt >= (FLOOD_AT_END if accepts else TRICKLE if has_learned else 1):
-        raise _flood(held, decoder)
-    yield from held
+            raise _flood(self.held, self._decoder)
+        harmless = self._ends_well or (debt < TRICKLE and (self._accepts or self._has_learned))
+        if not debt or (batch.caught_up and harmless) or self._held_records > _MOST_HELD:
+            yield from self._release()
+
+    def end(self) -> list[Batch]:
+        if self.held and self._debt >= (FLOOD_AT_END if self._accepts else TRICKLE if self._has_learned else 1):
+            raise _flood(self.held, self._decoder)
+        return self._release()
+
+    def _release(self) -> list[Batch]:
+        held, self.held, self._held_records = self.held, [], 0
+        return held
 
 
 def debts_after(verdicts: Table, debt: int) -> Integers:

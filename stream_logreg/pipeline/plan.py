@@ -1,16 +1,19 @@
 """Which stages a run's batches go through."""
 
+from pathlib import Path
+
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.join import JOIN
-from stream_logreg.checkpoint.positions import SHUFFLE, ShufflePosition
 from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.pipeline.gate import gated
+from stream_logreg.pipeline.interleave import interleaved
 from stream_logreg.pipeline.shuffle import shuffled, unfinished_shuffle
 from stream_logreg.pipeline.stream import Stream, decoded
 from stream_logreg.records.positions import position_of
 from stream_logreg.settings import RunOptions, option
 from stream_logreg.sources.choice import open_to_learn
+from stream_logreg.sources.files.position import SHUFFLE, ShufflePosition
 from stream_logreg.sources.source import Source
 
 
@@ -33,10 +36,16 @@ def staged(sources: list[Source], checkpoint: Checkpoint, decoder: Decoder, run:
         )
     if given := [name for name in ("join_on", "wait", "time", "labels_where") if getattr(settings, name)]:
         raise Refusal(f"{option(given[0])} is for late labels, and needs --labels SOURCE.")
-    parts = [gated(decoded(source, decoder), decoder, checkpoint.model.learned > 0) for source in sources]
+    for source in sources:
+        source.takes_turns = not settings.shuffle
+    parts = [
+        gated(interleaved(decoded(source, decoder), decoder), decoder, checkpoint.model.learned > 0)
+        for source in sources
+    ]
     unfinished = position_of(ShufflePosition, positions, SHUFFLE)
     if settings.shuffle and not sources[0].has_envelopes:
-        parts[0] = shuffled(parts[0], unfinished, run.checkpoint.resolve().parent if run.checkpoint else None)
+        folder = run.checkpoint.resolve().parent if isinstance(run.checkpoint, Path) else None
+        parts[0] = shuffled(parts[0], unfinished, folder)
     elif unfinished:
         raise unfinished_shuffle()
     return Stream(sources, (batch for part in parts for batch in part))

@@ -8,7 +8,7 @@ import json
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain, dropwhile, groupby
 from pathlib import Path
 from typing import IO
 
@@ -17,7 +17,6 @@ import numpy as np
 import xxhash
 from numpy.typing import DTypeLike
 
-from stream_logreg.checkpoint.positions import SHUFFLE, ShufflePosition
 from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import Floats, Table
 from stream_logreg.native.threads import in_background
@@ -25,7 +24,7 @@ from stream_logreg.records.batch import ENTRY, RECORD, Batch
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.packing import concatenate, pack
 from stream_logreg.records.positions import Moves, Positions, move, positions_of
-from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.files.position import SHUFFLE, FilePosition, ShufflePosition
 
 MEMORY_BYTES = 64 << 20
 _BUCKETS = 256
@@ -34,19 +33,29 @@ Ranked = tuple[Batch, Floats]  # records and their priorities
 
 
 def shuffled(batches: Iterator[Batch], unfinished: ShufflePosition | None, folder: Path | None) -> Iterator[Batch]:
-    for pass_number, of_pass in groupby(in_background(filter(len, batches)), lambda batch: batch.pass_number):
+    for pass_number, of_pass in groupby(in_background(_with_passes(batches)), lambda batch: batch.pass_number):
         with tempfile.TemporaryFile(dir=folder) as file:
             sorter = _Sorter(file, pass_number, bool(unfinished and unfinished.ranks_every_line))
             ends: Positions = {}
             for batch in of_pass:
-                sorter.add(batch)
-                move(ends, batch.position(len(batch)))
+                moves = batch.position(len(batch))
+                move(ends, {key: each for key, each in moves.items() if len(batch) or key in ends})
+                if len(batch):
+                    sorter.add(batch)
             contents = [pass_number, *(each.known for each in positions_of(FilePosition, ends).values())]
             identity = xxhash.xxh3_64_hexdigest(json.dumps(contents).encode())
             if unfinished and unfinished.files != identity:
                 raise unfinished_shuffle()
             yield from _numbered(sorter.in_order(), sorter.count, unfinished or ShufflePosition(identity, 0), ends)
         unfinished = None
+
+
+def _with_passes(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """A batch without records, which may say that an object is finished, belongs to the pass of the one before."""
+    pass_number = 0
+    for batch in dropwhile(lambda batch: not len(batch), batches):
+        batch.pass_number = pass_number = batch.pass_number if len(batch) else pass_number
+        yield batch
 
 
 def unfinished_shuffle() -> Refusal:

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.native.threads import in_background
+from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import Moves
 from stream_logreg.sources.source import Health, Source
@@ -48,8 +49,9 @@ class Stream:
 
 def decoded(source: Source, decoder: Decoder) -> Generator[Batch, None, None]:
     """Reading, scanning and extracting each have a thread where there is much to read, one file at a time."""
+    source.needs = DecoderNeeds(decoder)
     with closing(source.read()) as all_chunks:
-        for (_, is_bulk), chunks in groupby(all_chunks, lambda chunk: (chunk.format, chunk.is_bulk)):
+        for (_, is_bulk), chunks in groupby(all_chunks, lambda c: (None, True) if c.turn else (c.format, c.is_bulk)):
             stage = in_background if is_bulk else iter
             for scanned in stage(part for chunk in stage(chunks) for part in decoder.scan(chunk)):
                 yield from decoder.finish(scanned)

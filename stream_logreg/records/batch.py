@@ -8,6 +8,7 @@ import numpy as np
 from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
 from stream_logreg.records import causes
 from stream_logreg.records.positions import PositionAfter, no_position
+from stream_logreg.records.turns import Turn
 
 # One feature of one record. All but the key and the value serve to name a key seen for the first time.
 ENTRY = np.dtype(
@@ -96,6 +97,8 @@ class Batch:
     is_whole: bool = field(default=True, kw_only=True)  # or else only sampled records have entries, or none has
     caught_up: bool = field(default=False, kw_only=True)  # nothing more has arrived for now
     save_now: bool = field(default=False, kw_only=True)  # its position must be saved before anything else
+    turn: Turn | None = field(default=None, kw_only=True)  # until it is mixed with the batches of other files
+    origins: Table | None = field(default=None, kw_only=True)  # of each record, once it is
 
     @classmethod
     def empty(cls, position: PositionAfter = no_position, **flags: Any) -> "Batch":
@@ -110,9 +113,15 @@ class Batch:
         """Some consecutive records, sharing this batch's memory."""
         if (first, stop) == (0, len(self)):
             return self
-        position, envelopes = self.position, self.envelopes and self.envelopes.part(first, stop)
-        records = self.records[first:stop]
-        return replace(self, records=records, envelopes=envelopes, position=lambda count: position(first + count))
+        position = self.position
+        return replace(
+            self,
+            records=self.records[first:stop],
+            envelopes=self.envelopes and self.envelopes.part(first, stop),
+            position=lambda count: position(first + count),
+            turn=self.turn and self.turn.part(first, stop),
+            origins=None if self.origins is None else self.origins[first:stop],
+        )
 
     def accepted(self) -> Integers:
         return np.flatnonzero(self.records["cause"] == causes.ACCEPTED)
@@ -134,7 +143,7 @@ class Batch:
     def origin_of(self, row: int) -> tuple[str, int | None]:
         """And its partition there. Where topics are merged, their partitions are numbered in turn."""
         if self.envelopes is None:
-            return self.origin, None
+            return self.origin if self.origins is None else self.origins[row], None
         topics = self.origin.split(BETWEEN_TOPICS)
         partition, topic = divmod(int(self.envelopes.partitions[row]), len(topics))
         return topics[topic], partition

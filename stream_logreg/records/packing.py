@@ -90,19 +90,24 @@ def _copy_entries(records: Table, old: Table, entries: Table) -> int:
 def _copy_text(records: Table, entries: Table, old: Bytes, data: Bytes) -> None:
     top = 0
     for row in range(len(records)):
-        r = records[row]
-        r.text_start, top = _moved(old, r.text_start, r.text_length, data, top)
-        r.id_start, top = _moved(old, r.id_start, r.id_length, data, top)
-        r.blamed_start, top = _moved(old, r.blamed_start, r.blamed_length, data, top)
-        r.noted_start, top = _moved(old, r.noted_start, r.noted_length, data, top)
+        top = move_own_text(records[row], old, data, top)
     for at in range(len(entries)):
         entry = item(entries, at)
         if has_text(entry):
-            entry.start, top = _moved(old, entry.start, entry.length, data, top)
+            entry.start, top = moved(old, entry.start, entry.length, data, top)
 
 
 @inline
-def _moved(old: Bytes, start: int, length: int, data: Bytes, top: int) -> tuple[int, int]:
+def move_own_text(r: np.record, old: Bytes, data: Bytes, top: int) -> int:
+    r.text_start, top = moved(old, r.text_start, r.text_length, data, top)
+    r.id_start, top = moved(old, r.id_start, r.id_length, data, top)
+    r.blamed_start, top = moved(old, r.blamed_start, r.blamed_length, data, top)
+    r.noted_start, top = moved(old, r.noted_start, r.noted_length, data, top)
+    return top
+
+
+@inline
+def moved(old: Bytes, start: int, length: int, data: Bytes, top: int) -> tuple[int, int]:
     return top, copy_words(old, start, length, data, top)
 
 

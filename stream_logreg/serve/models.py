@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 from stream_logreg.checkpoint.contents import Checkpoint
@@ -17,6 +17,7 @@ from stream_logreg.page.figures import ModelFigures
 from stream_logreg.scoring.scorer import Scorer
 from stream_logreg.serve.answers import Answerer
 from stream_logreg.serve.timeline import Timeline
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -37,12 +38,13 @@ class Served:
 class Models:
     """One thread refreshes, and it replaces values whole, so requests need no lock."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Location) -> None:
         self.path = path
         self.problem: str | None = None  # why the file as it is now is not in use
         self.reloads = self.failed_reloads = 0
         self._newest, self._to_score = Watcher(path, self._read_newest), Watcher(path)
         self.served = Served(self._to_score.checkpoint)
+        self._status = status_of(self.newest, path)  # the last that could be had
         self.timeline = Timeline(path)
         self.timeline.note(self.newest)
 
@@ -51,13 +53,14 @@ class Models:
         return self._newest.checkpoint
 
     def status(self) -> dict[str, Any]:
-        served = self.served.checkpoint
-        serving = {"saved_at": served.saved_at, "learned": served.model.learned, "problem": self.problem}
+        served, problem = self.served.checkpoint, self._newest.trouble or self.problem
+        serving = {"saved_at": served.saved_at, "learned": served.model.learned, "problem": problem}
         counts = {"reloads": self.reloads, "failed_reloads": self.failed_reloads}
-        status = status_of(self.newest, self.path) | {"serving": serving | counts | {"model": model_name(served)}}
-        return (
-            status | {"state": ALARM, "why": f"Keeping the last good model. {self.problem}"} if self.problem else status
-        )
+        if not self._newest.trouble:
+            with suppress(ConnectionError):
+                self._status = status_of(self.newest, self.path)
+        status = self._status | {"serving": serving | counts | {"model": model_name(served)}}
+        return status | {"state": ALARM, "why": f"Keeping the last good model. {problem}"} if problem else status
 
     def follow(self, stop: threading.Event) -> None:
         while not stop.wait(_POLL_SECONDS):
@@ -70,7 +73,7 @@ class Models:
     def refresh(self) -> None:
         if self._newest.refresh():
             self.problem = None
-        if not self.problem and self._to_score.refresh():
+        if not (self.problem or self._newest.trouble) and self._to_score.refresh():
             if self._to_score.checkpoint.saved_at != self.served.checkpoint.saved_at:  # a pinned one comes again
                 self.served = Served(self._to_score.checkpoint)
                 self.reloads += 1
@@ -79,7 +82,7 @@ class Models:
             self._newest.checkpoint = self.served.checkpoint  # one copy in memory will do
         self.timeline.note(self.newest)
 
-    def _read_newest(self, path: Path) -> Checkpoint:
+    def _read_newest(self, path: Location) -> Checkpoint:
         try:
             return read_checkpoint(path)
         except (Refusal, OSError) as error:

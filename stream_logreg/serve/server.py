@@ -6,7 +6,6 @@ import re
 import socket
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -16,6 +15,7 @@ from stream_logreg.serve.access import TOKEN_VARIABLE
 from stream_logreg.serve.app import create_app
 from stream_logreg.serve.models import Models
 from stream_logreg.serve.timeouts import TimedProtocol
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -31,7 +31,7 @@ UVICORN_OPTIONS: dict[str, Any] = {
 }
 
 
-def serve(path: Path, host: str, port: int, token: str | None, prefix: str = "") -> None:
+def serve(path: Location, host: str, port: int, token: str | None, prefix: str = "") -> None:
     if token and not (token.isascii() and token.isprintable()):
         raise Refusal(f"{TOKEN_VARIABLE} must be printable ASCII, since it is sent in a header.")
     if not re.fullmatch(r"[\w.~/-]*", prefix, re.ASCII):

@@ -2,12 +2,13 @@
 
 import time
 from collections import deque
-from pathlib import Path
 from typing import Any
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.live import read_live
+from stream_logreg.checkpoint.paths import seconds_between_looks
 from stream_logreg.jobs.state import BROKER_AWAY, learner_state
+from stream_logreg.stores.objects import Location
 
 Point = dict[str, Any]
 
@@ -15,7 +16,7 @@ _MOST_POINTS, _PULSE_SECONDS, _RATE_PULSES = 600, 0.5, 3
 
 
 class Timeline:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Location) -> None:
         self._path, self._due = path, 0.0
         self._pulses: deque[Point] = deque(maxlen=_MOST_POINTS)
 
@@ -26,7 +27,10 @@ class Timeline:
     def note(self, checkpoint: Checkpoint) -> None:
         if time.monotonic() < self._due:
             return
-        self._due, live = time.monotonic() + _PULSE_SECONDS, read_live(self._path, checkpoint.model_id)
+        self._due, live = (
+            time.monotonic() + (seconds_between_looks(self._path) or _PULSE_SECONDS),
+            read_live(self._path, checkpoint.model_id),
+        )
         state, pulses = learner_state(checkpoint, live), self._pulses
         if not (state.is_running and live.summary) or (pulses and pulses[-1]["at"] == live.written_at):
             return

@@ -9,11 +9,13 @@ from stream_logreg.records.positions import Moves, Positions, move
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.files.content import STDIN
 from stream_logreg.sources.files.follow import FollowedFiles
+from stream_logreg.sources.files.follow_objects import FollowedObjects
 from stream_logreg.sources.files.known import KnownFiles
 from stream_logreg.sources.files.position import FILE
 from stream_logreg.sources.files.source import FileSource
 from stream_logreg.sources.kafka.address import each_topic
 from stream_logreg.sources.source import Source
+from stream_logreg.stores.objects import is_object
 
 log = logging.getLogger("stream_logreg")
 
@@ -30,7 +32,7 @@ def open_source(
     """One source, read once. Without `positions`, every file is read whole, even one that repeats another."""
     if is_topic(name):
         return _open_topics([name], settings, run, positions or {}, prefix)
-    return FileSource([name], settings, None if positions is None else KnownFiles(positions, prefix), run.checkpoint)
+    return FileSource.of([name], settings, None if positions is None else KnownFiles(positions, prefix), run.checkpoint)
 
 
 def open_to_learn(
@@ -46,9 +48,16 @@ def open_to_learn(
     if run.follow and (topics or STDIN in files or passes > 1 or settings.shuffle):
         raise Refusal("--follow reads files once and in order: not stdin or a topic, and with --passes 1 --no-shuffle.")
     known = KnownFiles(positions, prefix)
+    if run.follow and len(set(map(is_object, files))) > 1:
+        raise Refusal("--follow takes files or objects, not both. Learn one kind first, and then follow the other.")
+    if run.follow and is_object(files[0]):
+        return [FollowedObjects(files, settings, known, run.checkpoint)]
     if run.follow:
         return [FollowedFiles(files, settings, known, positions, run)]
-    sources: list[Source] = [FileSource(files, settings, known, run.checkpoint, passes)] if files else []
+    sources: list[Source] = []
+    if files:
+        sources.append(source := FileSource.of(files, settings, known, run.checkpoint, passes))
+        source.in_time_order = not settings.shuffle
     return sources + ([_topics_after(bool(files), known, topics, settings, run, positions)] if topics else [])
 
 

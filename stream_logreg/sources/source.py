@@ -11,7 +11,7 @@ from stream_logreg.records.positions import Moves
 from stream_logreg.sources.files.skipped import SkippedFiles
 
 if TYPE_CHECKING:  # `status` needs Health, and no compiler
-    from stream_logreg.formats.format import Chunk
+    from stream_logreg.formats.format import Chunk, Partition
 
 
 class Health(msgspec.Struct, frozen=True):
@@ -44,6 +44,16 @@ class Seek(NamedTuple):
     what: str  # is skipped or will be read again, in words
 
 
+class Needs:
+    """What a source's reader has a use for, so that the rest can be left unread. By default, everything."""
+
+    def columns(self, names: list[str], are_nested: list[bool]) -> list[bool]:
+        return [True] * len(names)
+
+    def partition(self, partition: "Partition") -> bool:
+        return True
+
+
 class Source(ABC):
     """It is made from the positions to go on from, and nothing else carries over from an earlier run."""
 
@@ -52,6 +62,9 @@ class Source(ABC):
     replayable = False  # its records can be read again, in another order
     has_envelopes = False  # each record has a key, a partition, an offset and a time
     skipped: SkippedFiles | None = None
+    # Its reader may set these before it reads.
+    needs = Needs()
+    takes_turns = False  # partitions may be read in turns, since the reader will mix their records by rank
 
     @abstractmethod
     def read(self) -> Generator["Chunk", None, None]:

@@ -99,7 +99,7 @@ def test_maps_durations_and_uuids_are_read_as_their_json_is(tmp_path):
 def test_a_wide_file_is_read_in_small_pieces(tmp_path):
     columns = np.random.default_rng(0).integers(3, size=(1000, 9000))
     pq.write_table(pa.table({f"x{n}": column for n, column in enumerate(columns)}), tmp_path / "a.parquet")
-    chunks = list(FileSource([str(tmp_path / "a.parquet")], Settings(), None, None).read())
+    chunks = list(FileSource.of([str(tmp_path / "a.parquet")], Settings(), None, None).read())
     assert sum(map(len, chunks)) == 9000 and max(chunk.table.nbytes for chunk in chunks) < 40e6
     pieces = Scanner(lambda names: [NUMBERS] * len(names)).scan(chunks[0])
     assert max(piece.cells.nbytes for piece in pieces) < 20e6

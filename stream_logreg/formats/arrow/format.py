@@ -1,7 +1,7 @@
 """Arrow columns, from Parquet or a data frame, to cells."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
@@ -20,11 +20,13 @@ from stream_logreg.records.names import UNNAMED, NameTable
 _LOOK_AHEAD = 16  # rows
 _CELLS_AT_ONCE, _BYTES_AT_ONCE = 300_000, 16 << 20
 _WIDE = 64  # columns of numbers in a row, which are worth copying to be taken at once
-_SAVED_INDEX = re.compile(r"__index_level_\d+__")
+SAVED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 class ArrowColumns(Format):
-    def __init__(self, schema: pa.Schema) -> None:
+    def __init__(self, schema: pa.Schema, unread: Sequence[str] = ()) -> None:
+        """The tables lack the columns that are `unread`."""
+        self._unread = unread
         declared = dict(_declared(map(pa.Field.with_name, schema, told_apart(schema.names))))
         self.columns = list(declared)
         self._in_maps = tuple(f"{name}.".casefold() for name, kind in declared.items() if pa.types.is_map(kind))
@@ -40,10 +42,10 @@ class ArrowColumns(Format):
     def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Iterable[Scanned] | None:
         columns = zip(told_apart(chunk.table.schema.names), chunk.table.columns, strict=True)
         leaves = [
-            leaf for name, column in columns if not _SAVED_INDEX.fullmatch(name) for leaf in leaves_of(name, column)
+            leaf for name, column in columns if not SAVED_INDEX.fullmatch(name) for leaf in leaves_of(name, column)
         ]
         rows, lists = names.add([leaf.name for leaf in leaves]), names.add([leaf.within for leaf in leaves])
-        if rows is None or lists is None:
+        if rows is None or lists is None or (unread := names.add(self._unread)) is None:
             return None
         is_place = (lists != UNNAMED) & (lists != rows)
         names.arrays.rows["parent"][rows[is_place]] = lists[is_place]
@@ -53,9 +55,8 @@ class ArrowColumns(Format):
             for leaf, row, want in wanted
             if want != NOTHING
         ]
-        return (
-            replace(_scanned(piece, names, own), columns=rows) for piece, own in _pieces(chunk, list(_in_blocks(parts)))
-        )
+        pieces, met = _pieces(chunk, list(_in_blocks(parts))), np.append(rows, unread)
+        return (replace(_scanned(piece, names, own), columns=met) for piece, own in pieces)
 
 
 class _Part(NamedTuple):
@@ -72,7 +73,7 @@ class _Part(NamedTuple):
 def rows_of(chunk: Chunk) -> list[dict[str, Any]]:
     """As dicts that have the same features."""
     columns = zip(told_apart(chunk.table.schema.names), chunk.table.columns, strict=True)
-    table = pa.table({name: as_declared(column) for name, column in columns if not _SAVED_INDEX.fullmatch(name)})
+    table = pa.table({name: as_declared(column) for name, column in columns if not SAVED_INDEX.fullmatch(name)})
     return table.to_pylist(maps_as_pydicts="lossy")
 
 
@@ -85,7 +86,7 @@ def rows_at_once(columns: int, row_bytes: float) -> int:
 
 def _declared(columns: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
     for column in columns:
-        if not _SAVED_INDEX.fullmatch(column.name):
+        if not SAVED_INDEX.fullmatch(column.name):
             yield prefix + column.name, column.type
         if pa.types.is_struct(column.type):
             yield from _declared(column.type, f"{prefix}{column.name}.")

@@ -5,7 +5,6 @@ from typing import Any
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.join import JOIN, JoinPosition
-from stream_logreg.checkpoint.positions import SHUFFLE
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import ConditionCheck, OptionCheck
 from stream_logreg.features.decoder import Check, Decoder
@@ -20,7 +19,7 @@ from stream_logreg.records.positions import position_of
 from stream_logreg.settings import RunOptions, Settings, option
 from stream_logreg.sources.choice import SAME_TOPIC, is_topic, open_to_learn
 from stream_logreg.sources.files.content import STDIN
-from stream_logreg.sources.files.position import LABEL_FILE
+from stream_logreg.sources.files.position import LABEL_FILE, SHUFFLE
 from stream_logreg.sources.kafka.address import each_topic, parse_address
 from stream_logreg.sources.source import Source
 

@@ -3,18 +3,19 @@
 import threading
 import time
 from collections import Counter, deque
-from pathlib import Path
 from typing import Any, Self
 
 from msgspec.structs import replace
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.live import LiveReport, write_live
+from stream_logreg.checkpoint.paths import seconds_between_looks
 from stream_logreg.errors import describe
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
+from stream_logreg.stores.objects import Location
 
 _SECONDS, _FIGURES_SECONDS = 1.0, 0.3
 _RECENT_RECORDS, _MOST_MARKS = 2000, 600
@@ -23,7 +24,7 @@ _RECENT_RECORDS, _MOST_MARKS = 2000, 600
 class Heartbeat(Monitor):
     """A context manager round a run. It has its own thread, so a long save or compilation is not taken for death."""
 
-    def __init__(self, checkpoint: Checkpoint, path: Path | None) -> None:
+    def __init__(self, checkpoint: Checkpoint, path: Location | None) -> None:
         self._checkpoint, self._path = checkpoint, path
         self.stream: Stream | None = None
         self._report, self._due = LiveReport(checkpoint.model_id), 0.0
@@ -56,7 +57,7 @@ class Heartbeat(Monitor):
 
     def _beat(self) -> None:
         self._write(self._report)
-        while not self._is_over.wait(_SECONDS):
+        while not self._is_over.wait(_SECONDS + (seconds_between_looks(self._path) if self._path else 0)):
             self._write(self._report)
 
     def _write(self, report: LiveReport) -> None:

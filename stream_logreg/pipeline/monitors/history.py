@@ -1,18 +1,18 @@
 """Moving each checkpoint into the history, just before a save replaces it."""
 
 import logging
-from pathlib import Path
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.history import History, HistoryItem, is_undone
 from stream_logreg.errors import Refusal
 from stream_logreg.pipeline.monitors.monitor import Monitor
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
 
 class HistoryKeeper(Monitor):
-    def __init__(self, checkpoint: Checkpoint, path: Path) -> None:
+    def __init__(self, checkpoint: Checkpoint, path: Location) -> None:
         self._checkpoint, self._path, self._history = checkpoint, path, History(path)
         self._on_disk = HistoryItem.of(checkpoint) if checkpoint.saved_at else None
         self._warned = False

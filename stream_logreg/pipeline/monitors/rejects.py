@@ -3,17 +3,17 @@
 import json
 import logging
 from collections import Counter, deque
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.paths import REJECTS, beside, replacing
+from stream_logreg.checkpoint.paths import REJECTS, beside, replace_file
 from stream_logreg.native.arrays import Floats, Integers
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records import causes
 from stream_logreg.records.batch import Batch
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -50,7 +50,7 @@ class RejectReport:
 
 
 class Rejects(Monitor):
-    def __init__(self, checkpoint: Checkpoint, path: Path | None) -> None:
+    def __init__(self, checkpoint: Checkpoint, path: Location | None) -> None:
         self._checkpoint, self._path = checkpoint, path and beside(path, REJECTS)
         self._report = RejectReport()
         self._unsaved: deque[_Reject] = deque()
@@ -74,8 +74,7 @@ class Rejects(Monitor):
         lines = [line for line in old if _number_of(line) < self._unsaved[0].number] + list(map(_line, self._unsaved))
         newest_first = lines[: -MOST_KEPT - 1 : -1]
         kept = np.searchsorted(np.cumsum([len(line) for line in newest_first]), 2 * MOST_KEPT_BYTES)
-        with replacing(self._path) as temporary:
-            temporary.write_bytes(b"".join(lines[-kept:]))
+        replace_file(self._path, *lines[-kept:])
         self._unsaved, self._unsaved_bytes = deque(), 0
 
     def _keep(self, batch: Batch, rows: Integers) -> None:

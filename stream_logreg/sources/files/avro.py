@@ -1,8 +1,9 @@
 """An Avro container file as Chunks of whole records."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from stream_logreg.records.causes import MAX_RECORD_FEATURES, NAMES, NO_ROOM, NO
 from stream_logreg.records.cells import CELL
 from stream_logreg.records.names import NameTable
 from stream_logreg.sources.files.rows import RowFile
+from stream_logreg.stores.reader import ObjectReader
 
 _CHUNK_BYTES = 1 << 20
 _MOST_NAMES = 1 << 21
@@ -44,12 +46,23 @@ class AvroFile(RowFile):
             self._identify(is_distinctive=True)
             return sum(count for _, _, count in self._groups(blocks, 0))
 
+    def _length(self) -> float:
+        """By its first blocks."""
+        rows = end = 0
+        with self._blocks() as blocks, self._explained():
+            for block in takewhile(lambda block: block.offset < 4 * _CHUNK_BYTES, blocks):
+                rows, end = rows + block.num_records, block.offset + block.size
+        return rows * self.content.size / max(end, 1)
+
     @contextmanager
     def _blocks(self) -> Iterator[Any]:
         with needing("avro", "Avro"):
             import fastavro
         self._check_is_a_file()
-        with Path(self.content.name).open("rb") as file:
+        stored = self.content.file
+        with io.BufferedReader(
+            io.FileIO(stored) if isinstance(stored, str) else ObjectReader(stored, self.content.share)
+        ) as file:
             with self._explained():
                 blocks = fastavro.block_reader(file)
             yield blocks
@@ -74,7 +87,7 @@ class AvroFile(RowFile):
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except MemoryError:
+        except (MemoryError, Refusal):
             raise
         except Exception as error:  # each codec has its own
             raise Refusal(f"{self.content.name} is not a whole Avro file: {str(error)[:200]}") from error

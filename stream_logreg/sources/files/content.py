@@ -6,29 +6,40 @@ import io
 import os
 import select
 import stat
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.files.archives import decompressed
+from stream_logreg.stores.objects import Version
+from stream_logreg.stores.reader import ObjectReader
 
 STDIN = "-"
 
-_FIRST_READ, _LONGEST_HEAD = 1 << 16, 32 << 20
+File = str | Version  # a path, or an object
+
+_FIRST_READ, _LONGEST_HEAD, _SAMPLE_BYTES = 1 << 16, 32 << 20, 16 << 20
 _PIPE_BYTES, _PIPE_WAIT = 1 << 20, 0.02
 
 
 class Content:
-    def __init__(self, path: str, encoding: str) -> None:
-        self.name = "stdin" if path == STDIN else path
-        self.path = os.path.realpath(path)
-        self.raw = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(Path(path))
-        status = os.fstat(self.raw.fileno())
-        self.resumable = stat.S_ISREG(status.st_mode) and path != STDIN
-        self.size, self.written_at = status.st_size, status.st_mtime_ns
-        self._encoding = encoding
-        self._is_pipe = not stat.S_ISREG(status.st_mode)
+    def __init__(self, file: File | ObjectReader, encoding: str, share: float = 1.0) -> None:
+        """`share` is its part of the usual memory, where several are read in turns."""
+        self.share, self.encoding, self.etag, self._is_pipe = share, encoding, "", False
+        self.raw: Any
+        if isinstance(file, str):
+            self.file: File = file
+            self.name, self.path = "stdin" if file == STDIN else file, os.path.realpath(file)
+            self.raw = io.FileIO(0, closefd=False) if file == STDIN else io.FileIO(Path(file))
+            status = os.fstat(self.raw.fileno())
+            self.size, self.written_at = status.st_size, status.st_mtime_ns
+            self._is_pipe = not stat.S_ISREG(status.st_mode)
+        else:
+            self.raw = file if isinstance(file, ObjectReader) else ObjectReader(file, share)
+            self.file = self.name, self.size, self.written_at, self.etag = self.raw.version
+            self.path = self.name
+        self.resumable = not self._is_pipe and file != STDIN
         if self._is_pipe:
             with suppress(OSError, AttributeError):
                 fcntl.fcntl(self.raw, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
@@ -80,14 +91,22 @@ class Content:
         self._start()
         self.head(1)
 
+    def length(self) -> float:
+        """In bytes. Of a large archive it is an estimate, which is the same on every run."""
+        if self._is_plain:
+            return self.size
+        with closing(Content(self.file, self.encoding, self.share)) as again:
+            again.seek(_SAMPLE_BYTES)
+            return again._offset * (1 if again._offset < _SAMPLE_BYTES else self.size / again.raw.tell())
+
     def close(self) -> None:
         self.raw.close()
 
     def _start(self) -> None:
         self._buffered = io.BufferedReader(self.raw)
         self._reader, self.inner_name = decompressed(self._buffered, self.name)
-        if codecs.lookup(self._encoding).name not in ("utf-8", "utf-8-sig"):
-            self._reader = _Recoded(self._reader, self._encoding)
+        if codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
+            self._reader = _Recoded(self._reader, self.encoding)
         self._is_plain = self._reader is self._buffered
 
     def _fill(self, buffer: memoryview) -> int:
@@ -98,8 +117,8 @@ class Content:
                 if self._is_pipe and not select.select([self.raw], [], [], _PIPE_WAIT)[0]:
                     break
         except UnicodeError as error:
-            raise Refusal(f"{self.name} is not {self._encoding} text. Name its encoding with --encoding.") from error
-        except MemoryError:
+            raise Refusal(f"{self.name} is not {self.encoding} text. Name its encoding with --encoding.") from error
+        except (MemoryError, Refusal):
             raise
         except Exception as error:  # each decompressor has errors of its own
             raise Refusal(f"{self.name} is cut short or damaged ({error}). Run this again on a whole copy.") from error

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,10 +25,12 @@ from stream_logreg.sources.files.listing import (
     unended_line,
 )
 from stream_logreg.sources.files.open_file import OpenFile, bare_chunk
+from stream_logreg.sources.files.partitions import needed, periods_of
 from stream_logreg.sources.files.paths import list_files
 from stream_logreg.sources.files.rotation import FollowedLog, gone_unread
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.source import chunks_or_skip, open_file
+from stream_logreg.sources.files.turns import in_turns
 from stream_logreg.sources.source import Source
 
 log = logging.getLogger("stream_logreg")
@@ -78,14 +81,18 @@ class FollowedFiles(Source):
             yield from self._finish(inode)
         self._last_read = {inode: file for inode, file in self._last_read.items() if inode in present}
         self._done &= {file.version for file in files}
+        # A copy or an archive that is still being made would be a part match, or cut short. What follows it waits too.
+        ready = list(takewhile(lambda file: file.grows or file.is_settled or file.inode in self._readers, files))
+        news = [file for file in ready if self._last_read.get(file.inode) != file and file.version not in self._done]
+        for queues in periods_of(needed(news, self.needs, self.skipped), self.takes_turns):
+            yield from in_turns(queues, lambda file: file.size, self._read_queue)
+        if len(ready) == len(files):
+            yield from self._account_for_unfinished()
+
+    def _read_queue(self, files: list[ListedFile], share: float) -> Generator[tuple[ListedFile, Chunk], None, None]:
         for file in files:
-            # A copy or an archive that is still being made would be a part match, or cut short.
-            if not (file.grows or file.is_settled or file.inode in self._readers):
-                return  # and what follows it must wait its turn
-            if self._last_read.get(file.inode) != file and file.version not in self._done:
-                yield from self._read(file)
-                self._last_read[file.inode] = file
-        yield from self._account_for_unfinished()
+            yield from ((file, chunk) for chunk in self._read(file, share))
+            self._last_read[file.inode] = file
 
     def _finish(self, inode: Inode) -> Iterator[Chunk]:
         """A file that was deleted, or moved out of sight."""
@@ -98,9 +105,10 @@ class FollowedFiles(Source):
         if is_settled:
             self._readers.pop(inode).content.close()
 
-    def _read(self, file: ListedFile) -> Iterator[Chunk]:
+    def _read(self, file: ListedFile, share: float) -> Iterator[Chunk]:
         if not (reader := self._reader_of(file)):
             return
+        reader.content.share = share
         cursor, is_finished = reader.cursor, not file.grows and file.is_settled
         line = unended_line(reader.content.raw.fileno(), file.size) if file.grows else b""
         is_cut = bool(line) and file.is_abandoned and not line.lstrip().startswith(b"{")
@@ -116,11 +124,13 @@ class FollowedFiles(Source):
             yield from reader.news()
         if is_finished or (file.grows and not line):
             self._done.add(file.version)
+        self._readers[file.inode], reader.content.share = reader, 1.0
         # Should a line go on after all, opening the file again will notice.
         if is_cut or len(self._readers) > _MOST_OPEN:
             self._readers.pop(file.inode if is_cut else next(iter(self._readers))).content.close()
 
     def _reader_of(self, file: ListedFile) -> OpenFile | None:
+        """It is taken out of those that may be closed, until it has been read."""
         reader = self._readers.pop(file.inode, None)
         if reader and not (reader.cursor.place.known and self._is_unbroken(reader)):
             reader.content.close()
@@ -136,8 +146,7 @@ class FollowedFiles(Source):
                 return None
             cursor = self._known.open(content, last_pass=True)
             assert cursor
-            reader = open_file(content, cursor, self._settings)
-        self._readers[file.inode] = reader
+            reader = open_file(content, cursor, self._settings, self.needs)
         return reader
 
     def _is_unbroken(self, reader: OpenFile) -> bool:

@@ -1,8 +1,11 @@
 """How far each file has been learned. A file is known by its content, so a new name or compression changes nothing."""
 
+import logging
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import xxhash
@@ -10,23 +13,28 @@ from msgspec.structs import replace
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.choice import AVRO_MAGIC, is_json_items
-from stream_logreg.records.positions import Moves, positions_of
-from stream_logreg.sources.files.content import Content
-from stream_logreg.sources.files.position import FILE, FilePosition
+from stream_logreg.records.positions import Moves, position_of, positions_of
+from stream_logreg.sources.files.content import Content, File
+from stream_logreg.sources.files.digests import Digest, digests_at
+from stream_logreg.sources.files.partitions import are_apart
+from stream_logreg.sources.files.position import FILE, SHUFFLE, DigestKind, FilePosition, ShufflePosition
 from stream_logreg.sources.files.small import SmallFiles, is_distinctive, is_gone, path_of
+from stream_logreg.stores.objects import is_object
+
+log = logging.getLogger("stream_logreg")
 
 # Files that start with the same 8 lines and kilobyte are taken to be versions of one file.
 OPENING_LINES = 8
 _OPENING = re.compile(rb"(?s).{1024}.*?\n")
 _LONGEST_OPENING = 1 << 20
 
+Match = tuple[str, FilePosition, Callable[[int], Digest]]  # a known file's key and place, and its digest at an offset
+
 
 class FileCursor:
     """A place that moves, and the running digest of what it has passed."""
 
-    def __init__(
-        self, known: "KnownFiles", key: str, place: FilePosition, head: bytes, digest: xxhash.xxh3_128
-    ) -> None:
+    def __init__(self, known: "KnownFiles", key: str, place: FilePosition, head: bytes, digest: Digest) -> None:
         self.key, self.place, self.digest = key, place, digest
         self.is_new = not place.known
         self.was_called: str | None = None  # if it was learned under another name
@@ -36,14 +44,14 @@ class FileCursor:
     @classmethod
     def untracked(cls, content: Content) -> "FileCursor":
         """For content that has no position to keep."""
-        return cls(KnownFiles({}), "", FilePosition(content.name), b"", xxhash.xxh3_128())
+        return cls(KnownFiles({}), "", FilePosition(content.name), b"", Digest())
 
-    def after(self, start: FilePosition, digest: xxhash.xxh3_128, length: int, lines: int) -> FilePosition:
+    def after(self, start: FilePosition, digest: Digest, length: int, lines: int) -> FilePosition:
         """The place that many bytes and lines on from `start`, given the digest of all before it."""
         moved = replace(start, offset=start.offset + length, line=start.line + lines, retry_from=None)
         return self.knowing(moved, moved.offset, digest)
 
-    def knowing(self, place: FilePosition, length: int, digest: xxhash.xxh3_128) -> FilePosition:
+    def knowing(self, place: FilePosition, length: int, digest: Digest) -> FilePosition:
         if length <= place.known_length:
             return place
         if place.known_length < _LONGEST_OPENING:
@@ -73,6 +81,10 @@ class KnownFiles:
         self.prefix, self._small = prefix, SmallFiles()
         self._places: dict[str, FilePosition] = {}
         self._by_opening: dict[int, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self._objects: dict[str, str] = {}  # the latest key at each URL
+        # A shuffle knows its files by their digests, so they must be of the kind that it began with.
+        shuffle = position_of(ShufflePosition, positions, SHUFFLE)
+        self._digest_kind: DigestKind = "whole" if shuffle and shuffle.ranks_every_line else "blocks"
         for key, place in positions_of(FilePosition, positions).items():
             if key.startswith(prefix):
                 self.record(key, place)
@@ -85,14 +97,21 @@ class KnownFiles:
         if key and place.known:
             self._places[key] = place
             self._small.record(key, place)
+            if place.etag:
+                self._objects[place.path] = key
             if place.is_distinctive:
                 self._by_opening[place.opening_length][place.opening].add(key)
+
+    def has_finished(self, file: File, pass_number: int) -> bool:
+        """Whether it is an object that need not even be opened."""
+        place = None if isinstance(file, str) else self._place_of(file.url, file.etag)
+        return bool(place and (place.pass_number, place.is_finished) >= (pass_number, True))
 
     def recognises(self, content: Content) -> bool:
         return bool(self.starting_like(content))
 
     def at_path(self, name: str) -> dict[str, FilePosition]:
-        path = os.path.realpath(name)
+        path = name if is_object(name) else os.path.realpath(name)
         return {key: place for key, place in self._places.items() if path_of(place) == path}
 
     def growing(self) -> dict[str, FilePosition]:
@@ -112,38 +131,71 @@ class KnownFiles:
         if not content.resumable:
             return FileCursor.untracked(content)
         head = content.head(OPENING_LINES)[0]
-        candidates = self.starting_like(content)
-        marks = {mark for p in candidates.values() for mark in (p.known_length, p.offset, p.retry_from or 0)}
-        digests = digests_at(content, marks | {0})
-        for key, place in sorted(candidates.items(), key=lambda item: -item[1].known_length):
-            if place.known_length in digests and digests[place.known_length].hexdigest() == place.known:
-                if place.pass_number > pass_number and not last_pass:
-                    return None
-                resumed = _resumed(content, head, place, pass_number)
-                cursor = FileCursor(self, key, resumed, head, digests.get(resumed.offset, digests[0]))
-                _note_whereabouts(cursor, content, place)
-                return cursor
+        if found := self._same_object(content) or _matching(content, candidates := self.starting_like(content)):
+            key, place, digest_at = found
+            if place.pass_number > pass_number and not last_pass:
+                return None
+            resumed = _resumed(content, head, place, pass_number)
+            cursor = FileCursor(self, key, resumed, head, digest_at(resumed.offset))
+            _note_whereabouts(cursor, content, place)
+            return cursor
         for place in candidates.values() if strict else ():
             # Files of a few kinds of record may start alike by chance, and Avro's start with their schema.
             lines = set() if head.startswith(AVRO_MAGIC) else set(head[: place.opening_length].splitlines())
             if path_of(place) == content.path or len(lines) >= OPENING_LINES:
                 raise _partial(content, place)
+        if strict and content.path in self._objects:
+            log.warning("%s has been replaced since it was learned. It is learned again, as a new file.", content.name)
         self._last_number += 1
-        place = FilePosition(content.name, pass_number=pass_number, path=content.path, written_at=content.written_at)
-        return FileCursor(self, f"{self.prefix}{self._last_number}", place, head, digests[0])
+        place = replace(beginning_of(content, self._digest_kind), pass_number=pass_number)
+        return FileCursor(self, f"{self.prefix}{self._last_number}", place, head, Digest(self._digest_kind))
 
     def starting_like(self, content: Content) -> dict[str, FilePosition]:
         head, keys = content.head(OPENING_LINES)[0], list(self._small.that_may_be(content))
         for length, by_digest in self._by_opening.items():
             keys += sorted(by_digest.get(xxhash.xxh3_128_hexdigest(head[:length]), ())) if length <= len(head) else []
-        places = {key: self._places[key] for key in keys}
+        places = {key: self._places[key] for key in keys if not are_apart(self._places[key].name, content.name)}
         return {key: p for key, p in places.items() if p.opening == xxhash.xxh3_128_hexdigest(head[: p.opening_length])}
+
+    def _same_object(self, content: Content) -> Match | None:
+        """An object that still has its ETag needs no checking."""
+        place = self._place_of(content.path, content.etag)
+        if not place or place.digest_kind == "whole":
+            return None
+        resumed = partial(Digest.resumed, content, place.known, place.known_length)
+        return self._objects[content.path], place, resumed if place.digest_kind == "blocks" else lambda _: Digest()
+
+    def _place_of(self, url: str, etag: str) -> FilePosition | None:
+        place = self._places.get(self._objects.get(url, ""))
+        return place if place and (place.path, place.etag) == (url, etag) else None
+
+
+def beginning_of(content: Content, digest_kind: DigestKind = "blocks") -> FilePosition:
+    whereabouts: dict[str, Any] = {"path": content.path, "written_at": content.written_at, "etag": content.etag}
+    return FilePosition(content.name, digest_kind=digest_kind, **whereabouts)
+
+
+def _matching(content: Content, candidates: dict[str, FilePosition]) -> Match | None:
+    """The longest of them that the content starts with."""
+
+    @cache
+    def digests(kind: DigestKind) -> dict[int, Digest]:
+        places = [place for place in candidates.values() if place.digest_kind == kind]
+        offsets = [mark for place in places for mark in (place.offset, place.retry_from or 0) if kind != "ends"]
+        return digests_at(content, {0, *offsets, *(place.known_length for place in places)}, kind)
+
+    for key, place in sorted(candidates.items(), key=lambda item: -item[1].known_length):
+        found = digests(place.digest_kind)
+        if place.known_length in found and found[place.known_length].hexdigest() == place.known:
+            return key, place, defaultdict(Digest, found).__getitem__
+    return None
 
 
 def _resumed(content: Content, head: bytes, place: FilePosition, pass_number: int) -> FilePosition:
     if place.pass_number < pass_number:
-        return replace(place, name=content.name, offset=0, line=0, pass_number=pass_number, retry_from=None)
-    may_be_in_a_line = place.offset == place.known_length and place.line and not is_json_items(head)
+        place = replace(place, offset=0, line=0, pass_number=pass_number, retry_from=None, is_finished=False)
+    may_have_grown = not content.etag or place.etag != content.etag
+    may_be_in_a_line = may_have_grown and place.offset == place.known_length and place.line and not is_json_items(head)
     if may_be_in_a_line and _line_goes_on(content, place.offset):
         if place.retry_from is None:
             raise _partial(content, place)
@@ -153,23 +205,11 @@ def _resumed(content: Content, head: bytes, place: FilePosition, pass_number: in
 
 def _note_whereabouts(cursor: FileCursor, content: Content, before: FilePosition) -> None:
     cursor.was_called = before.name if path_of(before) != content.path else None
-    if not (cursor.was_called and before.is_distinctive) or is_gone(before):  # or else it is only a copy
-        cursor.note(path=content.path, written_at=content.written_at)
+    is_a_copy = cursor.was_called and before.is_distinctive and not (content.etag or is_gone(before))
+    if not is_a_copy:
+        is_finished = cursor.place.is_finished and before.etag == content.etag
+        cursor.note(path=content.path, written_at=content.written_at, etag=content.etag, is_finished=is_finished)
         cursor.has_news &= not before.is_distinctive
-
-
-def digests_at(content: Content, lengths: set[int]) -> dict[int, xxhash.xxh3_128]:
-    """The digest of the content's first bytes, for each of these lengths that it reaches."""
-    content.seek(0)
-    block = memoryview(bytearray(min(max(lengths), 1 << 20)))
-    digest, done, digests = xxhash.xxh3_128(), 0, {}
-    for length in sorted(lengths):
-        while done < length and (count := content.read_into(block[: length - done])):
-            digest.update(block[:count])
-            done += count
-        if done == length:
-            digests[length] = digest.copy()
-    return digests
 
 
 def _line_goes_on(content: Content, offset: int) -> bool:

@@ -1,5 +1,6 @@
 """The files that are followed, as they are at one moment, and whether each can be taken to be whole."""
 
+import heapq
 import os
 import time
 from contextlib import suppress
@@ -10,13 +11,17 @@ import orjson
 
 from stream_logreg.formats.choice import ARCHIVE_SUFFIX
 from stream_logreg.records.causes import MAX_RECORD_BYTES
-from stream_logreg.sources.files.paths import list_files, rotated_copies
+from stream_logreg.sources.files.paths import list_local, rotated_copies
 from stream_logreg.sources.files.rotation import FollowedLog
 from stream_logreg.sources.files.skipped import SkippedFiles
+from stream_logreg.stores.objects import Location
 
 # Seconds without a write, after which a file is taken to be whole. The first is for a rotated copy, an archive and a
 # complete JSON object. The others are for any other last line without its end: in a folder's older file, and anywhere.
 SETTLED, _LEFT_BEHIND, _ABANDONED = 2.0, 5.0, 600.0
+
+IDLE_SHARE = 0.005  # of a core, at most, that each way of looking for news takes
+_NEWEST_WATCHED = 64
 
 Inode = tuple[int, int]
 
@@ -29,6 +34,9 @@ class ListedFile(NamedTuple):
     log: FollowedLog | None  # unless it is in a folder
     is_settled: bool = False
     is_abandoned: bool = False
+
+    def __str__(self) -> str:
+        return self.path
 
     @property
     def version(self) -> tuple:
@@ -44,12 +52,45 @@ class ListedFile(NamedTuple):
 
 
 class Listing:
-    def __init__(self, sources: list[FollowedLog | str], checkpoint: Path | None, skipped: SkippedFiles) -> None:
+    def __init__(self, sources: list[FollowedLog | str], checkpoint: Location | None, skipped: SkippedFiles) -> None:
         self._sources, self._checkpoint, self._skipped = sources, checkpoint, skipped
         self._first_seen: dict[tuple, float] = {}
+        self._folders: set[Path] = set()
+        self._stamps: dict[Path, tuple[int, int] | None] = {}  # of the folders and the newest files
+        self._list_at = self._glance_at = 0.0
 
     def files(self) -> list[ListedFile] | None:
-        """None if one went while we looked."""
+        """None if there is no sign of a change, or one went while we looked.
+
+        A long listing is costly. So between listings, only the folders and the newest files are glanced at.
+        """
+        if time.monotonic() < self._list_at and not self._has_changed():
+            return None
+        began, self._folders = time.thread_time(), {Path(each.name).parent for each in self._logs()}
+        if (files := self._files()) is None:
+            return None
+        newest = heapq.nlargest(_NEWEST_WATCHED, files, lambda file: file.written_at)
+        self._stamps = {folder: _stamp(folder) for folder in self._folders}
+        self._stamps |= {Path(file.path): (file.size, file.written_at) for file in newest}
+        # A folder's time is coarse, and a file that has just been written is yet to settle.
+        is_calm = all(file.is_settled for file in files) and not any(
+            stamp and abs(time.time() - stamp[1] / 1e9) < SETTLED for stamp in self._stamps.values()
+        )
+        self._list_at = time.monotonic() + (time.thread_time() - began) / IDLE_SHARE * is_calm
+        return files
+
+    def _logs(self) -> list[FollowedLog]:
+        return [source for source in self._sources if isinstance(source, FollowedLog)]
+
+    def _has_changed(self) -> bool:
+        if time.monotonic() < self._glance_at:
+            return False
+        began = time.thread_time()
+        has_changed = any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+        self._glance_at = time.monotonic() + (time.thread_time() - began) / IDLE_SHARE
+        return has_changed
+
+    def _files(self) -> list[ListedFile] | None:
         try:
             files = [file for source in self._sources for file in self._files_of(source)]
         except FileNotFoundError:
@@ -66,11 +107,22 @@ class Listing:
 
     def _files_of(self, source: FollowedLog | str) -> list[ListedFile]:
         if isinstance(source, str):
-            log, paths = None, list_files(source, self._checkpoint, self._skipped) if Path(source).exists() else []
+            log, paths = (
+                None,
+                list_local(source, self._checkpoint, self._skipped, self._folders) if Path(source).exists() else [],
+            )
         else:
             log, paths = source, [*rotated_copies(source.name), *[source.name] * Path(source.name).exists()]
         statuses = {path: Path(path).stat() for path in paths}
         return [ListedFile(path, inode_of(s), s.st_size, s.st_mtime_ns, log) for path, s in statuses.items()]
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def inode_of(status: os.stat_result) -> Inode:

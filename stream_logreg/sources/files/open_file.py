@@ -3,21 +3,30 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
 
 from stream_logreg.formats.format import Chunk
 from stream_logreg.formats.json.scanner import JsonLines
+from stream_logreg.native.arrays import Floats, Table
 from stream_logreg.records.positions import Moves
+from stream_logreg.records.turns import Turn
 from stream_logreg.settings import Settings
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.known import FileCursor
+from stream_logreg.sources.files.partitions import partition_of
 from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.source import Needs
+
+_NEARLY_ALL = 0.999
 
 
 class OpenFile(ABC):
     unit: str  # what `seek` counts in
 
-    def __init__(self, content: Content, cursor: FileCursor, settings: Settings) -> None:
-        self.content, self.cursor, self._settings = content, cursor, settings
+    def __init__(self, content: Content, cursor: FileCursor, settings: Settings, needs: Needs) -> None:
+        self.content, self.cursor, self._settings, self._needs = content, cursor, settings, needs
         self.bytes_read = 0
 
     @abstractmethod
@@ -32,6 +41,10 @@ class OpenFile(ABC):
     def count_before(self, position: FilePosition) -> int:
         """How many lines or rows."""
 
+    @abstractmethod
+    def _length(self) -> float:
+        """Its last position's offset, or an estimate that is the same on every run."""
+
     def byte_offset(self, chunk: Chunk, row: int) -> int | None:
         """Where a record lies in the file, if it lies there just as it is in the chunk."""
         return None
@@ -40,11 +53,27 @@ class OpenFile(ABC):
         """A chunk without records, if the cursor has anything to tell."""
         if self.cursor.has_news:
             self.cursor.has_news = False
-            yield self.marked(bare_chunk(self.content.name, self.cursor.position(self.cursor.place)), False)
+            yield self.marked(
+                bare_chunk(self.content.name, self.cursor.position(self.cursor.place)), False, np.empty(0)
+            )
 
-    def marked(self, chunk: Chunk, is_bulk: bool) -> Chunk:
+    def marked(self, chunk: Chunk, is_bulk: bool, offsets: Table) -> Chunk:
+        """`offsets` are its records' own, in the units of a position."""
+        chunk.partition = partition_of(self.content.name)
+        if self.content.share < 1:
+            chunk.turn = Turn(_below_one(offsets / self._known_length) if len(offsets) else offsets)
         chunk.pass_number, chunk.is_new, chunk.is_bulk = self.cursor.place.pass_number, self.cursor.is_new, is_bulk
         return chunk
+
+    @cached_property
+    def _known_length(self) -> float:
+        return max(self._length(), 1)
+
+
+def _below_one(shares: Floats) -> Floats:
+    """They still rise where a file is longer than was estimated."""
+    over = np.maximum(shares - _NEARLY_ALL, 0)
+    return np.minimum(shares, _NEARLY_ALL) + over / (1 + over / (1 - _NEARLY_ALL))
 
 
 def bare_chunk(origin: str, moves: Moves, caught_up: bool = False, save_now: bool = False) -> Chunk:

@@ -1,17 +1,21 @@
 """A Parquet file as Chunks of Arrow columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.arrow.format import ArrowColumns, rows_at_once
+from stream_logreg.formats.arrow.format import SAVED_INDEX, ArrowColumns, rows_at_once
 from stream_logreg.formats.format import Chunk
 from stream_logreg.sources.files.rows import RowFile
 from stream_logreg.sources.files.small import DISTINCTIVE_ROWS
+from stream_logreg.sources.source import Needs
+from stream_logreg.stores.reader import ObjectReader, Span
 
 _DICTIONARY_BYTES, _BUFFER_BYTES = 768 << 10, 32 << 20
+_LEAST_GAP = 1 << 14  # bytes that are worth a request to leave out
 
 
 class ParquetFile(RowFile):
@@ -19,8 +23,9 @@ class ParquetFile(RowFile):
 
     def chunks(self, whole: bool) -> Iterator[Chunk]:
         file, cursor = self._open(), self.cursor
-        format, categoricals = ArrowColumns(file.schema_arrow), _categoricals(file.schema_arrow)
-        for table in _tables(file, cursor.place.offset, self.content.name):
+        columns, unread = _in_use(file.schema_arrow, self._needs)
+        format, categoricals = ArrowColumns(file.schema_arrow, unread), _categoricals(file.schema_arrow, columns)
+        for table in self._tables(file, columns):
             for column in categoricals:
                 table = table.set_column(column, table.schema.names[column], table[column].dictionary_encode())
             self.bytes_read = self.content.size * (cursor.place.offset + len(table)) // file.metadata.num_rows
@@ -28,26 +33,90 @@ class ParquetFile(RowFile):
             yield self._placed(chunk, file.metadata.num_rows > len(table))
 
     def _row_count(self) -> int:
-        return self._open().metadata.num_rows
+        self._open()
+        return self._rows
+
+    def _length(self) -> float:
+        return self._rows
 
     def _open(self) -> pq.ParquetFile:
         content = self.content
         self._check_is_a_file()
+        self._expect([])
         try:
-            metadata = pq.read_metadata(content.name)
+            source = content.name if isinstance(content.file, str) else pa.PythonFile(content.raw, "r")
+            metadata = pq.read_metadata(source)
+            self._rows = metadata.num_rows
             self._identify(metadata.num_rows >= DISTINCTIVE_ROWS)
-            buffer = min(max(_BUFFER_BYTES // max(metadata.num_columns, 1), 1 << 12), 1 << 20)  # for each column
-            options = {"read_dictionary": _coded_columns(metadata), "pre_buffer": False, "buffer_size": buffer}
-            return pq.ParquetFile(content.name, metadata=metadata, **options)
+            room = int(_BUFFER_BYTES * content.share) // max(metadata.num_columns, 1)  # for each column
+            options = {"read_dictionary": _coded_columns(metadata), "buffer_size": min(max(room, 1 << 12), 1 << 20)}
+            return pq.ParquetFile(source, metadata=metadata, pre_buffer=False, **options)
         except (pa.ArrowException, OSError) as error:
             raise _unreadable(content.name, error) from error
 
+    def _tables(self, file: pq.ParquetFile, columns: list[int]) -> Iterator[pa.RecordBatch]:
+        skip, metadata = self.cursor.place.offset, file.metadata
+        ends = np.cumsum([0, *(_leaf_count(column.type) for column in file.schema_arrow)]).tolist()
+        leaves = [leaf for column in columns for leaf in range(ends[column], ends[column + 1])]
+        try:
+            for number in range(file.num_row_groups):
+                group = metadata.row_group(number)
+                if skip >= group.num_rows:
+                    skip -= group.num_rows
+                    continue
+                self._expect(
+                    span
+                    for each in range(number, file.num_row_groups)[:2]
+                    for span in _spans(metadata.row_group(each), leaves)
+                )
+                parts = list(map(group.column, leaves))
+                values, size = sum(p.num_values for p in parts), sum(p.total_uncompressed_size for p in parts)
+                rows = rows_at_once(values // group.num_rows, size / group.num_rows)
+                for table in file.reader.iter_batches(rows, [number], leaves, use_threads=False):
+                    if skip < len(table):
+                        yield table.slice(skip)
+                    skip = max(skip - len(table), 0)
+        except (pa.ArrowException, OSError) as error:
+            raise _unreadable(self.content.name, error) from error
 
-def _categoricals(schema: pa.Schema) -> list[int]:
+    def _expect(self, spans: Iterable[Span]) -> None:
+        if isinstance(self.content.raw, ObjectReader):
+            self.content.raw.expect(list(spans))
+
+
+def _in_use(schema: pa.Schema, needs: Needs) -> tuple[list[int], list[str]]:
+    """The numbers of the columns to read, and the names of the others. Repeated names are told apart by their order."""
+    are_nested = [pa.types.is_nested(column.type) for column in schema]
+    are_used = (
+        needs.columns(schema.names, are_nested) if len(set(schema.names)) == len(schema) else [True] * len(schema)
+    )
+    are_used[:1] = [are_used[0] or not any(are_used)] if are_used else []  # to count the rows by
+    unread = [name for name, is_used in zip(schema.names, are_used, strict=True) if not is_used]
+    return np.flatnonzero(are_used).tolist(), [name for name in unread if not SAVED_INDEX.fullmatch(name)]
+
+
+def _leaf_count(kind: pa.DataType) -> int:
+    """How many of Parquet's columns one of Arrow's takes."""
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_leaf_count(kind.field(at).type) for at in range(kind.num_fields)) or 1
+
+
+def _spans(group: pq.RowGroupMetaData, leaves: list[int]) -> list[Span]:
+    """The bytes of these columns, with neighbours as one."""
+    spans: list[Span] = []
+    for part in map(group.column, leaves):
+        start = min(part.dictionary_page_offset or part.data_page_offset, part.data_page_offset)
+        is_next = spans and 0 <= start - spans[-1][1] < _LEAST_GAP
+        spans.append((spans.pop()[0] if is_next else start, start + part.total_compressed_size))
+    return spans
+
+
+def _categoricals(schema: pa.Schema, columns: list[int]) -> list[int]:
     """The columns that pandas saved as categorical. If they hold numbers, Arrow reads them back as plain ones."""
     saved = (schema.pandas_metadata or {}).get("columns", [])
     names = {column.get("field_name") for column in saved if column.get("pandas_type") == "categorical"}
-    return [at for at, column in enumerate(schema) if column.name in names and pa.types.is_primitive(column.type)]
+    read = map(schema.field, columns)
+    return [at for at, column in enumerate(read) if column.name in names and pa.types.is_primitive(column.type)]
 
 
 def _coded_columns(metadata: pq.FileMetaData) -> list[str]:
@@ -64,23 +133,6 @@ def _coded_columns(metadata: pq.FileMetaData) -> list[str]:
         and 0 < part.data_page_offset - part.dictionary_page_offset < _DICTIONARY_BYTES
         and part.total_uncompressed_size < _DICTIONARY_BYTES + 3 * part.num_values
     ]
-
-
-def _tables(file: pq.ParquetFile, skip: int, origin: str) -> Iterator[pa.RecordBatch]:
-    try:
-        for number in range(file.num_row_groups):
-            group = file.metadata.row_group(number)
-            if skip >= group.num_rows:
-                skip -= group.num_rows
-                continue
-            values = sum(group.column(column).num_values for column in range(group.num_columns))
-            size = rows_at_once(values // group.num_rows, group.total_byte_size / group.num_rows)
-            for table in file.iter_batches(size, [number], use_threads=False):
-                if skip < len(table):
-                    yield table.slice(skip)
-                skip = max(skip - len(table), 0)
-    except (pa.ArrowException, OSError) as error:
-        raise _unreadable(origin, error) from error
 
 
 def _unreadable(origin: str, error: Exception) -> Exception:

@@ -2,47 +2,90 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.choice import ARCHIVE_SUFFIX
 from stream_logreg.settings import URL
-from stream_logreg.sources.files.content import STDIN
+from stream_logreg.sources.files.content import STDIN, File
 from stream_logreg.sources.files.skipped import SkippedFiles
+from stream_logreg.stores.objects import Location, ObjectPath, Version, is_object
 
 # In a folder, what the names of files and of folders rule out. `_id=7` is a partition.
-_ANY_NOT_DATA = {"hidden": r"\..*", "named with a leading _": r"_[^=]*", "a checkpoint": r".*\.ckpt(\..*)?"}
-_FILE_NOT_DATA = _ANY_NOT_DATA | {
-    "notes": r"(readme|licen[cs]e|notice|copying)([.-](txt|rst|html|pdf|mit|apache))*|.*\.md",
-    "a checksum or a lock": r".*\.(crc|lock|md5|sha\d+)",
-    "still being written": r".*\.(tmp|part)",
+_name = partial(re.compile, flags=re.I | re.S)
+_ANY_NOT_DATA = {
+    "hidden": _name(r"\..*"),
+    "named with a leading _": _name(r"_[^=]*"),
+    "a checkpoint": _name(r".*\.ckpt(\..*)?"),
 }
+_FILE_NOT_DATA = _ANY_NOT_DATA | {
+    "notes": _name(r"(readme|licen[cs]e|notice|copying)([.-](txt|rst|html|pdf|mit|apache))*|.*\.md"),
+    "a checksum or a lock": _name(r".*\.(crc|lock|md5|sha\d+)"),
+    "still being written": _name(r".*\.(tmp|part)"),
+}
+_BESIDE = re.compile(r"(\.(lock|history|rejects\.jsonl|live\.json|damaged))?(\.old|\.tmp)?(/.*)?")  # a checkpoint
 # What rotation adds to a name: as in `app.log.1` and `app.log-20260101`, or `app.1.log` and `app-2026-01-01.log`.
 _AFTER, _WITHIN = r"(?:[-._]\d[-._T\d]*|\.old)", r"(?:\.\d+|[-._]\d{4}-?\d\d-?\d\d[-._T\d]*)"
 _TOPIC_WITHOUT_SCHEME = re.compile(r"[\w.-]+:\d+/[\w.-]+")
 
 
-def data_files(sources: list[str], checkpoint: Path | None, skipped: SkippedFiles) -> list[str]:
-    paths = [path for source in sources for path in list_files(source, checkpoint, skipped)]
-    if not paths:
+def data_files(sources: list[str], checkpoint: Location | None, skipped: SkippedFiles) -> list[File]:
+    files = [file for source in sources for file in list_files(source, checkpoint, skipped)]
+    if not files:
         raise Refusal(f"There are no data files in {sources[0]}.")
-    return paths
+    return files
 
 
-def list_files(source: str, checkpoint: Path | None, skipped: SkippedFiles) -> list[str]:
-    """A file itself, or a folder's data files at any depth, in the order that a person would sort their names."""
+def list_files(source: str, checkpoint: Location | None, skipped: SkippedFiles) -> Sequence[File]:
+    if is_object(source):
+        return list_objects(ObjectPath.of(source), checkpoint, skipped)
+    return list_local(source, checkpoint, skipped)
+
+
+def list_objects(source: ObjectPath, checkpoint: Location | None, skipped: SkippedFiles) -> list[Version]:
+    """An object itself, or the data files under a prefix, or those that a glob matches or matches a folder of."""
+    key = source.key.strip("/")
+    if source.name and (version := source.version()) and version.size:
+        return [version]
+    folder = re.sub(r"/?[^/]*[*?[].*", "", key, flags=re.S)
+    pattern, found = _glob(key.removeprefix(folder).lstrip("/")), []
+    start = len(str(source.with_key(folder))) + bool(folder)
+    for version in source.with_key(folder).below():
+        inner = version.url[start:]
+        if not (version.size and pattern.match(inner)) or (checkpoint and _is_beside(version.url, str(checkpoint))):
+            continue  # an empty object may stand for a folder
+        folders, _, name = inner.rpartition("/")
+        if reason := _folders_ruled_out(folders) or _reason_in(name, _FILE_NOT_DATA):
+            skipped.note(version.url, reason)
+        else:
+            found.append(version)
+    return sorted(found, key=lambda version: _natural_order(version.url))
+
+
+def list_local(
+    source: str, checkpoint: Location | None, skipped: SkippedFiles, folders: set[Path] | None = None
+) -> list[str]:
+    """A file itself, or a folder's data files at any depth, in the order that a person would sort their names.
+
+    The folders that were looked in are added to `folders`.
+    """
     path = Path(source)
     if source != STDIN and not path.exists():
         if url := URL.match(source):
             raise Refusal(
-                f"{url[1]}:// is not a source that is read. Name a file, a folder or kafka://host:port/topic."
+                f"{url[1]}:// is not a source that is read. Name a file, a folder, s3://bucket/prefix or kafka://host:port/topic."
             )
         topic = f" For a topic, write kafka://{source}." if _TOPIC_WITHOUT_SCHEME.fullmatch(source) else ""
         raise Refusal(f"There is no file or folder {source}.{topic}")
     if not path.is_dir() or source == STDIN:
         return [source]
-    return sorted(_files_in(path, checkpoint, skipped, set(), None), key=_natural_order)
+    ours, met = checkpoint if isinstance(checkpoint, Path) else None, set[Path]()
+    paths = sorted(_files_in(path, ours, skipped, met, None), key=_natural_order)
+    if folders is not None:
+        folders |= met
+    return paths
 
 
 def _files_in(
@@ -70,13 +113,32 @@ def _files_in(
             yield from _files_in(path, checkpoint, skipped, set() if reason else met, reason)
 
 
-def _reason_in(name: str, patterns: dict[str, str]) -> str | None:
-    return next((reason for reason, pattern in patterns.items() if re.fullmatch(pattern, name, re.I | re.S)), None)
+def _reason_in(name: str, patterns: dict[str, re.Pattern[str]]) -> str | None:
+    return next((reason for reason, pattern in patterns.items() if pattern.fullmatch(name)), None)
+
+
+@lru_cache(maxsize=1)
+def _folders_ruled_out(folders: str) -> str | None:
+    return next(filter(None, (_reason_in(name, _ANY_NOT_DATA) for name in folders.split("/"))), None)
+
+
+def _glob(text: str) -> re.Pattern[str]:
+    """Only `**` passes a slash."""
+    marks = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    parts = re.split(r"(\*\*/?|[*?]|\[!?\w[\w-]*\])", text)
+    pieces = (marks.get(part, part.replace("!", "^")) if at % 2 else re.escape(part) for at, part in enumerate(parts))
+    try:
+        return re.compile("".join(pieces) + "(/|$)" * bool(text), re.S)
+    except re.error as error:
+        raise Refusal(f"{text!r} is not a glob: {error.msg}.") from None
 
 
 def _is_ours(path: Path, checkpoint: Path) -> bool:
-    suffix = str(path.resolve()).removeprefix(str(checkpoint.resolve()))
-    return bool(re.fullmatch(r"(\.(lock|history|rejects\.jsonl|live\.json|damaged))?(\.old|\.tmp)?", suffix))
+    return _is_beside(str(path.resolve()), str(checkpoint.resolve()))
+
+
+def _is_beside(name: str, checkpoint: str) -> bool:
+    return name.startswith(checkpoint) and bool(_BESIDE.fullmatch(name, len(checkpoint)))
 
 
 def rotated_copies(source: str) -> list[str]:

@@ -57,7 +57,7 @@ class FollowedLog:
                     return copies[:count]
         statuses = {path: Path(path).stat() for path in copies}
         if places := self._known.at_path(self.name).values():
-            saved_at = self._run.checkpoint.stat().st_mtime_ns if self._run.checkpoint else 0
+            saved_at = self._run.checkpoint.stat().st_mtime_ns if isinstance(self._run.checkpoint, Path) else 0
             since = max(place.written_at or saved_at for place in places)
             return [path for path in copies if statuses[path].st_mtime_ns < since]
         earlier = [path for path in copies if statuses[path].st_mtime_ns < self._run.began]

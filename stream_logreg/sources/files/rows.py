@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Chunk
-from stream_logreg.sources.files.known import digests_at
+from stream_logreg.sources.files.digests import digests_at
 from stream_logreg.sources.files.open_file import OpenFile
-from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.files.position import DigestKind, FilePosition
 
 
 class RowFile(OpenFile):
@@ -25,6 +25,9 @@ class RowFile(OpenFile):
     @abstractmethod
     def _row_count(self) -> int: ...
 
+    def _length(self) -> float:
+        return self._row_count()
+
     def _check_is_a_file(self) -> None:
         if not (self.content.resumable and self.content.is_as_stored):
             raise Refusal(f"{self.kind} is not read from a pipe or an archive, so {self.content.name} won't do.")
@@ -32,12 +35,14 @@ class RowFile(OpenFile):
     def _identify(self, is_distinctive: bool) -> None:
         content, cursor = self.content, self.cursor
         if cursor.key and cursor.place.known_length < content.size:
-            length, digest = max(digests_at(content, {0, content.size}).items())
-            cursor.place = replace(cursor.knowing(cursor.place, length, digest), is_distinctive=is_distinctive)
+            kind: DigestKind = "whole" if cursor.place.digest_kind == "whole" else "ends"
+            length, digest = max(digests_at(content, {0, content.size}, kind).items())
+            place = cursor.knowing(cursor.place, length, digest)
+            cursor.place = replace(place, is_distinctive=is_distinctive, digest_kind=kind)
 
     def _placed(self, chunk: Chunk, is_bulk: bool) -> Chunk:
         """As the next rows."""
         cursor, start = self.cursor, self.cursor.place
         cursor.move(replace(start, offset=start.offset + len(chunk)))
         chunk.position = lambda count: cursor.position(replace(start, offset=start.offset + count))
-        return self.marked(chunk, is_bulk)
+        return self.marked(chunk, is_bulk, chunk.places - 0.5)

@@ -29,7 +29,9 @@ def path_of(place: FilePosition) -> str:
 
 
 def is_gone(place: FilePosition) -> bool:
-    """From where it was."""
+    """From where it was. An object's time is too coarse to say that another is the same one, moved."""
+    if place.etag:
+        return False
     try:
         return place.written_at not in (None, Path(path_of(place)).stat().st_mtime_ns)
     except OSError:

@@ -1,37 +1,46 @@
 """Files as a Source: each in turn, from where the checkpoint left it, for as many passes as were asked."""
 
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import Self
 
-import xxhash
 from msgspec.structs import replace
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.choice import detect_format
 from stream_logreg.formats.format import Chunk
 from stream_logreg.settings import Settings
-from stream_logreg.sources.files.content import STDIN, Content
-from stream_logreg.sources.files.known import FileCursor, KnownFiles
+from stream_logreg.sources.files.content import STDIN, Content, File
+from stream_logreg.sources.files.digests import Digest
+from stream_logreg.sources.files.known import FileCursor, KnownFiles, beginning_of
 from stream_logreg.sources.files.open_file import OpenFile
+from stream_logreg.sources.files.partitions import needed, periods_of
 from stream_logreg.sources.files.paths import data_files
-from stream_logreg.sources.files.position import FilePosition
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.text import TextFile
-from stream_logreg.sources.source import Seek, Source
+from stream_logreg.sources.files.turns import in_turns
+from stream_logreg.sources.source import Needs, Seek, Source
+from stream_logreg.stores.objects import Location
+from stream_logreg.stores.reader import ObjectReader
+
+_OBJECTS_AHEAD = 16
 
 
-def open_file(content: Content, cursor: FileCursor, settings: Settings) -> OpenFile:
+def open_file(content: Content, cursor: FileCursor, settings: Settings, needs: Needs) -> OpenFile:
     kind = detect_format(content.head(1)[0], content.name, settings.format)
     if kind == "parquet":
         from stream_logreg.sources.files.parquet import ParquetFile  # pyarrow is slow to import
 
-        return ParquetFile(content, cursor, settings)
+        return ParquetFile(content, cursor, settings, needs)
     if kind == "avro":
         from stream_logreg.sources.files.avro import AvroFile  # and so are these kernels
 
-        return AvroFile(content, cursor, settings)
-    return TextFile(content, cursor, settings)
+        return AvroFile(content, cursor, settings, needs)
+    return TextFile(content, cursor, settings, needs)
 
 
 def chunks_or_skip(file: OpenFile, whole: bool, skipped: SkippedFiles) -> Iterator[Chunk]:
@@ -40,6 +49,8 @@ def chunks_or_skip(file: OpenFile, whole: bool, skipped: SkippedFiles) -> Iterat
     for chunk in file.chunks(whole):
         has_records |= len(chunk) > 0
         yield chunk
+    if file.content.etag:
+        cursor.note(is_finished=True)
     yield from file.news()
     if cursor.was_called and not has_records:
         skipped.note(file.content.name, "learned under another name", cursor.was_called)
@@ -52,62 +63,111 @@ class FileSource(Source):
     skipped: SkippedFiles
 
     def __init__(
-        self, names: list[str], settings: Settings, known: KnownFiles | None, checkpoint: Path | None, passes: int = 1
+        self,
+        files: Sequence[File],
+        settings: Settings,
+        known: KnownFiles | None,
+        skipped: SkippedFiles,
+        passes: int = 1,
     ) -> None:
-        """`names` are of files or folders. Without `known`, no position is kept."""
-        self.skipped = SkippedFiles()
-        paths = data_files(names, checkpoint, self.skipped)
-        self.name, self._paths, self._settings, self._known, self._passes = paths[-1], paths, settings, known, passes
-        self.replayable = all(path != STDIN and Path(path).is_file() for path in paths)
-        self._total = passes * sum(Path(path).stat().st_size for path in paths) if self.replayable else 0
-        self._done = 0
-        self.current: OpenFile | None = None
+        """Without `known`, no position is kept."""
+        self.name, self._files, self._settings, self._known, self._passes = (
+            str(files[-1]),
+            files,
+            settings,
+            known,
+            passes,
+        )
+        self.replayable = all(not isinstance(file, str) or (file != STDIN and Path(file).is_file()) for file in files)
+        self._sizes = {file: _size_of(file) if self.replayable else 0 for file in files}
+        self._total, self._done, self.skipped = passes * sum(map(self._sizes.__getitem__, files)), 0, skipped
+        self.current: OpenFile | None = None  # that gave the latest chunk
+        self.in_time_order = False  # or else in order of name
         if passes > 1 and not self.replayable:
             raise Refusal("--passes and --full-batch read their input again, which a pipe does not allow. Name a file.")
 
+    @classmethod
+    def of(
+        cls,
+        names: list[str],
+        settings: Settings,
+        known: KnownFiles | None,
+        checkpoint: Location | None,
+        passes: int = 1,
+    ) -> Self:
+        """`names` are of files, folders or objects."""
+        skipped = SkippedFiles()
+        return cls(data_files(names, checkpoint, skipped), settings, known, skipped, passes)
+
     def read(self) -> Generator[Chunk, None, None]:
-        for pass_number, path in ((number, path) for number in range(self._passes) for path in self._paths):
-            with closing(Content(path, self._settings.encoding)) as content:
-                if cursor := self._cursor(content, pass_number):
-                    self.current = open_file(content, cursor, self._settings)
-                    for chunk in chunks_or_skip(self.current, True, self.skipped):
-                        chunk.is_alone = len(self._paths) == 1
-                        yield chunk
-                self._done, self.current = self._done + content.size, None
+        files = needed(self._files, self.needs, self.skipped)
+        self._total = self._passes * sum(map(self._sizes.__getitem__, files))
+        periods = list(periods_of(files, self.takes_turns and self.replayable)) if self.in_time_order else [[files]]
+        for pass_number, queues in product(range(self._passes), periods):
+            yield from in_turns(queues, self._sizes.__getitem__, partial(self._read_queue, pass_number))
 
     def seek(self, to: str) -> list[Seek]:
         if to not in ("earliest", "latest") and not to.isdecimal():
             raise Refusal(f"In a file, --to takes earliest, latest or the number of the next line to read, not {to!r}.")
         number = int(to) if to.isdecimal() else {"earliest": 0, "latest": 1 << 62}[to]
-        return [self._seek_file(path, number) for path in self._paths]
+        return [self._seek_file(file, number) for file in self._files]
 
     def knows(self) -> bool:
-        for path in self._paths if self.replayable and self._known else ():
-            with closing(Content(path, self._settings.encoding)) as content:
-                if self._known and (self._known.recognises(content) or self._known.at_path(path)):
+        for file in self._files if self.replayable and self._known else ():
+            with closing(Content(file, self._settings.encoding)) as content:
+                if self._known and (self._known.recognises(content) or self._known.at_path(str(file))):
                     return True
         return False
 
     def fraction(self) -> float | None:
-        file = self.current
-        return (self._done + (file.bytes_read if file else 0)) / self._total if self._total else None
+        return self._done / self._total if self._total else None
+
+    def _read_queue(
+        self, pass_number: int, files: list[File], share: float
+    ) -> Generator[tuple[File, Chunk], None, None]:
+        unfinished = [file for file in files if not (self._known and self._known.has_finished(file, pass_number))]
+        self._done += sum(map(self._sizes.__getitem__, files)) - sum(map(self._sizes.__getitem__, unfinished))
+        for file, opened in zip(unfinished, _opened_ahead(unfinished, share), strict=True):
+            with closing(Content(opened, self._settings.encoding, share)) as content:
+                counted = 0
+                if cursor := self._cursor(content, pass_number):
+                    reader = open_file(content, cursor, self._settings, self.needs)
+                    for chunk in chunks_or_skip(reader, True, self.skipped):
+                        chunk.is_alone, self.current = len(self._files) == 1, reader
+                        self._done, counted = self._done + reader.bytes_read - counted, reader.bytes_read
+                        yield file, chunk
+                self._done, self.current = self._done + content.size - counted, None
 
     def _cursor(self, content: Content, pass_number: int) -> FileCursor | None:
         if self._known is None:
             return FileCursor.untracked(content)
         return self._known.open(content, pass_number, last_pass=pass_number == self._passes - 1)
 
-    def _seek_file(self, path: str, number: int) -> Seek:
+    def _seek_file(self, path: File, number: int) -> Seek:
         with closing(Content(path, self._settings.encoding)) as content:
             if not content.resumable or self._known is None:
                 raise Refusal(f"{content.name} has no position to move.")
             was = self._known.open(content, last_pass=True, strict=False)
             assert was
-            beginning = FilePosition(path, path=content.path, written_at=content.written_at)
-            start = FileCursor(KnownFiles({}), was.key, beginning, was.head, xxhash.xxh3_128())
-            file = open_file(content, start, self._settings)
+            start = FileCursor(KnownFiles({}), was.key, beginning_of(content), was.head, Digest())
+            file = open_file(content, start, self._settings, self.needs)
             place = replace(file.position_before(number), pass_number=was.place.pass_number)
         self._known.record(was.key, place)
         after, gain = file.count_before(place), file.count_before(place) - file.count_before(was.place)
         change = f"{abs(gain):,} {file.unit}s {'are skipped' if gain >= 0 else 'will be read again'}"
         return Seek(was.position(place), f"{path} goes on after {file.unit} {after:,}: {change}.")
+
+
+def _size_of(file: File) -> int:
+    return Path(file).stat().st_size if isinstance(file, str) else file.size
+
+
+def _opened_ahead(files: list[File], share: float) -> Iterator[str | ObjectReader]:
+    """The next few objects are asked for early, or each small one would cost a round trip."""
+    ahead: deque[str | ObjectReader] = deque()
+    for file in files:
+        ahead.append(file if isinstance(file, str) else ObjectReader(file, share))
+        if len(ahead) > max(_OBJECTS_AHEAD * share, 1):
+            yield ahead.popleft()
+    while ahead:
+        yield ahead.popleft()

@@ -33,13 +33,14 @@ class TextFile(OpenFile):
             return
         self._format = format
         if cursor.place.offset < len(format.header):
-            cursor.digest.reset()
-            cursor.digest.update(format.header)
+            cursor.digest.update(format.header[cursor.place.offset :])
             cursor.place = replace(cursor.place, offset=len(format.header), line=format.header_lines)
+        start = cursor.place.offset
         for chunk in _text_chunks(content, cursor, format, whole):
             self.bytes_read = content.raw.tell() if content.resumable else 0
             chunk.caught_up = not content.resumable and chunk.size < CHUNK_BYTES // 4
-            yield self.marked(chunk, content.size > 8 * CHUNK_BYTES)
+            yield self.marked(chunk, content.size > 8 * CHUNK_BYTES, start + chunk.starts)
+            start = cursor.place.offset
 
     def position_before(self, number: int) -> FilePosition:
         """The file is read to its end in any case, so that it is known as a whole."""
@@ -53,7 +54,10 @@ class TextFile(OpenFile):
         return position.line
 
     def byte_offset(self, chunk: Chunk, row: int) -> int | None:
-        return self._position_in(chunk, row).offset if self.content.is_as_stored else None
+        return self._position_in(chunk, row).offset if self.content.is_as_stored and not self.content.etag else None
+
+    def _length(self) -> float:
+        return self.content.length()
 
     def _position_in(self, chunk: Chunk, count: int) -> FilePosition:
         return position_of(FilePosition, chunk.position(count), self.cursor.key) or FilePosition(self.content.name)
@@ -75,8 +79,9 @@ def _text_chunks(content: Content, cursor: FileCursor, format: TextFormat, whole
     """From the cursor to the end. Unless the file is `whole`, a last line without a line end is left for later."""
     content.seek(cursor.place.offset)
     rest, ended = np.empty(0, np.uint8), False
+    chunk_bytes = int(CHUNK_BYTES * min(max(4 * content.share, 0.25), 1))
     while not ended:
-        room = min(len(rest) + max(CHUNK_BYTES, len(rest)), 2 * MAX_RECORD_BYTES)
+        room = min(len(rest) + max(chunk_bytes, len(rest)), 2 * MAX_RECORD_BYTES)
         data = new_buffer(room)
         data[: len(rest)] = rest
         count = content.read_into(data.data[len(rest) : room])

@@ -1,0 +1,43 @@
+"""Reading a period's partitions in turns, so that all of them end together."""
+
+import heapq
+import math
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
+
+from stream_logreg.formats.format import Chunk
+from stream_logreg.records.turns import Turn
+from stream_logreg.sources.files.open_file import bare_chunk
+from stream_logreg.sources.files.partitions import Named
+
+# Is given a queue and its share of memory. Gives each file's chunks, whose ranks run from 0 to 1 through the file.
+Read = Callable[[list[Named], float], Generator[tuple[Named, Chunk], None, None]]
+
+
+def in_turns(queues: list[list[Named]], size_of: Callable[[Named], int], read: Read[Named]) -> Iterator[Chunk]:
+    """The queue that is least far along is read next. Ranks depend only on the files, so a resumed run has the same."""
+    with ExitStack() as stack:
+        readers = [stack.enter_context(closing(read(queue, 1 / len(queues)))) for queue in queues]
+        if len(queues) == 1:
+            yield from (chunk for _, chunk in readers[0])
+            return
+        spans = [_spans(queue, size_of) for queue in queues]
+        reached = [(-math.inf, number) for number in range(len(queues))]
+        while reached:
+            rank, number = heapq.heappop(reached)
+            if found := next(readers[number], None):
+                (start, length), chunk = spans[number][found[0]], found[1]
+                assert chunk.turn
+                chunk.turn = Turn(start + length * chunk.turn.ranks, number, reached[0][0] if reached else math.inf)
+                heapq.heappush(reached, (chunk.turn.ranks[-1] if len(chunk) else rank, number))
+                yield chunk
+    yield bare_chunk("", {})  # it has no turn, which ends the period
+
+
+def _spans(queue: list[Named], size_of: Callable[[Named], int]) -> dict[Named, tuple[float, float]]:
+    """Where each file's ranks start, and how far they run."""
+    sizes = {file: max(size_of(file), 1) for file in queue}
+    total, before, spans = sum(sizes.values()), 0, {}
+    for file, size in sizes.items():
+        spans[file], before = (before / total, size / total), before + size
+    return spans
