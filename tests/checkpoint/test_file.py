@@ -60,7 +60,7 @@ def test_a_link_and_permissions_survive_a_save(tmp_path, saved):
     assert (read_checkpoint(saved).model.learned, saved.stat().st_mode & 0o777) == (300, 0o600)
 
 
-@pytest.mark.parametrize("url", ["s3://bucket/m.ckpt", "gs://bucket/m.ckpt", "https://user:secret@host/m.ckpt"])
+@pytest.mark.parametrize("url", ["hdfs://host/m.ckpt", "https://user:secret@host/m.ckpt"])
 def test_a_url_is_refused(tmp_path, url):
     source = write(tmp_path / "a.csv", clicks(50))
     learn(source, checkpoint=tmp_path / "m")

@@ -110,7 +110,7 @@ def test_running_out_of_memory_is_not_blamed_on_the_file(tmp_path, monkeypatch):
         raise pa.ArrowMemoryError("malloc of size 64 failed")
 
     pq.write_table(pa.Table.from_pylist(clicks(100)), tmp_path / "a.parquet")
-    monkeypatch.setattr(pq.ParquetFile, "iter_batches", fail)
+    monkeypatch.setattr(pq, "ParquetFile", fail)
     with pytest.raises(MemoryError, match="a.parquet"):
         learn(tmp_path / "a.parquet")
 

@@ -22,8 +22,10 @@ from tests.support import ROOT, clicks, environment, learn, learned, run, wait_f
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
-# What tests/command/test_install.py, test_compose.py, test_script.py and tests/cluster run in their own way.
-ELSEWHERE = re.compile(r"pip install|source \.venv|docker compose|scripts/(test|kafka stop|benchmark|soak)|--ray ")
+# What tests/command/test_install.py, test_compose.py, test_script.py, tests/cluster and tests/lake run in their own way.
+ELSEWHERE = re.compile(
+    r"pip install|source \.venv|docker compose|scripts/(test|kafka stop|benchmark|soak)|--ray |s3://"
+)
 ENDLESS = re.compile(r"stream-logreg (serve|(learn|predict) (?!.*--until-end).*kafka://)")
 
 

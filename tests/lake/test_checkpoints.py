@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 
 import httpx
 import pytest
@@ -10,7 +11,9 @@ from stream_logreg.checkpoint.history import History
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.errors import PassingRefusal, Refusal
 from stream_logreg.stores.objects import location
-from tests.support import as_jsonl, clicks, learn, run, run_json, start, wait_for, weights, write
+from tests.lake.proxy import upload
+from tests.lake.test_partitions import lake
+from tests.support import ROOT, as_jsonl, clicks, learn, run, run_json, start, wait_for, weights, write
 
 
 @pytest.fixture
@@ -114,3 +117,10 @@ def test_a_server_follows_it_through_an_alarm_and_an_outage(tmp_path, store, pat
     finally:
         server.terminate()
         server.wait()
+
+
+def test_the_manuals_example(tmp_path, prefix):
+    records = [each | {"date": f"2026-0{2 + number % 2}-01"} for number, each in enumerate(clicks(2000))]
+    upload(lake(tmp_path / "lake", records, "date"), f"{prefix}/lake/clicks")
+    line = re.search(r"stream-logreg (learn .*)", (ROOT / "docs" / "lakes.md").read_text())[1]
+    assert run_json(*shlex.split(line.replace("s3://", f"{prefix}/")))["learned"] == 1000

@@ -2,12 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
 from stream_logreg.formats.choice import ARCHIVE_SUFFIX
 from stream_logreg.sources.files.content import Content
+from stream_logreg.sources.files.partitions import partition_of
 from stream_logreg.sources.files.paths import live_name
 from stream_logreg.sources.files.position import FilePosition
 
@@ -15,7 +16,7 @@ DISTINCTIVE_ROWS = 64
 _DIFFERENT_LINES, _BYTES = 16, 60_000
 _MOST_ASKED = 64  # thousands of files may have been written at one moment
 
-Mark = tuple[str, str | int | None]
+Mark = tuple[str, Hashable]
 
 
 def is_distinctive(text: bytes) -> bool:
@@ -56,8 +57,9 @@ class SmallFiles:
         live = live_name(content.path)
         for path in dict.fromkeys([ARCHIVE_SUFFIX.sub("", content.path), live]):
             yield from self._keys.get(("path", path), ())
-        marks: list[Mark] = [("time", content.written_at), ("time", None), ("name", content.name)]
-        for mark in marks + [("live", live)] * Path(live).exists():
+        marks: list[Mark] = [("partition", (content.written_at, partition_of(content.name)))]
+        marks += [("time", content.written_at), ("time", None), ("name", content.name)]
+        for mark in () if content.etag else marks + [("live", live)] * Path(live).exists():
             keys = self._keys.get(mark, {})
             for key in list(islice(keys, _MOST_ASKED)):
                 if is_gone(self._places[key]):
@@ -68,4 +70,5 @@ class SmallFiles:
 
 def _marks(place: FilePosition) -> list[Mark]:
     path = ARCHIVE_SUFFIX.sub("", path_of(place))
-    return [("path", path), ("live", live_name(path)), ("time", place.written_at), ("name", place.name)]
+    marks: list[Mark] = [("path", path), ("live", live_name(path)), ("time", place.written_at), ("name", place.name)]
+    return [*marks, ("partition", (place.written_at, partition_of(place.name)))]
