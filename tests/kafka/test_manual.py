@@ -22,7 +22,7 @@ from tests.support import ROOT, clicks, environment, learn, learned, run, wait_f
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
-# What tests/command/test_install.py, test_compose.py, test_script.py, tests/cluster and tests/lake run in their own way.
+# What test_install.py, test_compose.py, test_script.py, tests/cluster and tests/lake run in their own way.
 ELSEWHERE = re.compile(
     r"pip install|source \.venv|docker compose|scripts/(test|kafka stop|benchmark|soak)|--ray |s3://"
 )
