@@ -8,7 +8,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import no_such_field
 from stream_logreg.features.reader import LEARNING
 from stream_logreg.jobs.learn import checked_decoder
-from stream_logreg.pipeline.plan import stream_to_learn
+from stream_logreg.pipeline.plan import is_split_by_label, stream_to_learn
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import Moves
@@ -23,6 +23,8 @@ class Plan(Stream):
         self._names, self._checkpoint, self.run = names, checkpoint, run
         self._remembered = remembered
         self.reopen()
+        if is_split_by_label(self.sources[0], checkpoint.settings):
+            raise Refusal("Files that are partitioned by their label must be shuffled. Leave out --workers and --ray.")
 
     def reopen(self, records: int = 0) -> None:
         """Go on from the checkpoint, to read about so many records in this process."""

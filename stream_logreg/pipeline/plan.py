@@ -1,5 +1,6 @@
 """Which stages a run's batches go through."""
 
+import logging
 from pathlib import Path
 
 from stream_logreg.checkpoint.contents import Checkpoint
@@ -11,10 +12,12 @@ from stream_logreg.pipeline.interleave import interleaved
 from stream_logreg.pipeline.shuffle import shuffled, unfinished_shuffle
 from stream_logreg.pipeline.stream import Stream, decoded
 from stream_logreg.records.positions import position_of
-from stream_logreg.settings import RunOptions, option
+from stream_logreg.settings import Condition, RunOptions, Settings, option
 from stream_logreg.sources.choice import open_to_learn
 from stream_logreg.sources.files.position import SHUFFLE, ShufflePosition
 from stream_logreg.sources.source import Source
+
+log = logging.getLogger("stream_logreg")
 
 
 def stream_to_learn(names: list[str], checkpoint: Checkpoint, decoder: Decoder, run: RunOptions) -> Stream:
@@ -36,16 +39,27 @@ def staged(sources: list[Source], checkpoint: Checkpoint, decoder: Decoder, run:
         )
     if given := [name for name in ("join_on", "wait", "time", "labels_where") if getattr(settings, name)]:
         raise Refusal(f"{option(given[0])} is for late labels, and needs --labels SOURCE.")
+    if is_split := is_split_by_label(sources[0], settings):
+        if sources[0].live:
+            raise Refusal("These files are partitioned by their label, so they must be shuffled. Leave out --follow.")
+        log.info("The files are partitioned by their label, so they are learned in a shuffled order.")
+    shuffles = settings.shuffle or is_split
     for source in sources:
-        source.takes_turns = not settings.shuffle
+        source.takes_turns = not shuffles
     parts = [
         gated(interleaved(decoded(source, decoder), decoder), decoder, checkpoint.model.learned > 0)
         for source in sources
     ]
     unfinished = position_of(ShufflePosition, positions, SHUFFLE)
-    if settings.shuffle and not sources[0].has_envelopes:
+    if shuffles and not sources[0].has_envelopes:
         folder = run.checkpoint.resolve().parent if isinstance(run.checkpoint, Path) else None
         parts[0] = shuffled(parts[0], unfinished, folder)
     elif unfinished:
         raise unfinished_shuffle()
     return Stream(sources, (batch for part in parts for batch in part))
+
+
+def is_split_by_label(source: Source, settings: Settings) -> bool:
+    """Mixing them in order won't do: whatever drifts within a file, such as an id, would then give the label away."""
+    fields = [Condition.of(text).field for text in settings.positive_when] or [settings.label]
+    return any(field.casefold() in source.split_by for field in fields)

@@ -1,6 +1,7 @@
 """A client for a bucket, with the credentials that its cloud's own tools would find."""
 
 import os
+import re
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -22,6 +23,8 @@ def client_for(bucket: str, is_for_uploads: bool = False) -> Any:
 
     options: dict[str, Any] = dict(_UPLOAD_TIMEOUTS if is_for_uploads else _TIMEOUTS)
     own = _s3_options() if bucket.startswith("s3") else {}
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", own.get("endpoint", "https://aws")):
+        raise Refusal("AWS_ENDPOINT_URL must be written https://HOST:PORT, or with http://, and without credentials.")
     options |= {"allow_http": True} if own.get("endpoint", "").startswith("http://") else {}
     try:
         return obstore.store.from_url(bucket, client_options=options, retry_config=_NO_RETRIES, **own)  # type: ignore[call-overload]

@@ -56,6 +56,8 @@ class ObjectPath:
         parts = _URL.fullmatch(url)
         if not parts or not re.fullmatch(r"[\w.-]+", parts[2]) or _SIGNATURE.search(parts[3]):
             raise Refusal("An object's URL is written s3://BUCKET/KEY, without credentials. Put those in variables.")
+        if re.search(r"(^|/)\.{0,2}/|(^|/)\.\.?$|[\0-\x1f\x7f]", parts[3]):
+            raise Refusal("An object's URL can't have an empty part, . or .., or a control character.")
         return cls(f"{parts[1].replace('s3a', 's3')}://{parts[2]}", parts[3], patience)
 
     def __str__(self) -> str:

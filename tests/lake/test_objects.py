@@ -213,3 +213,14 @@ def test_kills_restarts_and_dropped_connections_change_no_bit(tmp_path, store, p
     assert 0 < read_checkpoint(path).model.learned < len(records)
     run("learn", prefix, "-c", path)
     assert weights(read_checkpoint(path)) == weights(learn(folder))
+
+
+def test_what_is_mistyped_is_named(tmp_path, prefix):
+    for url, endpoint, message in [
+        (f"{prefix}//a", None, "an empty part"),
+        (prefix, "127.0.0.1:1", "AWS_ENDPOINT_URL must be"),
+        (prefix, "http://127.0.0.1:1", "does not answer"),
+        (prefix, None, "no data files"),
+    ]:
+        variables = {"AWS_ENDPOINT_URL": endpoint} if endpoint else {}
+        assert message in run("learn", url, "-c", tmp_path / "m", env=variables, fails=True).stderr

@@ -87,11 +87,24 @@ def test_sparks_escapes():
 
 @pytest.mark.parametrize("how", [learn, learn_inline])
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
-def test_partitions_by_label_are_mixed_record_by_record(tmp_path, suffix, how):
+def test_the_model_is_not_tuned_to_the_last_partition(tmp_path, suffix, how):
+    """Without the field, only the order can keep the countries in proportion."""
     records, holdout = sales(30_000), write(tmp_path / "holdout.jsonl", sales(5000, 1))
-    found = how(lake(tmp_path / "lake", records, "label", "site", suffix=suffix))
-    assert found.model.learned == len(records)
-    assert loss(found, holdout) < 1.01 * loss(learn(write(tmp_path / "flat.jsonl", records)), holdout)
+    found = how(lake(tmp_path / "lake", records, "country", "site", suffix=suffix), ignore=["country"])
+    flat = learn(write(tmp_path / "flat.jsonl", records), ignore=["country"])
+    assert found.model.learned == len(records) and loss(found, holdout) < 1.01 * loss(flat, holdout)
+
+
+def test_partitions_by_label_are_shuffled(tmp_path):
+    """Each file drifts in its own way, as DuckDB's do."""
+    records = [each | {"serial": (n + 2000 * each["label"]) % 5000} for n, each in enumerate(sales(20_000))]
+    holdout = write(tmp_path / "holdout.jsonl", [each | {"serial": n} for n, each in enumerate(sales(5000, 1))])
+    folder = lake(tmp_path / "lake", records, "label")
+    assert loss(learn(folder), holdout) < 1.02 * loss(learn(folder, ignore=["serial"]), holdout)
+    with pytest.raises(Refusal, match="Leave out --workers"):
+        learn_inline(folder)
+    with pytest.raises(Refusal, match="Leave out --follow"):
+        learn_job([str(folder)], {}, RunOptions(follow=True))
 
 
 @pytest.mark.parametrize(
@@ -167,7 +180,7 @@ def test_rejects_name_their_file_and_one_partitions_flood_stops_the_run(tmp_path
 
 
 def test_a_followed_folders_backlog_is_mixed_too(tmp_path):
-    folder, stop, seen = lake(tmp_path / "lake", sales(5000), "label", suffix="jsonl"), threading.Event(), [0]
+    folder, stop, seen = lake(tmp_path / "lake", sales(5000), "country", suffix="jsonl"), threading.Event(), [0]
     arguments = [str(folder)], {}, RunOptions(tmp_path / "m", follow=True), "30s", lambda s: seen.append(s["learned"])
     learner = threading.Thread(target=learn_job, args=(*arguments, stop))
     learner.start()

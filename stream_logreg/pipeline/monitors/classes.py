@@ -57,7 +57,9 @@ class BothClasses(Monitor):
 
     def ended(self) -> None:
         if not self._checkpoint.model.learned:
-            why = ": the conditions leave them all out" if self._keeps_nothing else ""
+            why = (
+                ": the conditions leave them all out" if self._keeps_nothing or self._checkpoint.settings.where else ""
+            )
             raise Refusal(f"There are no records to learn{why}.")
         if not self._accepted.all():
             options = (

@@ -25,7 +25,7 @@ from stream_logreg.sources.files.listing import (
     unended_line,
 )
 from stream_logreg.sources.files.open_file import OpenFile, bare_chunk
-from stream_logreg.sources.files.partitions import needed, periods_of
+from stream_logreg.sources.files.partitions import fields_that_split, needed, periods_of
 from stream_logreg.sources.files.paths import list_files
 from stream_logreg.sources.files.rotation import FollowedLog, gone_unread
 from stream_logreg.sources.files.skipped import SkippedFiles
@@ -49,8 +49,8 @@ class FollowedFiles(Source):
         self, names: list[str], settings: Settings, known: KnownFiles, positions: Moves, run: RunOptions
     ) -> None:
         self.name, self._settings, self._known, self.skipped = names[-1], settings, known, SkippedFiles()
-        for name in names:
-            list_files(name, run.checkpoint, self.skipped)  # which refuses a wrong name
+        listed = [file for name in names for file in list_files(name, run.checkpoint, self.skipped)]  # or is refused
+        self.split_by = fields_that_split(listed)
         logs = {n: FollowedLog(n, settings.encoding, known, positions, run) for n in names if not Path(n).is_dir()}
         self._logs = list(logs.values())
         self._listing = Listing([logs.get(name, name) for name in names], run.checkpoint, self.skipped)

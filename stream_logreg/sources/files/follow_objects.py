@@ -13,6 +13,7 @@ from stream_logreg.settings import Settings
 from stream_logreg.sources.files.known import KnownFiles
 from stream_logreg.sources.files.listing import IDLE_SHARE
 from stream_logreg.sources.files.open_file import bare_chunk
+from stream_logreg.sources.files.partitions import fields_that_split
 from stream_logreg.sources.files.paths import list_objects
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.source import FileSource
@@ -35,6 +36,7 @@ class FollowedObjects(Source):
         self._sources, self._checkpoint = [ObjectPath.of(name, BRIEFLY) for name in names], checkpoint
         self._health, self._done, self._due = Health(), set[Version](), 0.0
         self._listed = self._list()  # which refuses a wrong name
+        self.split_by = fields_that_split(self._listed)
 
     def read(self) -> Generator[Chunk, None, None]:
         while True:

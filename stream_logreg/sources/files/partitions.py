@@ -2,8 +2,8 @@
 
 import calendar
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import TypeVar
@@ -34,6 +34,11 @@ def are_apart(path: str, other: str) -> bool:
     """Whether two files hold different records even if their bytes are equal."""
     ours, theirs = dict(partition_of(path)), dict(partition_of(other))
     return any(ours[name] != theirs[name] for name in ours.keys() & theirs.keys())
+
+
+def fields_that_split(files: Iterable[Named]) -> frozenset[str]:
+    pairs = {pair for file in files for pair in partition_of(str(file))}
+    return frozenset(name for name, count in Counter(name.casefold() for name, _ in pairs).items() if count > 1)
 
 
 def needed(files: Sequence[Named], needs: Needs, skipped: SkippedFiles) -> list[Named]:

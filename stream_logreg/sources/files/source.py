@@ -18,7 +18,7 @@ from stream_logreg.sources.files.content import STDIN, Content, File
 from stream_logreg.sources.files.digests import Digest
 from stream_logreg.sources.files.known import FileCursor, KnownFiles, beginning_of
 from stream_logreg.sources.files.open_file import OpenFile
-from stream_logreg.sources.files.partitions import needed, periods_of
+from stream_logreg.sources.files.partitions import fields_that_split, needed, periods_of
 from stream_logreg.sources.files.paths import data_files
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.text import TextFile
@@ -82,6 +82,7 @@ class FileSource(Source):
         self._sizes = {file: _size_of(file) if self.replayable else 0 for file in files}
         self._total, self._done, self.skipped = passes * sum(map(self._sizes.__getitem__, files)), 0, skipped
         self.current: OpenFile | None = None  # that gave the latest chunk
+        self.split_by = fields_that_split(files)
         self.in_time_order = False  # or else in order of name
         if passes > 1 and not self.replayable:
             raise Refusal("--passes and --full-batch read their input again, which a pipe does not allow. Name a file.")
