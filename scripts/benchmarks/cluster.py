@@ -81,7 +81,7 @@ def project(costs: RoundCosts, measured_with: int, workers: int) -> tuple[float,
     reading = records * (totals["driver"] - totals["merge_seconds"]) / totals["records"]
     overlapping = {
         "the workers": largest["worker_seconds"] / measured_with,
-        "the driver's reading and dealing": reading,
+        "the driver's dealing and metrics": reading,
     }
     in_turn = {
         "the merge": workers * largest["merge_seconds"] / measured_with,

@@ -11,7 +11,6 @@ import numpy as np
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.cluster.messages import Stopped
-from stream_logreg.cluster.pieces import NotShared
 from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.results import BatchResult
 from stream_logreg.cluster.rounds import Rounds
@@ -25,6 +24,7 @@ from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.pipeline.saver import Interval, Saver
 from stream_logreg.records.batch import Batch
 from stream_logreg.sources.files.source import FileSource
+from stream_logreg.sources.files.stretches import NotShared
 
 if TYPE_CHECKING:
     from stream_logreg.cluster.pool import WorkerPool
@@ -86,7 +86,9 @@ class Driver:
             except Stopped:
                 break
             except NotShared:
-                log.info("Not every worker has these files, so their records will be sent from here.")
+                log.info(
+                    "Not every worker has these files, or their rows span lines, so records will be sent from here."
+                )
                 self._files_are_shared, alone = False, 1
                 break
             except Refusal as doubt:
@@ -103,8 +105,7 @@ class Driver:
     def _steps(self, rounds: Rounds) -> Generator[list[BatchResult], None, int]:
         for source in self._plan.sources:
             if isinstance(source, FileSource):
-                source.needs = DecoderNeeds(self._plan.decoder)
-                yield from rounds.over_files(source, self._files_are_shared)
+                yield from rounds.over_files(source, DecoderNeeds(self._plan.decoder), self._files_are_shared)
             elif source.knows():
                 yield from rounds.over_topic(source.name, self._plan.run)
             else:

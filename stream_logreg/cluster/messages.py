@@ -9,6 +9,7 @@ from stream_logreg.cluster.results import BatchResult
 from stream_logreg.features.description import Description
 from stream_logreg.records.positions import Positions
 from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.sources.files.position import FilePosition
 from stream_logreg.sources.source import Health
 
 
@@ -35,7 +36,7 @@ class Start:
 
 @dataclass
 class FileShare:
-    pieces: list[tuple[int, Any]] = field(default_factory=list)  # each cut's turn, and its pieces or a reference
+    cuts: list[tuple[int, Any]] = field(default_factory=list)  # each one's turn, and its work
 
 
 @dataclass
@@ -57,6 +58,7 @@ class Report:
     description: Description  # its new fields have the worker's own numbers
     unmet_options: list[str]
     seconds: float  # of CPU time
+    reached: dict[int, FilePosition]  # by the end of each stretch, by its turn
     positions: Positions  # the rest are for topics
     health: Health | None
     ended: bool

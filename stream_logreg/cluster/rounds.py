@@ -17,6 +17,7 @@ from stream_logreg.cluster.results import BatchResult
 from stream_logreg.errors import Refusal
 from stream_logreg.features.reader import LEARNING, FieldReader
 from stream_logreg.pipeline.gate import FLOOD, TRICKLE, debts_after
+from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import FieldNames
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.positions import Positions, move, positions_of
@@ -31,8 +32,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("stream_logreg")
 
 GROWTH = 0.5  # a round's records, as a share of all those before it
-MOST_SHARE_RECORDS, MOST_SHARE_BYTES = 500_000, 128 << 20
-_UNSENT_DISCOUNT = 4  # bytes that workers read for themselves take time, but no memory
+MOST_SHARE_RECORDS, MOST_SENT_BYTES = 500_000, 128 << 20
 _SHORTEST_IDLE_ROUND = 0.5  # seconds
 
 
@@ -50,17 +50,20 @@ class Rounds:
         self.fraction: float | None = None
         self.health: dict[str, Health] = {}
 
-    def over_files(self, files: FileSource, shared: bool) -> Iterator[list[BatchResult]]:
-        cutter = Cutter(files, self._pool.put, shared)
+    def over_files(self, files: FileSource, needs: DecoderNeeds, shared: bool) -> Iterator[list[BatchResult]]:
+        cutter = Cutter(files, needs, self._pool.put, shared)
         with closing(cutter.cuts()) as cuts:
-            dealt = self._deal(cutter, cuts)
-            while any(share.pieces for share in dealt[0]):
-                (shares, positions, records), fraction = dealt, cutter.files.fraction()
-                wait = self._pool.begin(self._changes, self._start, shares)
-                dealt = self._deal(cutter, cuts)  # while the workers learn
-                results = self._merge(wait(), positions)
-                self.unmerged, self.fraction = self.unmerged - records, fraction
+            shares, dealt = self._deal(cutter, cuts)
+            while dealt:
+                wait, learning = self._pool.begin(self._changes, self._start, shares), dealt
+                fraction = cutter.files.fraction()
+                shares, dealt = self._deal(cutter, cuts)  # while the workers learn
+                reports = wait()
+                results = self._merge(reports, _settled(learning, reports))
+                self.unmerged, self.fraction = self.unmerged - sum(cut.records for cut in learning), fraction
                 yield results
+                if not dealt:
+                    shares, dealt = self._deal(cutter, cuts)
 
     def over_topic(self, url: str, run: RunOptions) -> Iterator[list[BatchResult]]:
         size, run, self.fraction = self._pool.size, replace(run, group=None), None
@@ -90,24 +93,20 @@ class Rounds:
         records = min(int(GROWTH * (self._checkpoint.model.learned + ahead)), self._most_records)
         return min(max(records // self._pool.size, 1), MOST_SHARE_RECORDS)
 
-    def _deal(self, cutter: Cutter, cuts: Iterator[Cut]) -> tuple[list[FileShare], Positions, int]:
-        """The next stretch of the files, the position after it, and its records."""
-        shares = [FileShare() for _ in range(self._pool.size)]
-        loads, size, turn = [0] * len(shares), 0, 0
-        positions: Positions = {}
-        cutter.most = self._share_records(self.unmerged)
-        while sum(loads) < len(shares) * cutter.most and size < len(shares) * MOST_SHARE_BYTES:
+    def _deal(self, cutter: Cutter, cuts: Iterator[Cut | None]) -> tuple[list[FileShare], list[Cut]]:
+        """The next round's shares, and its cuts in their turns."""
+        shares, dealt = [FileShare() for _ in range(self._pool.size)], list[Cut]()
+        loads, size, most = [0] * len(shares), 0, self._share_records(self.unmerged)
+        cutter.aim_for(most)
+        while sum(loads) < len(shares) * most and size < len(shares) * MOST_SENT_BYTES:
             if (cut := next(cuts, None)) is None:
                 break
             worker = loads.index(min(loads))
-            shares[worker].pieces.append((turn, self._pool.put(cut.pieces) if cut.is_sent else cut.pieces))
-            loads[worker] += len(cut)
-            self.unmerged += len(cut)
-            size += cut.size if cut.is_sent else cut.size // _UNSENT_DISCOUNT
-            turn += 1
-            for end in cut.ends:
-                move(positions, end())
-        return shares, positions, sum(loads)
+            shares[worker].cuts.append((len(dealt), cut.work))
+            dealt.append(cut)
+            loads[worker], size = loads[worker] + cut.records, size + cut.sent_bytes
+            self.unmerged += cut.records
+        return shares, dealt
 
     def _merge(self, reports: list[Report], positions: Positions) -> list[BatchResult]:
         checkpoint = self._checkpoint
@@ -121,7 +120,8 @@ class Rounds:
                 "records": sum(len(result.records) for result in results),
                 "worker_seconds": sum(report.seconds for report in reports),
                 "merge_seconds": time.process_time() - began,
-                "bytes_up": sum(report.changes.nbytes for report in reports),
+                "bytes_up": sum(report.changes.nbytes for report in reports)
+                + sum(result.records.nbytes + result.log_odds.nbytes for result in results),
                 "bytes_down": (self._changes or Changes.whole(checkpoint.model)).nbytes,
             }
             log.debug("Merged a round: %s", costs, extra={"round": costs})
@@ -143,6 +143,21 @@ class Rounds:
                     raise Refusal("Many records in a row are rejected.")
         if self._debt >= TRICKLE:
             raise Refusal("Many records in a row are rejected.")
+
+
+def _settled(cuts: list[Cut], reports: list[Report]) -> Positions:
+    """The positions after a round. Lines that were counted from a stretch's start get their numbers in the file."""
+    reached, lines = {turn: place for report in reports for turn, place in report.reached.items()}, []
+    positions: Positions = {}
+    for turn, cut in enumerate(cuts):
+        moves, before = cut.settle(reached.get(turn))
+        move(positions, moves)
+        lines.append(before)
+    for result in (result for report in reports for result in report.results):
+        if lines[result.turn] and (result.records["cause"] > ACCEPTED).any():
+            result.records = result.records.copy()
+            result.records["place"] += lines[result.turn]
+    return positions
 
 
 def _field_names(checkpoint: Checkpoint) -> FieldNames:

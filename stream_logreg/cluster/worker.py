@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
@@ -11,20 +12,26 @@ import numpy as np
 
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.messages import FileShare, Report, Start, TopicShare
-from stream_logreg.cluster.pieces import FORMATS_AT_ONCE, NotShared, Piece
+from stream_logreg.cluster.pieces import FORMATS_AT_ONCE
 from stream_logreg.cluster.results import BatchResult
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING
+from stream_logreg.formats.format import Chunk
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import INTERCEPT, ModelState
 from stream_logreg.native.threads import in_background
 from stream_logreg.pipeline.gate import TRICKLE
+from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.pipeline.stream import decoded
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.mixing import mixed
-from stream_logreg.records.positions import move
+from stream_logreg.records.positions import move, no_position
+from stream_logreg.sources.files.known import FileCursor
+from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.files.source import open_file
+from stream_logreg.sources.files.stretches import NotShared, Stretch
 
 LONGEST_ROUND = 2.0  # seconds, on a topic
 _NO_EVICTION = 2**31 - 2  # the driver evicts, since slot numbers must stay the same everywhere
@@ -45,7 +52,7 @@ class Worker:
             news.apply(self._engine)
         else:
             return None
-        model = self._engine.model
+        model, self._reached = self._engine.model, dict[int, FilePosition]()
         first_new, counts = model.size, model.slots["count"][: model.size].copy()
         batches = self._from_files(share) if isinstance(share, FileShare) else self._from_topic(share)
         try:
@@ -66,6 +73,7 @@ class Worker:
             description=decoder.description(),
             unmet_options=decoder.reader.unmet_options(),
             seconds=time.process_time() - began,
+            reached=self._reached,
             positions={self._topic.key: self._positions[self._topic.key]} if self._messages else {},
             health=self._topic.health(self._positions) if self._messages else None,
             ended=self._ended,
@@ -85,14 +93,26 @@ class Worker:
         self._format = lru_cache(maxsize=FORMATS_AT_ONCE)(self._fetch)
 
     def _from_files(self, share: FileShare) -> Iterator[tuple[int, Batch]]:
-        for turn, reference in share.pieces:
-            pieces = reference if isinstance(reference, list) else self._fetch(reference)
-            batches = chain.from_iterable(map(self._decoded, pieces))
+        for turn, work in share.cuts:
+            if isinstance(work, Stretch):
+                yield from ((turn, batch) for batch in self._from_stretch(turn, work))
+                continue
+            pieces = self._fetch(work)
+            batches = chain.from_iterable(self._decoded(piece.whole(self._format(piece.format))) for piece in pieces)
             yield from ((turn, batch) for batch in ([mixed(list(batches))] if pieces[0].chunk.turn else batches))
 
-    def _decoded(self, piece: Piece) -> Iterator[Batch]:
-        for batch in self._decoder.decode(piece.whole(self._format(piece.format))):
-            if batch.position(len(batch)):  # a piece has no position but that of an unfinished line
+    def _from_stretch(self, turn: int, stretch: Stretch) -> Iterator[Batch]:
+        settings = self._decoder.settings
+        with closing(stretch.open(settings.encoding)) as content:
+            file = open_file(content, FileCursor.untracked(content), settings, DecoderNeeds(self._decoder))
+            for chunk in file.chunks_of(stretch):
+                chunk.position = no_position
+                yield from self._decoded(chunk)
+        self._reached[turn] = file.cursor.place
+
+    def _decoded(self, chunk: Chunk) -> Iterator[Batch]:
+        for batch in self._decoder.decode(chunk):
+            if batch.position(len(batch)):  # it has no position but that of an unfinished line
                 raise Refusal(f"The last line of {batch.origin} may be half written.")
             if batch.turn and len(batch.rejected()) > max(len(batch) // 2, TRICKLE):  # the mix would hide a flood
                 raise Refusal(f"Many records of {batch.origin} are rejected.")

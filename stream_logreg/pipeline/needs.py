@@ -14,7 +14,7 @@ from stream_logreg.sources.source import Needs
 
 class DecoderNeeds(Needs):
     def __init__(self, decoder: Decoder) -> None:
-        self._decoder = decoder
+        self._decoder, self.stretch = decoder, 0
         conditions = map(Condition.of, decoder.settings.where if decoder.reader.purpose.applies_where else ())
         self._conditions = {condition.text: condition.field.casefold() for condition in conditions}
         self._meets, self._tester = cache(self._test), cache(_tester)
@@ -31,6 +31,9 @@ class DecoderNeeds(Needs):
     def partition(self, partition: Partition) -> bool:
         tested = tuple(pair for pair in partition if pair[0].casefold() in self._conditions.values())
         return not tested or self._meets(tested)
+
+    def stretch_records(self) -> int:
+        return self.stretch
 
     def _test(self, partition: Partition) -> bool:
         """As a record with only these fields, by only the conditions on them."""

@@ -53,6 +53,10 @@ class Needs:
     def partition(self, partition: "Partition") -> bool:
         return True
 
+    def stretch_records(self) -> int:
+        """If it would rather be told where records are than be given them: about how many at a time."""
+        return 0
+
 
 class Source(ABC):
     """It is made from the positions to go on from, and nothing else carries over from an earlier run."""

@@ -12,6 +12,8 @@ from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.settings import RunOptions
+from stream_logreg.sources.files import stretches, text
+from stream_logreg.sources.files.content import Content
 from tests.cluster.inline import assert_each_once, counts, learn_inline, tagged
 from tests.support import SHARED, as_csv, as_jsonl, clicks, learn, learned, needs_shared, weights, write
 
@@ -62,9 +64,37 @@ def test_records_are_sent_to_workers_that_lack_the_file(tmp_path, monkeypatch, c
     with caplog.at_level("INFO", "stream_logreg"):
         assert_each_once(learn_inline(data), records)
         assert "will be sent" not in caplog.text
-        monkeypatch.setattr(pieces, "Path", lambda _: elsewhere)
+        monkeypatch.setattr(stretches, "Content", lambda _, encoding: Content(str(elsewhere), encoding))
         assert_each_once(learn_inline(data), records)
         assert caplog.text.count("will be sent") == 1
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+def test_workers_read_for_themselves_and_end_where_one_learner_ends(tmp_path, monkeypatch, suffix):
+    records, sent, cut = tagged(60_000), [], pieces.Cutter._cut
+    monkeypatch.setattr(pieces.Cutter, "_cut", lambda self, parts: sent.extend(map(len, parts)) or cut(self, parts))
+    monkeypatch.setattr(text, "_MOST_STRETCH_BYTES", 300_001)
+    files = [tmp_path / f"{name}.{suffix}" for name in "abc"]
+    for file, own in zip(files, (records[:45_000], records[45_000:], records[45_000:]), strict=True):
+        if suffix == "parquet":
+            pq.write_table(pa.Table.from_pylist(own), file, row_group_size=500)
+        else:
+            write(file, own)
+    spread, single = learn_inline(*files, passes=2), learn(*files, passes=2)
+    assert (spread.positions, counts(spread)) == (single.positions, counts(single))
+    assert spread.model.learned == 120_000 and sum(sent) < 500
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_line_ends_in_quotes_blank_lines_and_long_lines_lose_nothing(tmp_path, monkeypatch, seed):
+    random, records = np.random.default_rng(seed), tagged(9000)
+    notes = ['"a\r\nb,c"' if seed else "a", "x" * 70_000, "plain"]
+    rows = as_csv([record | {"note": notes[random.choice(3, p=[0.2, 0.001, 0.799])]} for record in records])
+    monkeypatch.setattr(text, "_MOST_STRETCH_BYTES", 20_000)
+    data = write(tmp_path / "a.csv", rows.replace("plain\n", "plain\r\n\n").rstrip())
+    spread = learn_inline(data, ignore=["note"])
+    assert_each_once(spread, records)
+    assert spread.positions == learn(data, ignore=["note"]).positions and not spread.rejected
 
 
 def test_one_worker_is_nearly_one_learner(tmp_path):
@@ -79,7 +109,8 @@ def test_scales_are_pooled_over_workers_that_saw_different_values(tmp_path):
     path = tmp_path / "m.ckpt"
     learn(write(tmp_path / "old.jsonl", clicks(6000, seed=1)), checkpoint=path)
     late = np.repeat([100.0, 102.0, 104.0], 1000) + random.normal(size=3000)
-    data = write(tmp_path / "new.jsonl", [record | {"late": x} for record, x in zip(records, late, strict=True)])
+    data = tmp_path / "new.parquet"  # a row group for each worker
+    pq.write_table(pa.Table.from_pylist(records).append_column("late", pa.array(late)), data, row_group_size=1000)
     model = learn_inline(data, checkpoint=path).model
     scale = model.scales[model.slots["scale"][: model.size].max()]
     assert (scale["middle"], scale["spread"]) == pytest.approx((late.mean(), late.std()), abs=0.25)

@@ -162,12 +162,14 @@ def test_follow_picks_up_new_objects_and_outlasts_the_store(tmp_path, store, pre
     assert learner.wait() == 0
 
 
-def test_workers_learn_objects(tmp_path, prefix):
+def test_workers_learn_objects(tmp_path, proxy, prefix):
     records = tagged(9000)
     for number in range(3):
         put(f"{prefix}/{number}.jsonl", as_jsonl(records[3000 * number :][:3000]))
     for how in (learn_inline, learn):
+        proxy.seen.clear()
         assert_each_once(how(prefix, checkpoint=tmp_path / "m"), records)
+    assert not proxy.downloaded(".jsonl")
 
 
 def test_credentials_come_from_a_profile_too_and_are_never_shown(tmp_path, proxy, prefix, monkeypatch):

@@ -18,6 +18,7 @@ from stream_logreg.records.causes import MAX_RECORD_FEATURES, NAMES, NO_ROOM, NO
 from stream_logreg.records.cells import CELL
 from stream_logreg.records.names import NameTable
 from stream_logreg.sources.files.rows import RowFile
+from stream_logreg.sources.files.stretches import NotShared, Stretch
 from stream_logreg.stores.reader import ObjectReader
 
 _CHUNK_BYTES = 1 << 20
@@ -40,6 +41,9 @@ class AvroFile(RowFile):
                 yield self._placed(
                     chunk.part(self.cursor.place.offset - before, count), self.content.size > 8 * _CHUNK_BYTES
                 )
+
+    def chunks_of(self, stretch: Stretch) -> Iterator[Chunk]:
+        raise NotShared  # its blocks are found only by reading through them
 
     def _row_count(self) -> int:
         with self._blocks() as blocks:

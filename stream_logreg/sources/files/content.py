@@ -45,6 +45,7 @@ class Content:
                 fcntl.fcntl(self.raw, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._head, self._ended, self._is_plain = b"", False, True
         self._offset = self._mark = 0
+        self.limit = 1 << 62  # the offset at which reading ends
         self._start()
 
     @property
@@ -66,6 +67,7 @@ class Content:
 
     def read_into(self, buffer: memoryview) -> int:
         """Fill the buffer, or take what a pipe has for now. 0 at the end."""
+        buffer = buffer[: max(self.limit - self._offset, 0)]
         held = memoryview(self._head)[self._offset : self._offset + len(buffer)]
         buffer[: len(held)] = held
         count = len(held) + (0 if held and self._is_pipe else self._fill(buffer[len(held) :]))
@@ -90,6 +92,16 @@ class Content:
         self._mark = 0
         self._start()
         self.head(1)
+
+    def line_start_from(self, offset: int) -> int:
+        """The first that is not before it, or else the end."""
+        if not offset:
+            return 0
+        self.seek(at := offset - 1)
+        block = bytearray(_FIRST_READ)
+        while (count := self.read_into(memoryview(block))) and (found := block.find(b"\n", 0, count)) < 0:
+            at += count
+        return at + found + 1 if count else at
 
     def length(self) -> float:
         """In bytes. Of a large archive it is an estimate, which is the same on every run."""

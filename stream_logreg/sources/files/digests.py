@@ -34,6 +34,13 @@ class Digest:
         digest.update(last[: offset - digest._length])
         return digest
 
+    @classmethod
+    def of_sum(cls, *values: str) -> Self:
+        """Only for its value. What a stretch adds to a digest is what `resumed` from "0" comes to by its end."""
+        digest = cls()
+        digest._sum = sum(int(value, 16) for value in values) - digest._last.intdigest()
+        return digest
+
     def update(self, data: bytes | memoryview) -> None:
         passed = min(max(self._summed - self._length, 0), len(data))
         rest, self._length = memoryview(data)[passed:], self._length + passed

@@ -64,6 +64,17 @@ class FileCursor:
         self.place, self.has_news = place, False
         self._known.record(self.key, place)
 
+    @property
+    def is_awaited(self) -> bool:
+        """Whether other processes are yet to say how far it goes."""
+        return self.key in self._known.awaited
+
+    def await_others(self, is_awaited: bool) -> None:
+        if is_awaited:
+            self._known.awaited[self.key] = self.head[: _opening_length(self.head)]
+        else:
+            del self._known.awaited[self.key]
+
     def note(self, **facts: Any) -> None:
         """About the file, with no move."""
         if (place := replace(self.place, **facts)) != self.place:
@@ -81,6 +92,7 @@ class KnownFiles:
         self.prefix, self._small = prefix, SmallFiles()
         self._places: dict[str, FilePosition] = {}
         self._by_opening: dict[int, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self.awaited: dict[str, bytes] = {}  # the openings of the files that other processes are reading
         self._objects: dict[str, str] = {}  # the latest key at each URL
         # A shuffle knows its files by their digests, so they must be of the kind that it began with.
         shuffle = position_of(ShufflePosition, positions, SHUFFLE)
@@ -106,6 +118,9 @@ class KnownFiles:
         """Whether it is an object that need not even be opened."""
         place = None if isinstance(file, str) else self._place_of(file.url, file.etag)
         return bool(place and (place.pass_number, place.is_finished) >= (pass_number, True))
+
+    def may_be_awaited(self, content: Content) -> bool:
+        return any(map(content.head(OPENING_LINES)[0].startswith, self.awaited.values())) if self.awaited else False
 
     def recognises(self, content: Content) -> bool:
         return bool(self.starting_like(content))

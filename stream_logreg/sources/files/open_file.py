@@ -17,6 +17,7 @@ from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.known import FileCursor
 from stream_logreg.sources.files.partitions import partition_of
 from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.files.stretches import Stretch
 from stream_logreg.sources.source import Needs
 
 _NEARLY_ALL = 0.999
@@ -45,9 +46,9 @@ class OpenFile(ABC):
     def _length(self) -> float:
         """Its last position's offset, or an estimate that is the same on every run."""
 
-    def byte_offset(self, chunk: Chunk, row: int) -> int | None:
-        """Where a record lies in the file, if it lies there just as it is in the chunk."""
-        return None
+    @abstractmethod
+    def chunks_of(self, stretch: Stretch) -> Iterator[Chunk]:
+        """One that another process pointed to. The cursor is left with what that process needs to settle it."""
 
     def news(self) -> Iterator[Chunk]:
         """A chunk without records, if the cursor has anything to tell."""
@@ -56,6 +57,11 @@ class OpenFile(ABC):
             yield self.marked(
                 bare_chunk(self.content.name, self.cursor.position(self.cursor.place)), False, np.empty(0)
             )
+
+    def _stretch_records(self) -> int:
+        """0 unless others are to read it, and can."""
+        is_cuttable = self.cursor.key and self.content.is_as_stored and self.content.share == 1
+        return self._needs.stretch_records() if is_cuttable else 0
 
     def marked(self, chunk: Chunk, is_bulk: bool, offsets: Table) -> Chunk:
         """`offsets` are its records' own, in the units of a position."""

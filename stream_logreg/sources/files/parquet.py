@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from msgspec.structs import replace
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.arrow.format import SAVED_INDEX, ArrowColumns, rows_at_once
 from stream_logreg.formats.format import Chunk
+from stream_logreg.sources.files.open_file import bare_chunk
 from stream_logreg.sources.files.rows import RowFile
 from stream_logreg.sources.files.small import DISTINCTIVE_ROWS
+from stream_logreg.sources.files.stretches import Pointer, Stretch
 from stream_logreg.sources.source import Needs
 from stream_logreg.stores.reader import ObjectReader, Span
 
@@ -20,17 +23,33 @@ _LEAST_GAP = 1 << 14  # bytes that are worth a request to leave out
 
 class ParquetFile(RowFile):
     kind = "Parquet"
+    _stop: int | None = None  # the row at which a stretch ends
 
     def chunks(self, whole: bool) -> Iterator[Chunk]:
         file, cursor = self._open(), self.cursor
         columns, unread = _in_use(file.schema_arrow, self._needs)
         format, categoricals = ArrowColumns(file.schema_arrow, unread), _categoricals(file.schema_arrow, columns)
-        for table in self._tables(file, columns):
-            for column in categoricals:
-                table = table.set_column(column, table.schema.names[column], table[column].dictionary_encode())
-            self.bytes_read = self.content.size * (cursor.place.offset + len(table)) // file.metadata.num_rows
-            chunk = format.chunk(table, self.content.name, cursor.place.offset)
-            yield self._placed(chunk, file.metadata.num_rows > len(table))
+        leaves = _leaves(file.schema_arrow, columns)
+        for number, skip, rows in _groups_between(file.metadata, cursor.place.offset, self._stop):
+            if not skip and rows <= 2 * self._stretch_records():
+                yield self._pointer(rows)
+                continue
+            for table in self._tables(file, number, skip, leaves):
+                for column in categoricals:
+                    table = table.set_column(column, table.schema.names[column], table[column].dictionary_encode())
+                self.bytes_read = self.content.size * (cursor.place.offset + len(table)) // self._rows
+                yield self._placed(format.chunk(table, self.content.name, cursor.place.offset), self._rows > len(table))
+
+    def chunks_of(self, stretch: Stretch) -> Iterator[Chunk]:
+        self.cursor.place, self.cursor.is_new, self._stop = stretch.place, stretch.is_new, stretch.stop
+        return self.chunks(whole=True)
+
+    def _pointer(self, rows: int) -> Pointer:
+        cursor, start = self.cursor, self.cursor.place
+        cursor.move(replace(start, offset=start.offset + rows))
+        self.bytes_read, moves = self.content.size * cursor.place.offset // self._rows, cursor.position(cursor.place)
+        stretch = Stretch.of(self.content, start, cursor.place.offset, rows, cursor.is_new)
+        return Pointer.to(bare_chunk(self.content.name, {}), stretch, lambda _: (moves, 0))
 
     def _row_count(self) -> int:
         self._open()
@@ -44,7 +63,7 @@ class ParquetFile(RowFile):
         self._check_is_a_file()
         self._expect([])
         try:
-            source = content.name if isinstance(content.file, str) else pa.PythonFile(content.raw, "r")
+            source = content.file if isinstance(content.file, str) else pa.PythonFile(content.raw, "r")
             metadata = pq.read_metadata(source)
             self._rows = metadata.num_rows
             self._identify(metadata.num_rows >= DISTINCTIVE_ROWS)
@@ -54,34 +73,35 @@ class ParquetFile(RowFile):
         except (pa.ArrowException, OSError) as error:
             raise _unreadable(content.name, error) from error
 
-    def _tables(self, file: pq.ParquetFile, columns: list[int]) -> Iterator[pa.RecordBatch]:
-        skip, metadata = self.cursor.place.offset, file.metadata
-        ends = np.cumsum([0, *(_leaf_count(column.type) for column in file.schema_arrow)]).tolist()
-        leaves = [leaf for column in columns for leaf in range(ends[column], ends[column + 1])]
+    def _tables(self, file: pq.ParquetFile, number: int, skip: int, leaves: list[int]) -> Iterator[pa.RecordBatch]:
+        """Of one row group."""
+        group = file.metadata.row_group(number)
+        soon = range(number, file.num_row_groups)[: 1 if self._stop else 2]
         try:
-            for number in range(file.num_row_groups):
-                group = metadata.row_group(number)
-                if skip >= group.num_rows:
-                    skip -= group.num_rows
-                    continue
-                self._expect(
-                    span
-                    for each in range(number, file.num_row_groups)[:2]
-                    for span in _spans(metadata.row_group(each), leaves)
-                )
-                parts = list(map(group.column, leaves))
-                values, size = sum(p.num_values for p in parts), sum(p.total_uncompressed_size for p in parts)
-                rows = rows_at_once(values // group.num_rows, size / group.num_rows)
-                for table in file.reader.iter_batches(rows, [number], leaves, use_threads=False):
-                    if skip < len(table):
-                        yield table.slice(skip)
-                    skip = max(skip - len(table), 0)
+            self._expect(span for each in soon for span in _spans(file.metadata.row_group(each), leaves))
+            parts = list(map(group.column, leaves))
+            values, size = sum(part.num_values for part in parts), sum(part.total_uncompressed_size for part in parts)
+            rows = rows_at_once(values // group.num_rows, size / group.num_rows)
+            for table in file.reader.iter_batches(rows, [number], leaves, use_threads=False):
+                if skip < len(table):
+                    yield table.slice(skip)
+                skip = max(skip - len(table), 0)
         except (pa.ArrowException, OSError) as error:
             raise _unreadable(self.content.name, error) from error
 
     def _expect(self, spans: Iterable[Span]) -> None:
         if isinstance(self.content.raw, ObjectReader):
             self.content.raw.expect(list(spans))
+
+
+def _groups_between(metadata: pq.FileMetaData, start: int, stop: int | None) -> Iterator[tuple[int, int, int]]:
+    """Each one's number, how many of its rows come before `start`, and how many it has."""
+    before = 0
+    for number in range(metadata.num_row_groups):
+        rows = metadata.row_group(number).num_rows
+        if rows and start < before + rows and (stop is None or before < stop):
+            yield number, max(start - before, 0), rows
+        before += rows
 
 
 def _in_use(schema: pa.Schema, needs: Needs) -> tuple[list[int], list[str]]:
@@ -93,6 +113,11 @@ def _in_use(schema: pa.Schema, needs: Needs) -> tuple[list[int], list[str]]:
     are_used[:1] = [are_used[0] or not any(are_used)] if are_used else []  # to count the rows by
     unread = [name for name, is_used in zip(schema.names, are_used, strict=True) if not is_used]
     return np.flatnonzero(are_used).tolist(), [name for name in unread if not SAVED_INDEX.fullmatch(name)]
+
+
+def _leaves(schema: pa.Schema, columns: list[int]) -> list[int]:
+    ends = np.cumsum([0, *map(_leaf_count, schema.types)]).tolist()
+    return [leaf for column in columns for leaf in range(ends[column], ends[column + 1])]
 
 
 def _leaf_count(kind: pa.DataType) -> int:

@@ -17,10 +17,11 @@ from stream_logreg.settings import Settings
 from stream_logreg.sources.files.content import STDIN, Content, File
 from stream_logreg.sources.files.digests import Digest
 from stream_logreg.sources.files.known import FileCursor, KnownFiles, beginning_of
-from stream_logreg.sources.files.open_file import OpenFile
+from stream_logreg.sources.files.open_file import OpenFile, bare_chunk
 from stream_logreg.sources.files.partitions import fields_that_split, needed, periods_of
 from stream_logreg.sources.files.paths import data_files
 from stream_logreg.sources.files.skipped import SkippedFiles
+from stream_logreg.sources.files.stretches import Pointer
 from stream_logreg.sources.files.text import TextFile
 from stream_logreg.sources.files.turns import in_turns
 from stream_logreg.sources.source import Needs, Seek, Source
@@ -47,11 +48,11 @@ def chunks_or_skip(file: OpenFile, whole: bool, skipped: SkippedFiles) -> Iterat
     """A file that gives no records is noted, unless it was learned under this very name."""
     cursor, has_records = file.cursor, False
     for chunk in file.chunks(whole):
-        has_records |= len(chunk) > 0
+        has_records |= len(chunk) > 0 or isinstance(chunk, Pointer)
         yield chunk
-    if file.content.etag:
-        cursor.note(is_finished=True)
-    yield from file.news()
+    if not cursor.is_awaited:
+        cursor.note(is_finished=bool(file.content.etag))
+        yield from file.news()
     if cursor.was_called and not has_records:
         skipped.note(file.content.name, "learned under another name", cursor.was_called)
     elif whole and not has_records and not cursor.place.known:
@@ -81,7 +82,6 @@ class FileSource(Source):
         self.replayable = all(not isinstance(file, str) or (file != STDIN and Path(file).is_file()) for file in files)
         self._sizes = {file: _size_of(file) if self.replayable else 0 for file in files}
         self._total, self._done, self.skipped = passes * sum(map(self._sizes.__getitem__, files)), 0, skipped
-        self.current: OpenFile | None = None  # that gave the latest chunk
         self.split_by = fields_that_split(files)
         self.in_time_order = False  # or else in order of name
         if passes > 1 and not self.replayable:
@@ -131,13 +131,15 @@ class FileSource(Source):
         for file, opened in zip(unfinished, _opened_ahead(unfinished, share), strict=True):
             with closing(Content(opened, self._settings.encoding, share)) as content:
                 counted = 0
+                while self._known is not None and self._known.may_be_awaited(content):
+                    yield file, Pointer.to(bare_chunk(content.name, {}))
                 if cursor := self._cursor(content, pass_number):
                     reader = open_file(content, cursor, self._settings, self.needs)
                     for chunk in chunks_or_skip(reader, True, self.skipped):
-                        chunk.is_alone, self.current = len(self._files) == 1, reader
+                        chunk.is_alone = len(self._files) == 1
                         self._done, counted = self._done + reader.bytes_read - counted, reader.bytes_read
                         yield file, chunk
-                self._done, self.current = self._done + content.size - counted, None
+                self._done += content.size - counted
 
     def _cursor(self, content: Content, pass_number: int) -> FileCursor | None:
         if self._known is None:

@@ -25,7 +25,9 @@ def in_turns(queues: list[list[Named]], size_of: Callable[[Named], int], read: R
         reached = [(-math.inf, number) for number in range(len(queues))]
         while reached:
             rank, number = heapq.heappop(reached)
-            if found := next(readers[number], None):
+            while (found := next(readers[number], None)) and not found[1].turn:
+                yield found[1]  # it has no records
+            if found:
                 (start, length), chunk = spans[number][found[0]], found[1]
                 assert chunk.turn
                 chunk.turn = Turn(start + length * chunk.turn.ranks, number, reached[0][0] if reached else math.inf)
