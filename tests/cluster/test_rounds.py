@@ -12,7 +12,7 @@ from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.settings import RunOptions
-from stream_logreg.sources.files import stretches, text
+from stream_logreg.sources.files import stretches, text_stretches
 from stream_logreg.sources.files.content import Content
 from tests.cluster.inline import assert_each_once, counts, learn_inline, tagged
 from tests.support import SHARED, as_csv, as_jsonl, clicks, learn, learned, needs_shared, weights, write
@@ -73,7 +73,7 @@ def test_records_are_sent_to_workers_that_lack_the_file(tmp_path, monkeypatch, c
 def test_workers_read_for_themselves_and_end_where_one_learner_ends(tmp_path, monkeypatch, suffix):
     records, sent, cut = tagged(60_000), [], pieces.Cutter._cut
     monkeypatch.setattr(pieces.Cutter, "_cut", lambda self, parts: sent.extend(map(len, parts)) or cut(self, parts))
-    monkeypatch.setattr(text, "_MOST_STRETCH_BYTES", 300_001)
+    monkeypatch.setattr(text_stretches, "MOST_BYTES", 300_001)
     files = [tmp_path / f"{name}.{suffix}" for name in "abc"]
     for file, own in zip(files, (records[:45_000], records[45_000:], records[45_000:]), strict=True):
         if suffix == "parquet":
@@ -90,7 +90,7 @@ def test_line_ends_in_quotes_blank_lines_and_long_lines_lose_nothing(tmp_path, m
     random, records = np.random.default_rng(seed), tagged(9000)
     notes = ['"a\r\nb,c"' if seed else "a", "x" * 70_000, "plain"]
     rows = as_csv([record | {"note": notes[random.choice(3, p=[0.2, 0.001, 0.799])]} for record in records])
-    monkeypatch.setattr(text, "_MOST_STRETCH_BYTES", 20_000)
+    monkeypatch.setattr(text_stretches, "MOST_BYTES", 20_000)
     data = write(tmp_path / "a.csv", rows.replace("plain\n", "plain\r\n\n").rstrip())
     spread = learn_inline(data, ignore=["note"])
     assert_each_once(spread, records)

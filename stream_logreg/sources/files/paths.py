@@ -75,7 +75,8 @@ def list_local(
     if source != STDIN and not path.exists():
         if url := URL.match(source):
             raise Refusal(
-                f"{url[1]}:// is not a source that is read. Name a file, a folder, s3://bucket/prefix or kafka://host:port/topic."
+                f"{url[1]}:// is not a source that is read. "
+                "Name a file, a folder, s3://bucket/prefix or kafka://host:port/topic."
             )
         topic = f" For a topic, write kafka://{source}." if _TOPIC_WITHOUT_SCHEME.fullmatch(source) else ""
         raise Refusal(f"There is no file or folder {source}.{topic}")

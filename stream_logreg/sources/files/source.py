@@ -72,13 +72,8 @@ class FileSource(Source):
         passes: int = 1,
     ) -> None:
         """Without `known`, no position is kept."""
-        self.name, self._files, self._settings, self._known, self._passes = (
-            str(files[-1]),
-            files,
-            settings,
-            known,
-            passes,
-        )
+        self.name, self._files = str(files[-1]), files
+        self._settings, self._known, self._passes = settings, known, passes
         self.replayable = all(not isinstance(file, str) or (file != STDIN and Path(file).is_file()) for file in files)
         self._sizes = {file: _size_of(file) if self.replayable else 0 for file in files}
         self._total, self._done, self.skipped = passes * sum(map(self._sizes.__getitem__, files)), 0, skipped

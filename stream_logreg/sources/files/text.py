@@ -1,7 +1,6 @@
 """A text file's content as Chunks of whole records, each with its exact position."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,27 +8,21 @@ from msgspec.structs import replace
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.choice import JSON_ITEMS, LINE_FORMATS, detect_format, table_format
 from stream_logreg.formats.format import Chunk, Format, Frames, TextFormat
-from stream_logreg.formats.framing import Lines
 from stream_logreg.formats.json.lists import JsonItems
 from stream_logreg.native.arrays import Bytes, new_buffer
-from stream_logreg.native.spans import NEWLINE
 from stream_logreg.records.causes import MAX_RECORD_BYTES
 from stream_logreg.records.positions import Moves, position_of
 from stream_logreg.sources.files.content import Content
-from stream_logreg.sources.files.digests import Digest
 from stream_logreg.sources.files.known import FileCursor
-from stream_logreg.sources.files.open_file import OpenFile, bare_chunk
+from stream_logreg.sources.files.open_file import OpenFile
 from stream_logreg.sources.files.position import FilePosition
-from stream_logreg.sources.files.stretches import NotShared, Pointer, Stretch
-from stream_logreg.stores.reader import ObjectReader
+from stream_logreg.sources.files.stretches import Stretch
+from stream_logreg.sources.files.text_stretches import can_be_cut, confined, expect_only, pointers
 
 CHUNK_BYTES = 2 << 20
 # A table is judged by the first 1,000 rows that can be learned, which may have twice as many rejects among them.
 # A pipe is not kept waiting for so many.
 _HEAD_LINES, _PIPE_HEAD_LINES = 3100, 1100
-_LEAST_CUT_BYTES, _MOST_STRETCH_BYTES = 1 << 17, 64 << 20
-_DIGEST_REACH = 1 << 20  # bytes either side of a stretch that are likely to be read too
-_NOTHING = Digest().hexdigest()
 
 
 class TextFile(OpenFile):
@@ -41,8 +34,10 @@ class TextFile(OpenFile):
         if not (format := self._format or self._find_format(whole)):
             return
         self._format = format
-        if self._stretch_records() and self._can_be_cut(format):
-            yield from self._pointers()
+        if self._stretch_records() and can_be_cut(content, cursor.place, format):
+            for stop, pointer in pointers(content, cursor, self._stretch_records):
+                self.bytes_read = stop
+                yield pointer
             return
         if cursor.place.offset < len(format.header):
             cursor.digest.update(format.header[cursor.place.offset :])
@@ -66,51 +61,10 @@ class TextFile(OpenFile):
         return position.line
 
     def chunks_of(self, stretch: Stretch) -> Iterator[Chunk]:
-        content, cursor, place = self.content, self.cursor, stretch.place
+        expect_only(self.content, stretch)
         self._format = self._find_format(whole=True)
-        is_last = stretch.stop >= stretch.size
-        if isinstance(content.raw, ObjectReader):
-            content.raw.expect(
-                [(max(place.offset - _DIGEST_REACH, 0), min(stretch.stop + _DIGEST_REACH, stretch.size))]
-            )
-        content.limit = stretch.size
-        start = content.line_start_from(place.offset)
-        content.limit = content.line_start_from(stretch.stop) if not is_last else stretch.size
-        cursor.place = replace(place, offset=start, line=0, known_length=start, known="0")
-        cursor.digest, cursor.key, cursor.is_new = Digest.resumed(content, "0", start, start), "stretch", stretch.is_new
-        yield from self.chunks(whole=content.limit == stretch.size)
-        if cursor.place.offset != content.limit:  # a quoted cell has a line end in it
-            raise NotShared
-        cursor.place = replace(cursor.place, known=cursor.digest.hexdigest())  # even if it has only a header
-
-    def _pointers(self) -> Iterator[Chunk]:
-        """To the end of the file. Only those who read them can say what its digest is, and how many lines it has."""
-        content, cursor, start, head = self.content, self.cursor, self.cursor.place, self.cursor.head
-        line_bytes, offset = len(head) / max(head.count(b"\n"), 1), start.offset
-
-        def settle(is_last: bool, reached: FilePosition) -> tuple[Moves, int]:
-            before = cursor.place
-            place = replace(before, offset=reached.offset, line=before.line + reached.line, retry_from=None)
-            place = cursor.knowing(place, place.offset, Digest.of_sum(before.known or _NOTHING, reached.known))
-            cursor.move(replace(place, is_finished=is_last and bool(content.etag)))
-            cursor.await_others(not is_last)
-            return cursor.position(cursor.place), before.line
-
-        cursor.await_others(True)
-        while offset < content.size:
-            size = min(int(self._stretch_records() * line_bytes) + 1, _MOST_STRETCH_BYTES, content.size - offset)
-            place, offset = replace(start, offset=offset), offset + size
-            stretch = Stretch.of(content, place, offset, int(size / line_bytes) + 1, cursor.is_new)
-            self.bytes_read = offset
-            yield Pointer.to(bare_chunk(content.name, {}), stretch, partial(settle, offset == content.size))
-
-    def _can_be_cut(self, format: TextFormat) -> bool:
-        """At any line end, into stretches whose digests add up to the file's."""
-        place, size = self.cursor.place, self.content.size
-        has_lines = isinstance(format.frame, Lines) and format.frame.newline == NEWLINE
-        adds_up = place.digest_kind == "blocks" and place.known_length in (place.offset, size)
-        is_long = size - place.offset > _LEAST_CUT_BYTES
-        return has_lines and adds_up and is_long and self.content.line_start_from(place.offset) == place.offset
+        with confined(self.content, self.cursor, stretch) as is_whole:
+            yield from self.chunks(is_whole)
 
     def _length(self) -> float:
         return self.content.length()
