@@ -123,6 +123,11 @@ def test_times_are_read_in_order_and_the_rest_in_turns(times):
     assert found == [[[f"lake/shop={shop}/{time}/part.csv"] for shop in (1, 2)] for time in times]
 
 
+def test_partitions_that_are_not_mixed_keep_the_order_of_their_names():
+    files = [f"log/batch={number}/a.jsonl" for number in range(50)]
+    assert list(periods_of(files, in_turns=False)) == [[files]]
+
+
 def test_a_day_of_the_week_is_no_time():
     assert len(list(periods_of([f"day_of_week={day}/a.csv" for day in range(7)], in_turns=True))) == 1
 

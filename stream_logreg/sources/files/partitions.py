@@ -55,8 +55,8 @@ def needed(files: Sequence[Named], needs: Needs, skipped: SkippedFiles) -> list[
 def periods_of(files: list[Named], in_turns: bool) -> Iterator[list[list[Named]]]:
     """In time order. A period's files are in queues, each to be read in order, and all of them in turns."""
     stretch: list[Named] = []
-    for queues in _periods(files):
-        if in_turns and len(queues) > 1:
+    for queues in _periods(files, in_turns):
+        if len(queues) > 1:
             yield from [[stretch]] * bool(stretch) + [queues]
             stretch = []
         else:
@@ -64,7 +64,7 @@ def periods_of(files: list[Named], in_turns: bool) -> Iterator[list[list[Named]]
     yield from [[stretch]] * bool(stretch)
 
 
-def _periods(files: list[Named]) -> Iterator[list[list[Named]]]:
+def _periods(files: list[Named], in_turns: bool) -> Iterator[list[list[Named]]]:
     for names, alike in groupby(files, lambda file: [name for name, _ in partition_of(str(file))]):
         partitions = defaultdict(list)
         for file in alike:
@@ -73,10 +73,15 @@ def _periods(files: list[Named]) -> Iterator[list[list[Named]]]:
         times = sorted(units, key=units.__getitem__)
         periods = defaultdict(list)
         # By hash, so that the partitions of a long queue are not sorted by any of their values.
-        for partition in sorted(partitions, key=lambda each: xxhash.xxh3_64_intdigest(ascii(each).encode())):
+        for partition in sorted(partitions, key=_hash_of) if in_turns else partitions:
             periods[tuple(_numbers(partition[at][1]) for at in times)].append(partitions[partition])
         for _, own in sorted(periods.items()):
-            yield [[file for each in own[at::MOST_QUEUES] for file in each] for at in range(min(len(own), MOST_QUEUES))]
+            count = min(len(own), MOST_QUEUES) if in_turns else 1
+            yield [[file for each in own[at::count] for file in each] for at in range(count)]
+
+
+def _hash_of(partition: Partition) -> int:
+    return xxhash.xxh3_64_intdigest(ascii(partition).encode())
 
 
 @lru_cache(maxsize=1 << 16)
