@@ -30,7 +30,7 @@ class TimedProtocol(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._heard_at = time.monotonic()
         self._began = self._began or self._heard_at
         super().data_received(data)
