@@ -2,36 +2,27 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
 from dataclasses import replace
-from functools import lru_cache
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.messages import FileShare, Report, Start, TopicShare
-from stream_logreg.cluster.pieces import FORMATS_AT_ONCE
+from stream_logreg.cluster.reading import FileReader
 from stream_logreg.cluster.results import BatchResult
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING
-from stream_logreg.formats.format import Chunk
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import INTERCEPT, ModelState
 from stream_logreg.native.threads import in_background
-from stream_logreg.pipeline.gate import TRICKLE
-from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.pipeline.stream import decoded
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.mixing import mixed
-from stream_logreg.records.positions import move, no_position
-from stream_logreg.sources.files.known import FileCursor
+from stream_logreg.records.positions import move
 from stream_logreg.sources.files.position import FilePosition
-from stream_logreg.sources.files.source import open_file
-from stream_logreg.sources.files.stretches import NotShared, Stretch
+from stream_logreg.sources.files.stretches import NotShared
 
 LONGEST_ROUND = 2.0  # seconds, on a topic
 _NO_EVICTION = 2**31 - 2  # the driver evicts, since slot numbers must stay the same everywhere
@@ -54,7 +45,9 @@ class Worker:
             return None
         model, self._reached = self._engine.model, dict[int, FilePosition]()
         first_new, counts = model.size, model.slots["count"][: model.size].copy()
-        batches = self._from_files(share) if isinstance(share, FileShare) else self._from_topic(share)
+        batches = (
+            self._files.batches(share.cuts, self._reached) if isinstance(share, FileShare) else self._from_topic(share)
+        )
         try:
             results = [
                 BatchResult.of(batch, self._engine.learn(batch), turn, self._guarded)
@@ -90,33 +83,7 @@ class Worker:
         self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]
         self._positions, self._messages, self._ended = dict(start.positions), None, False
         self._left_over: Batch | None = None
-        self._format = lru_cache(maxsize=FORMATS_AT_ONCE)(self._fetch)
-
-    def _from_files(self, share: FileShare) -> Iterator[tuple[int, Batch]]:
-        for turn, work in share.cuts:
-            if isinstance(work, Stretch):
-                yield from ((turn, batch) for batch in self._from_stretch(turn, work))
-                continue
-            pieces = self._fetch(work)
-            batches = chain.from_iterable(self._decoded(piece.whole(self._format(piece.format))) for piece in pieces)
-            yield from ((turn, batch) for batch in ([mixed(list(batches))] if pieces[0].chunk.turn else batches))
-
-    def _from_stretch(self, turn: int, stretch: Stretch) -> Iterator[Batch]:
-        settings = self._decoder.settings
-        with closing(stretch.open(settings.encoding)) as content:
-            file = open_file(content, FileCursor.untracked(content), settings, DecoderNeeds(self._decoder))
-            for chunk in file.chunks_of(stretch):
-                chunk.position = no_position
-                yield from self._decoded(chunk)
-        self._reached[turn] = file.cursor.place
-
-    def _decoded(self, chunk: Chunk) -> Iterator[Batch]:
-        for batch in self._decoder.decode(chunk):
-            if batch.position(len(batch)):  # it has no position but that of an unfinished line
-                raise Refusal(f"The last line of {batch.origin} may be half written.")
-            if batch.turn and len(batch.rejected()) > max(len(batch) // 2, TRICKLE):  # the mix would hide a flood
-                raise Refusal(f"Many records of {batch.origin} are rejected.")
-            yield batch
+        self._files = FileReader(self._decoder, self._fetch)
 
     def _from_topic(self, share: TopicShare) -> Iterator[tuple[int, Batch]]:
         """Until the share is full, the time is up, or there is nothing more for now."""
