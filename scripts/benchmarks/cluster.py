@@ -21,25 +21,42 @@ from stream_logreg.settings import RunOptions
 WORKERS, PROJECTED = (2, 4, 8), (8, 64)
 LINK_BYTES = 10e9 / 8  # a second, each way, at the driver
 NEVER = "1h"
+STARTING_ROUNDS = 2
 
 
 class RoundCosts(logging.Handler):
-    """Each round's own figures, and the CPU time that the driver and all of Ray had used by its end."""
+    """Each round's own figures, and the CPU time that the driver and all of Ray took for it."""
 
     def __init__(self) -> None:
         super().__init__()
         self.rounds: list[dict[str, float]] = []
+        self._clocks = {"driver": 0.0, "all": 0.0}
+        self._own = 0.0  # what this handler has taken
 
     def emit(self, record: logging.LogRecord) -> None:
-        if costs := getattr(record, "round", None):
-            self.rounds.append(costs | {"driver": time.process_time(), "all": time.process_time() + _children_cpu()})
+        if not (outcome := getattr(record, "round", None)):
+            return
+        began = time.process_time()
+        driver = began - self._own
+        clocks = {"driver": driver, "all": driver + _children_cpu()}
+        costs = {name: now - self._clocks[name] for name, now in clocks.items()}
+        for report in outcome.reports:
+            for task, seconds in report.seconds.items():
+                costs[task] = costs.get(task, 0) + seconds
+        costs |= {
+            "records": sum(report.learned for report in outcome.reports),
+            "shards": len(outcome.merged),
+            "bytes_up": sum(report.bytes_out for report in outcome.reports),
+            "bytes_down": sum(each.nbytes for each in [*outcome.merged, outcome.revision] if each),
+            "bytes_of_results": sum(result.nbytes for result in outcome.results),
+            **outcome.seconds,
+        }
+        self.rounds.append(costs)
+        self._clocks, self._own = clocks, self._own + time.process_time() - began
 
     def after_start(self) -> Counter[str]:
-        """Totals without the first round, in which processes start and load their kernels."""
-        totals = Counter({name: sum(each[name] for each in self.rounds[1:]) for name in self.rounds[0]})
-        for name in ("driver", "all"):
-            totals[name] = self.rounds[-1][name] - self.rounds[0][name]
-        return totals
+        """Totals without the first rounds, in which processes start and load their kernels."""
+        return sum(map(Counter, self.rounds[STARTING_ROUNDS:]), Counter())
 
 
 def _children_cpu() -> float:

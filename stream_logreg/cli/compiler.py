@@ -1,16 +1,15 @@
 """Starting numba as quickly as it allows, and saying when it has to compile."""
 
 import atexit
-import ctypes
 import gc
 import logging
 from typing import Any
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # glibc's names for malloc's settings
+from stream_logreg.native.memory import keep_freed_memory
 
 
 def start_compiler() -> None:
-    _keep_freed_memory()
+    keep_freed_memory()
     # The collector would walk numba's many new objects again and again, and once more at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
@@ -30,11 +29,3 @@ def start_compiler() -> None:
             pass
 
     event.register("numba:compile", Notice())
-
-
-def _keep_freed_memory() -> None:
-    """Each batch frees megabytes that the next needs again. Handed back to the system, they would be cleared anew."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_ARENA_MAX, 1)
-        mallopt(_MMAP_THRESHOLD, 16 << 20)
-        mallopt(_TRIM_THRESHOLD, 128 << 20)

@@ -1,4 +1,5 @@
-"""Learning in Ray actors, in rounds that a driver merges into one ordinary checkpoint.
+"""Learning in Ray actors, in rounds that end in one ordinary checkpoint.
 
-`job` sets up the `driver`, whose `rounds` deal `pieces` to a `pool` of `worker`s, and `merge` their `changes`.
+`job` sets up the `driver`, whose `rounds` deal shares to a `pool` of `worker`s. In the `exchange`, each worker's
+`changes` are cut into shards, which workers `merge`, and which every copy of the model then takes in.
 """

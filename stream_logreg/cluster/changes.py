@@ -1,62 +1,88 @@
-"""The part of a model that a round touched. Workers keep the driver's slot numbers, so known features need no key."""
+"""The part of a model that a round touched. Every copy has the same slot numbers, so known features need no key."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from stream_logreg.model.engine import Engine
-from stream_logreg.model.groups import GROUP
-from stream_logreg.model.state import FEATURES, SCALES, UNSCALED, ModelState
-from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table, as_words
+from stream_logreg.model.groups import GROUP, new_groups
+from stream_logreg.model.growth import make_room
+from stream_logreg.model.state import FEATURES, INTERCEPT, SCALES, SLOT, UNSCALED, ModelState
+from stream_logreg.native.arrays import PADDING, Bytes, Floats, Integers, Table, as_blocks
+from stream_logreg.native.jit import kernel
+from stream_logreg.native.spans import copy_bytes
+
+_NO_LIMIT = 1 << 62
 
 
 @dataclass
 class Changes:
-    numbers: Table  # of the touched slots, in order
-    slots: Table
-    scales: Table  # of those among them that have one, in the same order
-    first_new: int  # the features from this slot on came in this round
-    keys: Integers  # theirs
-    name_ends: Integers  # with the end of the name before them first
+    numbers: Table  # of the known features, in order
+    slots: Table  # theirs, and then the new features'
+    scaled: Integers  # the rows of `slots` that have a scale
+    scales: Table
+    keys: Integers  # of the new features
+    name_ends: Integers  # after a first 0
     names: Bytes
     counters: Integers
     blend: Table
     groups: Table
+    shift: Floats | float = 0.0  # of the intercept, whichever shard has it
 
     @classmethod
-    def of(cls, model: ModelState, touched: Integers, first_new: int) -> "Changes":
-        slots = as_words(model.slots).take(touched, axis=0).view(model.slots.dtype)[:, 0]
-        scales = model.scales[slots["scale"][slots["scale"] != UNSCALED]]
-        ends = model.name_ends[first_new - 1 : model.size]
-        names = np.concatenate([model.names[ends[0] : ends[-1]], np.zeros(PADDING, np.uint8)])
-        new = model.keys[first_new : model.size].copy(), ends.copy(), names
-        whole = model.counters.copy(), model.blend.copy(), model.groups.copy()
-        return cls(touched.astype(np.int32), slots, scales, first_new, *new, *whole)
+    def of(cls, model: ModelState, touched: Integers, first_new: int, groups: slice = slice(None)) -> "Changes":
+        slots, known = as_blocks(model.slots).take(touched).view(SLOT), touched.searchsorted(first_new)
+        new, scaled = touched[known:], np.flatnonzero(slots["scale"] != UNSCALED)
+        name_ends = np.append(0, (model.name_ends[new] - model.name_ends[new - 1]).cumsum())
+        names = np.zeros(name_ends[-1] + PADDING, np.uint8)
+        _take_names(model.names, model.name_ends, new, names)
+        of_rows = slots, scaled, model.scales[slots["scale"][scaled]], model.keys[new], name_ends, names
+        whole = model.counters.copy(), model.blend.copy(), model.groups[groups].copy()
+        return cls(touched[:known].astype(np.int32), *of_rows, *whole)
 
     @classmethod
     def whole(cls, model: ModelState) -> "Changes":
         """What turns a new model into this one."""
-        return cls.of(model, np.arange(model.size), 1)
+        return cls.of(model, np.arange(model.size), INTERCEPT + 1)
 
     @property
     def nbytes(self) -> int:
         return sum(part.nbytes for part in vars(self).values() if isinstance(part, np.ndarray))
 
-    def renumbered(self, fields: Integers) -> "Changes":
-        """With each field's new number."""
-        slots = self.slots.copy()
-        slots["field"], slots["partner"] = fields[slots["field"]], fields[slots["partner"]]
-        return replace(self, slots=slots)
 
-    def apply(self, engine: Engine) -> None:
-        """Make a worker's model the driver's. Its own changes must be among those that were merged into these."""
-        model, first, stop = engine.model, self.first_new, self.first_new + len(self.keys)
-        engine.reserve(max(stop - model.size, 1), len(self.names))
-        model.scales[self.counters[SCALES] : model.counters[SCALES]] = 0
-        as_words(model.slots)[self.numbers] = as_words(self.slots)
-        model.scales[self.slots["scale"][self.slots["scale"] != UNSCALED]] = self.scales
-        model.keys[first:stop], model.name_ends[first - 1 : stop] = self.keys, self.name_ends
-        model.names[self.name_ends[0] : self.name_ends[-1]] = self.names[:-PADDING]
-        model.counters[:], model.blend[:] = self.counters, self.blend
-        model.groups = self.groups.astype(GROUP)
-        (engine.reindex if model.counters[FEATURES] > first else engine.index_groups)()
+def in_shards(model: ModelState, touched: Integers, first_new: int, count: int) -> list[Changes]:
+    """Known features and groups go by their number. New features go by their key, since workers number them apart."""
+    shards, known = touched.astype(np.uint32), touched.searchsorted(first_new)
+    shards[known:] = model.keys[touched[known:]] >> 48 & 0xFFFF
+    shards = (shards % np.uint32(count)).astype(np.uint16)
+    parts = np.split(touched[shards.argsort(kind="stable")], np.bincount(shards, minlength=count).cumsum()[:-1])
+    return [Changes.of(model, part, first_new, slice(number, None, count)) for number, part in enumerate(parts)]
+
+
+def apply(shards: Sequence[Changes], model: ModelState, before: Integers) -> None:
+    """`before` are the counters of the model that they were made from. Any change to it since must be among them."""
+    model.counters[:] = before
+    make_room(model, sum(len(each.keys) for each in shards), sum(len(each.names) for each in shards), _NO_LIMIT)
+    model.groups = new_groups(sum(len(each.groups) for each in shards))
+    size, scales = before[FEATURES], before[SCALES]
+    for number, shard in enumerate(shards):
+        rows = np.concatenate([shard.numbers, np.arange(size, size + len(shard.keys))])
+        as_blocks(model.slots).put(rows, as_blocks(shard.slots))
+        places = shard.slots["scale"][shard.scaled]
+        places += (places >= before[SCALES]) * (scales - before[SCALES])  # each shard numbered its new ones alone
+        model.slots["scale"][rows[shard.scaled]], model.scales[places] = places, shard.scales
+        first, new = model.name_ends[size - 1], slice(size, size + len(shard.keys))
+        model.keys[new], model.name_ends[new] = shard.keys, first + shard.name_ends[1:]
+        model.names[first : first + shard.name_ends[-1]] = shard.names[:-PADDING]
+        model.groups[number :: len(shards)] = shard.groups.view(GROUP)
+        size, scales = new.stop, scales + shard.counters[SCALES] - before[SCALES]
+    model.counters[:], model.blend[:] = shards[0].counters, shards[0].blend
+    model.counters[FEATURES], model.counters[SCALES] = size, scales
+    model.weights[INTERCEPT] += sum(shard.shift for shard in shards)
+
+
+@kernel
+def _take_names(old: Bytes, old_ends: Integers, slots: Integers, names: Bytes) -> None:
+    end = 0
+    for slot in slots:
+        end = copy_bytes(old, old_ends[slot - 1], old_ends[slot] - old_ends[slot - 1], names, end)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -10,11 +11,13 @@ import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.writer import CheckpointWriter
+from stream_logreg.cluster.exchange import Outcome
 from stream_logreg.cluster.messages import Stopped
 from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.results import BatchResult
 from stream_logreg.cluster.rounds import Rounds
 from stream_logreg.errors import Refusal
+from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import LEARNED
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.gate import FLOOD
@@ -22,7 +25,7 @@ from stream_logreg.pipeline.learner import Learner
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.pipeline.saver import Interval, Saver
-from stream_logreg.records.batch import Batch
+from stream_logreg.records.batch import Batch, FieldNames
 from stream_logreg.sources.files.source import FileSource
 from stream_logreg.sources.files.stretches import NotShared
 
@@ -72,15 +75,15 @@ class Driver:
         plan, alone, learned = self._plan, 0, self._checkpoint.model.learned
         plan.reopen()
         plan.rounds = rounds = Rounds(self._checkpoint, pool, self._saver.every.records, guarded=not plan.replayable)
-        steps = self._steps(rounds)
+        steps, engine = self._steps(rounds), Engine(self._checkpoint.model, self._checkpoint.settings)
         while not self._stop.is_set():
             try:
-                results = next(steps)
+                outcome = next(steps)
             except StopIteration as end:
                 if not (alone := end.value):
                     if self._checkpoint.model.learned > learned:
                         plan.check_options_met()
-                    self._saver.end(rounds.merger.check_finite)
+                    self._saver.end(engine.check_finite)
                     return 0
                 break
             except Stopped:
@@ -97,12 +100,15 @@ class Driver:
                 alone = rounds.unmerged + 2 * FLOOD
                 break
             plan.note_options_met(rounds.unmet_options)
-            self._account_for(results, rounds)
-            self._saver.save_if_due(rounds.merger.check_finite)
-        self._saver.save(rounds.merger.check_finite)
+            began = time.thread_time()
+            self._account_for(outcome.results, rounds.fields, engine)
+            outcome.seconds["counting"] = time.thread_time() - began
+            log.debug("Merged a round.", extra={"round": outcome})
+            self._saver.save_if_due(engine.check_finite)
+        self._saver.save(engine.check_finite)
         return alone
 
-    def _steps(self, rounds: Rounds) -> Generator[list[BatchResult], None, int]:
+    def _steps(self, rounds: Rounds) -> Generator[Outcome, None, int]:
         for source in self._plan.sources:
             if isinstance(source, FileSource):
                 yield from rounds.over_files(source, DecoderNeeds(self._plan.decoder), self._files_are_shared)
@@ -112,18 +118,17 @@ class Driver:
                 return 1  # one reader turns --from into offsets for all
         return 0
 
-    def _account_for(self, results: list[BatchResult], rounds: Rounds) -> None:
+    def _account_for(self, results: list[BatchResult], fields: FieldNames, engine: Engine) -> None:
         """Go through a merged round batch by batch, as if it were being learned here."""
-        model = self._checkpoint.model
-        batches = [(result.batch(rounds.fields), result.log_odds) for result in results] or [
-            (Batch.empty(), np.empty(0))
-        ]
-        accepted = [len(batch.accepted()) for batch, _ in batches]
-        model.counters[LEARNED] -= sum(accepted)
-        for (batch, log_odds), count in zip(batches, accepted, strict=True):
-            model.counters[LEARNED] += count
-            rounds.merger.count(batch.records, log_odds, batch.pass_number)
+        counters = self._checkpoint.model.counters
+        counters[LEARNED] -= sum(result.learned for result in results)
+        for result in results:
+            batch, log_odds = result.batch(fields)
+            counters[LEARNED] += result.learned
+            engine.count(batch.records, log_odds, batch.pass_number)
             self._saver.note(batch, log_odds)
+        if not results:
+            self._saver.note(Batch.empty(), np.empty(0))
 
 
 class Quota(Monitor):

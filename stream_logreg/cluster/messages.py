@@ -5,16 +5,18 @@ from typing import Any
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes
-from stream_logreg.cluster.results import BatchResult
 from stream_logreg.features.description import Description
 from stream_logreg.records.positions import Positions
 from stream_logreg.settings import RunOptions, Settings
-from stream_logreg.sources.files.position import FilePosition
 from stream_logreg.sources.source import Health
 
 
 class Stopped(Exception):
     """The user asked to stop in the middle of a round, which is then dropped."""
+
+
+class Lost(Exception):
+    """A worker, or something that it made, is gone."""
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Start:
 @dataclass
 class FileShare:
     cuts: list[tuple[int, Any]] = field(default_factory=list)  # each one's turn, and its work
+    records: int = 0  # about so many
 
 
 @dataclass
@@ -52,13 +55,29 @@ class TopicShare:
 
 
 @dataclass
+class Order:
+    """To learn one share."""
+
+    round: int
+    follows: int | None  # the round whose outcome comes with it, or None if a Start does
+    share: FileShare | TopicShare
+    shards: int
+    shard: int | None  # that this worker will merge
+
+
+@dataclass
 class Report:
-    changes: Changes
-    results: list[BatchResult]
+    """What the driver must know before a round can be merged."""
+
     description: Description  # its new fields have the worker's own numbers
     unmet_options: list[str]
-    seconds: float  # of CPU time
-    reached: dict[int, FilePosition]  # by the end of each stretch, by its turn
-    positions: Positions  # the rest are for topics
+    learned: int  # records
+    is_first_pass: bool
+    new_features: int
+    new_name_bytes: int
+    reached: dict[int, Any]  # what each cut is settled with, by its turn
+    positions: Positions  # these three are for topics
     health: Health | None
     ended: bool
+    bytes_out: int
+    seconds: dict[str, float]  # of CPU time since its last report, by task

@@ -10,15 +10,19 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.description import Description
 from stream_logreg.features.fields import MAX_FIELD_BYTES, MAX_FIELDS
 from stream_logreg.features.report import report_late_field
+from stream_logreg.native.arrays import Integers
 
 
-def agreed(description: Description, reports: list[Report]) -> Description:
-    """With the workers' new fields, to whose numbers their reports are changed.
+def agreed(description: Description, reports: list[Report]) -> tuple[Description, list[Integers | None]]:
+    """With the workers' new fields; and the numbers there of each worker's fields, if it has new ones.
 
     The order of the records decides a field's kind, its name's case and the negative label, which workers can't know.
     """
-    before = description
-    for report in (report for report in reports if report.description != before):
+    before, fields = description, list[Integers | None]()
+    for report in reports:
+        if report.description == before:
+            fields.append(None)
+            continue
         description, numbers = description.merged(theirs := report.description)
         for number in theirs.in_use().keys() & np.flatnonzero(numbers == 0).tolist():
             raise Refusal(f"Workers disagree on the kind of the new field {theirs.fields[number - 1].name[:60]!r}.")
@@ -27,13 +31,10 @@ def agreed(description: Description, reports: list[Report]) -> Description:
         description = replace(
             description, negative=description.negative or theirs.negative, width=description.width or theirs.width
         )
-        report.changes = report.changes.renumbered(numbers)
-        for result in report.results:
-            result.entries = result.entries.copy()
-            result.entries["field"] = numbers[result.entries["field"]]
+        fields.append(numbers)
     if len(description.fields) > len(before.fields):
         _check_new_fields(description, len(before.fields))
-    return description
+    return description, fields
 
 
 def _check_new_fields(description: Description, known: int) -> None:

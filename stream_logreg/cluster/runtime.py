@@ -19,7 +19,7 @@ CHECKED_RELEASE = "2.61."
 LOOPBACK = "127.0.0.1"
 
 _CONNECT_SECONDS = 10
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_IGNORE_UNHANDLED_ERRORS": "1"}  # a dropped round leaves some
 # Despite its name, this is what stops Ray on any system from finding its own address by a socket to a public one.
 _STAY_LOCAL = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 

@@ -9,13 +9,12 @@ from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline, kernel
 
 
-def pool_scales(model: ModelState, shares: list[Changes], places: list[Table], scaling: str) -> None:
+def pool_scales(model: ModelState, shares: list[Changes], places: list[Integers], scaling: str) -> None:
     """To be called while the model's slots still have their counts from before the round."""
     before, pooled = model.scales[: model.counters[SCALES]].copy(), np.zeros(model.size, bool)
     for share, numbers in zip(shares, places, strict=True):
-        rows = np.flatnonzero(share.slots["scale"] != UNSCALED)
-        slots = numbers[rows]
-        seen = share.slots["count"][rows] - model.slots["count"][slots]
+        slots = numbers[share.scaled]
+        seen = share.slots["count"][share.scaled] - model.slots["count"][slots]
         theirs = share.scales.view(before.dtype)  # to numba, a type that was read from a file is another type
         _add_share(model.slots, model.scales, model.counters, before, slots, seen, theirs)
         pooled[slots] = True

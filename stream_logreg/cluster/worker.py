@@ -1,89 +1,155 @@
 """A copy of the model that learns one share of each round, with the usual sources, Decoder and Engine."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from stream_logreg.cluster.changes import Changes
-from stream_logreg.cluster.messages import FileShare, Report, Start, TopicShare
+from stream_logreg.cluster.changes import Changes, apply, in_shards
+from stream_logreg.cluster.merge import Shard
+from stream_logreg.cluster.messages import FileShare, Lost, Order, Report, Start, TopicShare
+from stream_logreg.cluster.read_ahead import ReadAhead
 from stream_logreg.cluster.reading import FileReader
-from stream_logreg.cluster.results import BatchResult
-from stream_logreg.errors import Refusal
+from stream_logreg.cluster.results import BatchResult, joined
+from stream_logreg.cluster.revision import Revision
 from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING
 from stream_logreg.model.engine import Engine
-from stream_logreg.model.state import INTERCEPT, ModelState
+from stream_logreg.model.state import FEATURES, INTERCEPT, LEARNED, ModelState
+from stream_logreg.native.arrays import Integers
 from stream_logreg.native.threads import in_background
 from stream_logreg.pipeline.stream import decoded
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import move
-from stream_logreg.sources.files.position import FilePosition
-from stream_logreg.sources.files.stretches import NotShared
 
 LONGEST_ROUND = 2.0  # seconds, on a topic
-_NO_EVICTION = 2**31 - 2  # the driver evicts, since slot numbers must stay the same everywhere
+_NO_EVICTION = 2**31 - 2  # within a round, since slot numbers must stay the same everywhere
 
 
 class Worker:
+    """In each round it is asked to `learn`, and then perhaps to `read_ahead`, to `merge` a shard and to `revise`."""
+
     def __init__(self, fetch: Callable[[Any], Any]) -> None:
-        self._fetch = fetch
-        self._next_round: int | None = None
+        self._fetch, self._seconds = fetch, Counter[str]()
+        self._round: int | None = None  # the last that it learned
+        self._ahead: ReadAhead | None = None
         self._messages: Generator[Batch, None, None] | None = None
 
-    def learn(self, number: int, news: Start | Changes, share: FileShare | TopicShare) -> Report | Exception | None:
-        """None asks for a Start: this worker was restarted, or is asked for a round again."""
-        began, expected, self._next_round = time.process_time(), self._next_round, None
-        if isinstance(news, Start):
-            self._start(news)
-        elif number == expected:
-            news.apply(self._engine)
+    def is_ready(self) -> bool:
+        return True
+
+    def learn(self, order: Order, *news: Any) -> tuple[Report | list[BatchResult] | Changes, ...]:
+        """`news` is a Start, or the last round's outcome. Returns a report, the results, and each shard's changes."""
+        if order.follows is None:
+            self._start(*news)
         else:
-            return None
-        model, self._reached = self._engine.model, dict[int, FilePosition]()
-        first_new, counts = model.size, model.slots["count"][: model.size].copy()
-        batches = (
-            self._files.batches(share.cuts, self._reached) if isinstance(share, FileShare) else self._from_topic(share)
-        )
-        try:
-            results = [
-                BatchResult.of(batch, self._engine.learn(batch), turn, self._guarded)
-                for turn, batch in batches
-                if len(batch)
-            ]
-        except (Refusal, NotShared) as trouble:
-            return trouble
-        touched = np.ones(model.size, bool)
-        touched[INTERCEPT + 1 : first_new] = (model.slots["count"][:first_new] != counts)[INTERCEPT + 1 :]
-        changes = Changes.of(model, np.flatnonzero(touched), first_new)
-        decoder, self._next_round = self._decoder, number + 1
+            self._expect(order.follows)
+            self._catch_up(news)
+        self._round, model = None, self._engine.model
+        with self._timed("learning"):
+            self._before, counts = model.counters.copy(), model.slots["count"][: model.size].copy()
+            self._shard = None if order.shard is None else Shard.of(model, order.shard, order.shards)
+            results = list(joined(self._learn_share(order.share)))
+            touched = np.ones(model.size, bool)
+            touched[INTERCEPT + 1 : len(counts)] = (model.slots["count"][: len(counts)] != counts)[INTERCEPT + 1 :]
+            shards = in_shards(model, np.flatnonzero(touched), len(counts), order.shards)
+        self._round = order.round
+        return self._report(results, shards), results, *shards
+
+    def read_ahead(self, number: int, share: FileShare) -> None:
+        """The share that the next order will have."""
+        self._expect(number)
+        self._reached = dict[int, Any]()
+        self._ahead = ReadAhead(each for each in self._files.batches(share.cuts, self._reached))
+
+    def merge(self, number: int, fields: list[Integers | None], *shares: Changes) -> Changes:
+        self._expect(number)
+        shard, self._shard = self._shard, None
+        assert shard
+        with self._timed("merging"):
+            return shard.merge(list(shares), fields, self._settings)
+
+    def revise(self, number: int, is_reviewed: bool, *merged: Changes) -> Revision:
+        """This worker needs no more news of the round."""
+        self._expect(number)
+        self._catch_up(merged)
+        with self._timed("revising"):
+            revision = Revision.make(self._engine.model, self._settings, is_reviewed)
+            (self._engine.reindex if revision.kept else self._engine.index_groups)()
+        return revision
+
+    def _expect(self, number: int) -> None:
+        if number != self._round:
+            raise Lost  # it was restarted
+
+    def _start(self, start: Start) -> None:
+        if reading := self._messages or self._ahead:
+            reading.close()
+        self._settings = settings = start.settings
+        self._guarded = start.guarded
+        model = ModelState.new(settings.alpha is None, settings.init, l1=False)
+        apply([start.model], model, model.counters.copy())
+        self._engine = Engine(model, replace(settings, max_features=_NO_EVICTION), reviews=False)
+        self._decoder = Decoder(settings, start.description, LEARNING)
+        self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]
+        self._files, self._positions = FileReader(self._decoder, self._fetch), dict(start.positions)
+        self._messages, self._ahead, self._ended = None, None, False
+        self._left_over: Batch | None = None
+
+    def _catch_up(self, news: tuple[Any, ...]) -> None:
+        model, revision = self._engine.model, news[-1] if news and isinstance(news[-1], Revision) else None
+        with self._timed("catching up"):
+            if merged := news[:-1] if revision else news:
+                apply(merged, model, self._before)
+            if revision:
+                revision.repeat(model)
+            if revision and revision.kept:
+                self._engine.reindex()
+            elif news:
+                self._engine.index_from(self._before[FEATURES])
+
+    def _learn_share(self, share: FileShare | TopicShare) -> Iterator[BatchResult]:
+        ahead, self._ahead = self._ahead, None
+        if ahead:
+            batches = ahead.batches()
+        else:
+            self._reached = {}
+            batches = (
+                self._files.batches(share.cuts, self._reached)
+                if isinstance(share, FileShare)
+                else self._from_topic(share)
+            )
+        for turn, batch in batches:
+            if len(batch):
+                yield BatchResult.of(batch, self._engine.learn(batch), turn, self._guarded)
+
+    def _report(self, results: list[BatchResult], shards: list[Changes]) -> Report:
+        seconds, self._seconds = self._seconds, Counter()
         return Report(
-            changes=changes,
-            results=results,
-            description=decoder.description(),
-            unmet_options=decoder.reader.unmet_options(),
-            seconds=time.process_time() - began,
+            description=self._decoder.description(),
+            unmet_options=self._decoder.reader.unmet_options(),
+            learned=self._engine.model.learned - int(self._before[LEARNED]),
+            is_first_pass=not any(result.pass_number for result in results),
+            new_features=sum(len(shard.keys) for shard in shards),
+            new_name_bytes=sum(len(shard.names) for shard in shards),
             reached=self._reached,
             positions={self._topic.key: self._positions[self._topic.key]} if self._messages else {},
             health=self._topic.health(self._positions) if self._messages else None,
             ended=self._ended,
+            bytes_out=sum(shard.nbytes for shard in shards),
+            seconds=dict(seconds),
         )
 
-    def _start(self, start: Start) -> None:
-        if self._messages:
-            self._messages.close()
-        settings, self._guarded = start.settings, start.guarded
-        model = ModelState.new(settings.alpha is None, settings.init, l1=False)
-        self._engine = Engine(model, replace(settings, max_features=_NO_EVICTION), reviews=False)
-        start.model.apply(self._engine)
-        self._decoder = Decoder(settings, start.description, LEARNING)
-        self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]
-        self._positions, self._messages, self._ended = dict(start.positions), None, False
-        self._left_over: Batch | None = None
-        self._files = FileReader(self._decoder, self._fetch)
+    @contextmanager
+    def _timed(self, task: str) -> Iterator[None]:
+        began = time.thread_time()
+        yield
+        self._seconds[task] += time.thread_time() - began  # type: ignore[assignment]
 
     def _from_topic(self, share: TopicShare) -> Iterator[tuple[int, Batch]]:
         """Until the share is full, the time is up, or there is nothing more for now."""

@@ -6,8 +6,9 @@ import numpy as np
 
 from stream_logreg.errors import Refusal
 from stream_logreg.features.naming import LONGEST_NAME, NameParts, bin_names_if
-from stream_logreg.model.eviction import evict
+from stream_logreg.model.eviction import keep_only, survivors
 from stream_logreg.model.groups import group_keys
+from stream_logreg.model.growth import has_room, make_room
 from stream_logreg.model.lookup import (
     ADDING,
     FOUND,
@@ -25,27 +26,26 @@ from stream_logreg.model.review import review
 from stream_logreg.model.rule import learn
 from stream_logreg.model.scoring import score
 from stream_logreg.model.slots import Features, index_groups
-from stream_logreg.model.state import BY_SLOT, FULL_BATCH_PASS, NEXT_REVIEW, ModelState, Tallies
+from stream_logreg.model.state import FULL_BATCH_PASS, NEXT_REVIEW, ModelState, Tallies
 from stream_logreg.model.tally import tally
 from stream_logreg.model.terms import Terms, new_terms
 from stream_logreg.model.textbook import learn_textbook, measure_scales
-from stream_logreg.native.arrays import Floats, Table, doubled
+from stream_logreg.native.arrays import Floats, Integers, Table, doubled
 from stream_logreg.native.index import enter_all, new_index
 from stream_logreg.records.batch import Batch
 from stream_logreg.settings import Settings
 
-_CACHE_LINE = 64
 _TERMS_AT_ONCE = 1 << 16
 _DIVERGED_LOSS, _DIVERGED_RECORDS = 100.0, 1000
 
 
 class Engine:
     def __init__(self, model: ModelState, settings: Settings, reviews: bool = True) -> None:
-        """A worker leaves `reviews` to its driver."""
+        """Workers leave `reviews` until their changes are merged."""
         self.model, self.settings, self._reviews = model, settings, reviews
         self.rules = rule_of(settings)
         self.most_slots, self.most_name_bytes = int(self.rules["most_slots"][0]), int(self.rules["most_name_bytes"][0])
-        self._capacity, self._terms, self._is_met = 0, new_terms(0, 0), new_marks()
+        self._terms, self._is_met = new_terms(0, 0), new_marks()
         self._indexed = 512  # the features that the index has room for
         self.generation = 0  # raised whenever an array may have been replaced
         self.reindex()
@@ -61,7 +61,7 @@ class Engine:
         log_odds, first = np.zeros(len(batch)), 0
         if not len(batch):
             return log_odds
-        if not self._capacity:
+        if not has_room(self.model, 0):
             self.reserve()
         if self.settings.full_batch:
             self._enter_pass(batch.pass_number)
@@ -76,13 +76,8 @@ class Engine:
             if outcome == NEEDS_SLOTS:
                 self.reserve()
             elif outcome == MUST_EVICT:
-                evict(
-                    self.model,
-                    self.most_slots,
-                    self.most_name_bytes,
-                    int(records["stop"][count] - records["first"][count]),
-                )
-                self.reindex()
+                incoming = int(records["stop"][count] - records["first"][count])
+                self.keep_only(survivors(self.model, self.most_slots, self.most_name_bytes, incoming))
             elif outcome == NEEDS_TERMS and not count:
                 self._terms = new_terms(2 * len(self._terms.items), len(batch))
         return log_odds
@@ -119,12 +114,16 @@ class Engine:
     def _other_tallies(self) -> Tallies:
         return ModelState.new(True, 0.0, False).tallies
 
-    def review_if_due(self) -> bool:
-        if is_due := self._reviews and self.model.learned >= self.model.counters[NEXT_REVIEW]:
-            size = self.model.size
-            review(self.model, self.settings)
-            (self.index_groups if self.model.size == size else self.reindex)()
-        return bool(is_due)
+    def review_if_due(self) -> None:
+        if self._reviews and self.model.learned >= self.model.counters[NEXT_REVIEW]:
+            self.keep_only(np.flatnonzero(~review(self.model, self.settings)))
+
+    def keep_only(self, kept: Integers) -> None:
+        if len(kept) == self.model.size:
+            self.index_groups()
+        else:
+            keep_only(self.model, kept)
+            self.reindex()
 
     def score(self, batch: Batch) -> tuple[Terms, Floats]:
         """Each record's terms and log-odds. It changes nothing, so threads may share an engine that is not learning."""
@@ -163,18 +162,18 @@ class Engine:
             raise self._diverged()
 
     def reserve(self, features: int = 1, name_bytes: int = LONGEST_NAME) -> None:
-        """Make room for more features. Memory that is never written to costs nothing."""
-        m, self.generation = self.model, self.generation + 1
-        if m.size + features > self._capacity:
-            self._capacity = max(min(max(4 * m.size, 1024), self.most_slots), m.size + features)
-            trimmed = m.trimmed()
-            for name in {*BY_SLOT, "name_ends", "scales"} - (set() if self.settings.l1 else {"penalties"}):
-                setattr(m, name, _lengthened(getattr(trimmed, name), self._capacity))
-        names_end = m.name_ends[m.size - 1]
-        if names_end + name_bytes > len(m.names) or not m.names.flags.writeable:
-            m.names = _lengthened(m.names[:names_end], 2 * (names_end + name_bytes))
-        if 2 * (m.size + features) > len(self.index):
-            self.reindex(2 * m.size + features)
+        self.generation += 1
+        make_room(self.model, features, name_bytes, self.most_slots)
+        if 2 * (self.model.size + features) > len(self.index):
+            self.reindex(2 * self.model.size + features)
+
+    def index_from(self, first: int) -> None:
+        """Enter the slots from `first` on, which were written from outside. Their keys may have had other slots."""
+        if 2 * self.model.size > len(self.index):
+            self.reindex(2 * self.model.size)
+        else:
+            enter_all(self.index, self.model.keys, np.arange(first, self.model.size))
+            self.index_groups()
 
     def reindex(self, features: int = 0) -> None:
         """Build the index from the model's keys, with room for this many."""
@@ -210,11 +209,3 @@ class Engine:
             f"--alpha {self.settings.alpha:g} diverged, and nothing was saved since the last good checkpoint. "
             "Start a new one with a smaller --alpha or with --scale zscore, or leave --alpha out."
         )
-
-
-def _lengthened(array: Table, length: int) -> Table:
-    """A longer copy, which starts on a cache line."""
-    memory = np.zeros(length * array.itemsize + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    memory[start : start + array.nbytes] = array.view(np.uint8)
-    return memory[start : start + length * array.itemsize].view(array.dtype)

@@ -26,8 +26,8 @@ _LEAST_WEIGHT = 0.01
 _ROWS_AT_ONCE = 1 << 14
 
 
-def evict(model: ModelState, most: int, most_bytes: int, incoming: int) -> None:
-    """Leave room for `incoming` new features, at least. What is dropped depends on the model alone."""
+def survivors(model: ModelState, most: int, most_bytes: int, incoming: int) -> Integers:
+    """The slots to keep, so as to leave room for `incoming` new features at least. They depend on the model alone."""
     slots = model.slots[: model.size]
     age = np.uint32(model.learned // RECORDS_PER_TICK % 2**32) - slots["last_seen"]
     usefulness = (abs(model.blended()) + _LEAST_WEIGHT) * slots["count"] / (age + 1.0)
@@ -38,7 +38,7 @@ def evict(model: ModelState, most: int, most_bytes: int, incoming: int) -> None:
     while name_lengths[kept].sum() > most_bytes * KEPT_SHARE:
         count = int(count * KEPT_SHARE)
         kept = _best(usefulness, count)
-    keep_only(model, kept)
+    return kept
 
 
 def drop_fields(model: ModelState, fields: Collection[int]) -> None:

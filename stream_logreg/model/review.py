@@ -5,7 +5,6 @@ import numpy as np
 from stream_logreg.model.benefit import fade_evidence
 from stream_logreg.model.centring import USUAL, centre, choose_centred, measure_shares
 from stream_logreg.model.curves import review_curves
-from stream_logreg.model.eviction import keep_only
 from stream_logreg.model.groups import (
     CURVE,
     GROUP,
@@ -30,8 +29,8 @@ _MANY_NUMBERS, _LEAST_FIRST_GAIN = 64, 0.1  # in a record
 _CURVE_GAIN = 0.7  # at first: its readings have much in common with each other, and with the slope
 
 
-def review(model: ModelState, settings: Settings) -> None:
-    """It may drop slots and replace the groups. The outcome depends on the model alone."""
+def review(model: ModelState, settings: Settings) -> Table:
+    """It may replace the groups, and returns which slots are to be dropped. The outcome depends on the model alone."""
     _add_groups(model, settings)
     forgotten = read_as_codes(model)
     if not settings.is_plain:
@@ -39,9 +38,9 @@ def review(model: ModelState, settings: Settings) -> None:
         forgotten |= review_curves(model, not settings.l1) | thin_unique_values(model) | drop_idle_pairs(model)
         fade_evidence(model.groups)
         centre(model, choose_centred(model.groups, terms, not settings.l1))
-    if forgotten.any():
-        keep_only(model, np.flatnonzero(~forgotten))
-    model.counters[NEXT_REVIEW] = model.learned + min(model.learned, max(_LEAST_WAIT, _WAIT_PER_SLOT * model.size))
+    wait = max(_LEAST_WAIT, _WAIT_PER_SLOT * int(np.count_nonzero(~forgotten)))
+    model.counters[NEXT_REVIEW] = model.learned + min(model.learned, wait)
+    return forgotten
 
 
 def _add_groups(model: ModelState, settings: Settings) -> None:

@@ -56,3 +56,8 @@ def doubled(array: Table, used: int) -> Table:
     longer = np.empty(2 * len(array), array.dtype)
     longer[:used] = array[:used]
     return longer
+
+
+def as_blocks(table: Table) -> Table:
+    """For `take` and `put`, which then move a row at a time."""
+    return table.view(f"V{table.itemsize}")

@@ -4,53 +4,70 @@ import pickle
 import threading
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.cluster.driver import Driver
+from stream_logreg.cluster.messages import Lost
 from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.worker import Worker
+from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import parse_interval, resume, standard_monitors
 from stream_logreg.model.groups import CURVE
 from stream_logreg.model.names import names_of
 from stream_logreg.settings import RunOptions
+from stream_logreg.sources.files.stretches import NotShared
 from tests.support import clicks
 
 
-def sent(value):
-    return pickle.loads(pickle.dumps(value))
+class Reference(NamedTuple):
+    pickled: bytes
+
+    def value(self):
+        if isinstance(value := pickle.loads(self.pickled), Exception):
+            raise value
+        return value
 
 
 class InlinePool:
-    put = staticmethod(pickle.dumps)
+    """Each call is made at once. `accident(worker, method)` may say that the worker dies instead."""
 
-    def __init__(self, size):
-        self.size, self.rounds = size, 0
-        self.workers = [Worker(pickle.loads) for _ in range(size)]
+    def __init__(self, size, accident=None):
+        self.size, self.calls, self._accident = size, Counter(), accident
+        self.workers = [Worker(Reference.value) for _ in range(size)]
 
-    def begin(self, changes, start, shares):
-        self.rounds += 1
-        news = sent(changes or start())
-        reports = [sent(w.learn(self.rounds, news, share)) for w, share in zip(self.workers, shares, strict=True)]
+    def put(self, value):
+        return Reference(pickle.dumps(value))
 
-        def wait():
-            for report in reports:
-                if isinstance(report, Exception):
-                    raise report
-            return reports
+    def call(self, worker, method, *arguments, answers=1):
+        self.calls[method] += 1
+        try:
+            if self._accident and self._accident(worker, method):
+                self.workers[worker] = Worker(Reference.value)
+                raise Lost
+            sent = [(each if isinstance(each, Reference) else self.put(each)).value() for each in arguments]
+            answer = getattr(self.workers[worker], method)(*sent)
+        except (Refusal, NotShared, Lost) as error:
+            answer = [error] * answers if answers > 1 else error
+        return list(map(self.put, answer)) if answers > 1 else self.put(answer)
 
-        return wait
+    def get(self, references):
+        return [reference.value() for reference in references]
+
+    def wait_for_restarts(self):
+        pass
 
 
-def learn_inline(*sources, workers=3, checkpoint=None, every="30s", until_end=False, **options):
+def learn_inline(*sources, workers=3, checkpoint=None, every="30s", until_end=False, pool=None, **options):
     writer = checkpoint and CheckpointWriter(checkpoint)
-    (contents, remembered, _), pool = resume(writer, options), InlinePool(workers)
+    (contents, remembered, _), pool = resume(writer, options), pool or InlinePool(workers)
     plan = Plan([str(source) for source in sources], contents, RunOptions(checkpoint, until_end=until_end), remembered)
     monitors = standard_monitors(contents, plan, checkpoint)
     Driver(contents, writer, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: pool)
-    assert pool.rounds
+    assert pool.calls["learn"]
     return contents
 
 

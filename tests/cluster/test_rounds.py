@@ -7,15 +7,24 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_logreg.checkpoint.file import read_checkpoint
-from stream_logreg.cluster import pieces
+from stream_logreg.cluster import exchange, pieces
 from stream_logreg.cluster.job import learn_on_cluster
+from stream_logreg.cluster.worker import Worker
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.evaluate import evaluate
+from stream_logreg.model.names import names_of
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.files import stretches, text_stretches
 from stream_logreg.sources.files.content import Content
-from tests.cluster.inline import assert_each_once, counts, learn_inline, tagged
+from tests.cluster.inline import InlinePool, assert_each_once, counts, learn_inline, tagged
 from tests.support import SHARED, as_csv, as_jsonl, clicks, learn, learned, needs_shared, weights, write
+
+
+@pytest.fixture(autouse=True)
+def small_shards(monkeypatch):
+    """So that these short inputs are merged and read ahead as long ones are."""
+    monkeypatch.setattr(exchange, "SHARD_SIZE", 500)
+    monkeypatch.setattr(exchange, "_WORTH_READING_AHEAD", 500)
 
 
 def holdout_loss(checkpoint, holdout):
@@ -114,6 +123,61 @@ def test_scales_are_pooled_over_workers_that_saw_different_values(tmp_path):
     model = learn_inline(data, checkpoint=path).model
     scale = model.scales[model.slots["scale"][: model.size].max()]
     assert (scale["middle"], scale["spread"]) == pytest.approx((late.mean(), late.std()), abs=0.25)
+
+
+def named_weights(checkpoint):
+    model = checkpoint.model.trimmed()
+    keys = model.keys.tolist()
+    return dict(zip(keys, model.blended().tolist(), strict=True)), dict(
+        zip(keys, names_of(model, np.arange(model.size)), strict=True)
+    )
+
+
+def with_late_numbers(count):
+    """New features, fields and scales keep coming."""
+    return [record | {f"n{number // 900}": number % 7} for number, record in enumerate(tagged(count))]
+
+
+@pytest.mark.parametrize("options", [{}, {"alpha": 0.01, "scale": "zscore"}])
+def test_the_number_of_shards_does_not_matter(tmp_path, monkeypatch, options):
+    data, pools = write(tmp_path / "a.jsonl", with_late_numbers(12_000)), [InlinePool(4), InlinePool(4)]
+    many, names = named_weights(learn_inline(data, pool=pools[0], **options))
+    monkeypatch.setattr(exchange, "SHARD_SIZE", 10**9)
+    one, same_names = named_weights(learn_inline(data, pool=pools[1], **options))
+    assert pools[0].calls["merge"] > 3 * pools[1].calls["merge"]
+    assert names == same_names and many == pytest.approx(one, abs=1e-4)
+
+
+@pytest.mark.parametrize("most", [1500, 100_000])
+def test_every_copy_of_the_model_stays_the_drivers(tmp_path, monkeypatch, most):
+    def bits(model):
+        model = model.trimmed()
+        parts = ("counters", "slots", "keys", "name_ends", "names", "scales", "blend")
+        return model.groups["gain"].tobytes(), *(getattr(model, name).tobytes() for name in parts)
+
+    drivers, workers, apply = set(), [], exchange.Outcome.apply
+    monkeypatch.setattr(exchange.Outcome, "apply", lambda self, model: apply(self, model) or drivers.add(bits(model)))
+
+    def learn_share(self, share, real=Worker._learn_share):
+        workers.append(bits(self._engine.model))
+        return real(self, share)
+
+    monkeypatch.setattr(Worker, "_learn_share", learn_share)
+    learn_inline(write(tmp_path / "a.jsonl", tagged(30_000)), pool=(pool := InlinePool(3)), max_features=most)
+    assert pool.calls["revise"] >= 3 and len(workers) >= 18 and set(workers[3:]) <= drivers
+
+
+@pytest.mark.parametrize("method", ["learn", "read_ahead", "merge", "revise"])
+def test_a_worker_lost_at_any_step_changes_nothing(tmp_path, caplog, method):
+    data = write(tmp_path / "a.jsonl", tagged(30_000))
+    pool = InlinePool(3, lambda _, called: called == method and pool.calls[method] in (2, 11))
+    assert named_weights(learn_inline(data, pool=pool)) == named_weights(learn_inline(data))
+    assert "was lost" in caplog.text
+
+
+def test_a_worker_that_keeps_dying_ends_the_run(tmp_path):
+    with pytest.raises(ConnectionError, match="lost 5 times in one round"):
+        learn_inline(write(tmp_path / "a.jsonl", clicks(4000)), pool=InlinePool(2, lambda worker, _: worker))
 
 
 def test_eviction_keeps_the_bound(tmp_path):

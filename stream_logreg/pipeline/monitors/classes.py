@@ -9,11 +9,12 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.join import JOIN
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import listed
-from stream_logreg.native.arrays import Floats
+from stream_logreg.native.arrays import Floats, Integers
 from stream_logreg.pipeline.gate import FLOOD, FLOOD_AT_END, TRICKLE
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED, NAMES, NO_LABEL, REMEDIES, UNKNOWN_LABEL
+from stream_logreg.records.counts import counts_of
 
 log = logging.getLogger("stream_logreg")
 
@@ -99,23 +100,32 @@ class BothClasses(Monitor):
         return f"Label values seen: {', '.join(map(repr, self._values))}." if self._values else ""
 
     def _note(self, batch: Batch) -> None:
-        causes, labels, rejected = batch.records["cause"], batch.records["label"], batch.rejected()
-        weights = np.where(np.isin(causes[rejected], _OF_LABELS), 1, _OTHER_REJECT)
-        members = [np.flatnonzero((labels == kind) & (causes == ACCEPTED)) for kind in (0, 1)]
-        for kind, own in enumerate(members):
-            last, others = own[-1] if len(own) else -1, members[1 - kind]
-            self._rejects_since[kind] = self._rejects_since[kind] * (last < 0) + weights[rejected > last].sum()
-            self._others_since[kind] = self._others_since[kind] * (last < 0) + len(others) - others.searchsorted(last)
-        unknown = rejected[causes[rejected] == UNKNOWN_LABEL][:50]
-        for row in np.concatenate([members[0][:1], members[1][:1], unknown]) if not self._accepted.all() else ():
+        counts = counts_of(batch)
+        if not self._accepted.all():
+            self._note_values(batch)
+        for kind, own in enumerate((counts.negatives, counts.positives)):
+            if own:
+                self._rejects_since[kind] = self._others_since[kind] = 0
+            self._others_since[kind] += counts.run * (counts.last != kind)
+            self._accepted[kind] += own
+        if counts.rejected:
+            self._note_rejects(batch)
+
+    def _note_values(self, batch: Batch) -> None:
+        unknown = np.flatnonzero(batch.records["cause"] == UNKNOWN_LABEL)[:50]
+        for row in np.concatenate([_members(batch, 0)[:1], _members(batch, 1)[:1], unknown]):
             start, length = batch.records[["noted_start", "noted_length"]][row].item()
             if len(self._values) < _MOST_VALUES and length:
                 self._values[batch.text(start, min(length, 60))] = None
-        self._accepted += list(map(len, members))
+
+    def _note_rejects(self, batch: Batch) -> None:
+        causes = batch.records["cause"][rejected := batch.rejected()]
+        weights = np.where(np.isin(causes, _OF_LABELS), 1, _OTHER_REJECT)
+        for kind in (0, 1):
+            self._rejects_since[kind] += weights[rejected > _members(batch, kind).max(initial=-1)].sum()
         self._rejects += weights.sum()
-        self._causes.update(causes[rejected].tolist())
-        if len(rejected):
-            self._reasons = Counter(batch.why(row) for row in rejected[-_MOST_VALUES:])
+        self._causes.update(causes.tolist())
+        self._reasons = Counter(batch.why(row) for row in rejected[-_MOST_VALUES:])
 
     def _check(self, limit: int) -> None:
         is_typo = self._is_unmatched and limit == FLOOD_AT_END
@@ -138,3 +148,7 @@ class BothClasses(Monitor):
             f"{self._seen}{remedy}\nStopped without saving them. Run again with corrected options, "
             "or skip them with `stream-logreg seek CHECKPOINT SOURCE --to WHERE`."
         )
+
+
+def _members(batch: Batch, label: int) -> Integers:
+    return np.flatnonzero((batch.records["label"] == label) & (batch.records["cause"] == ACCEPTED))

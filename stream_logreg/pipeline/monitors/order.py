@@ -1,13 +1,12 @@
 """Keeping a replay from saving a model that has seen one class after the other."""
 
-import numpy as np
-
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.notes import LabelCounts
 from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.counts import counts_of
 
 
 class LabelOrder(Monitor):
@@ -21,14 +20,13 @@ class LabelOrder(Monitor):
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if not len(batch) or batch.pass_number:
             return
-        old, labels = self._counts, batch.records["label"][batch.accepted()]
-        if len(labels):
-            positives = int(labels.sum())
+        old, new = self._counts, counts_of(batch)
+        if new.run:
             self._counts = LabelCounts(
-                negatives=old.negatives + len(labels) - positives,
-                positives=old.positives + positives,
-                changes=old.changes + int(np.count_nonzero(np.diff(labels))) + (old.last == 1 - int(labels[0])),
-                last=int(labels[-1]),
+                negatives=old.negatives + new.negatives,
+                positives=old.positives + new.positives,
+                changes=old.changes + new.changes + (old.last == 1 - new.first),
+                last=new.last,
                 files=old.files + (batch.origin != self._origin),
             )
             self._origin = batch.origin

@@ -13,6 +13,7 @@ from stream_logreg.native.arrays import Floats, Integers
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records import causes
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.counts import counts_of
 from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
@@ -59,10 +60,12 @@ class Rejects(Monitor):
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if not len(batch) or batch.pass_number:  # a later pass meets the same rejects
             return
-        self._checkpoint.repeats += int(np.count_nonzero(batch.records["repeats"]))
-        self._checkpoint.zero_weight += int(np.count_nonzero(batch.records["cause"] == causes.ZERO_WEIGHT))
-        self._checkpoint.filtered += int(np.count_nonzero(batch.records["cause"] == causes.FILTERED))
-        if len(rows := batch.rejected()):
+        counts = counts_of(batch)
+        self._checkpoint.repeats += counts.repeats
+        self._checkpoint.zero_weight += counts.zero_weight
+        self._checkpoint.filtered += counts.filtered
+        if counts.rejected:
+            rows = batch.rejected()
             self._keep(batch, rows)
             self._checkpoint.rejects = dict(Counter(self._checkpoint.rejects) + self._report.note(batch, rows))
 

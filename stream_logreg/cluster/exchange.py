@@ -1,0 +1,134 @@
+"""The driver's side of a round. It passes references to changes between workers, and takes in only the merged ones."""
+
+import itertools
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.cluster.changes import Changes, apply
+from stream_logreg.cluster.messages import FileShare, Lost, Order, Report, Start, TopicShare
+from stream_logreg.cluster.reports import agreed
+from stream_logreg.cluster.results import BatchResult, renumbered
+from stream_logreg.cluster.revision import Revision, is_crowded
+from stream_logreg.features.description import Description
+from stream_logreg.model.state import NEXT_REVIEW, ModelState
+
+if TYPE_CHECKING:
+    from stream_logreg.cluster.pool import WorkerPool
+
+log = logging.getLogger("stream_logreg")
+
+SHARD_SIZE = 500_000  # records or slots, for which it is worth having one more worker merge
+_MOST_TRIES = 5
+_REVISER = 0
+_WORTH_READING_AHEAD = 20_000  # records
+_ROUNDS = itertools.count(1)  # never the same twice, so a worker that has missed one knows it
+
+Shares = Sequence[FileShare | TopicShare]
+
+
+@dataclass
+class Outcome:
+    reports: list[Report]
+    description: Description
+    results: list[BatchResult]
+    merged: list[Changes]
+    revision: Revision | None
+    seconds: dict[str, float] = field(default_factory=dict)  # of the driver's CPU time, by task
+
+    def apply(self, model: ModelState) -> None:
+        began = time.thread_time()
+        apply(self.merged, model, model.counters.copy())
+        if self.revision:
+            self.revision.repeat(model)
+        self.seconds["taking in"] = time.thread_time() - began
+
+
+@dataclass
+class _Round:
+    number: int
+    shares: Shares
+    answers: list[list[Any]]  # each worker's references: to its report, its results, and its changes to each shard
+
+
+@dataclass
+class _News:
+    """References to a round's outcome."""
+
+    number: int
+    merged: list[Any]
+    revision: list[Any]  # one or none
+
+    def for_worker(self, worker: int) -> list[Any]:
+        return [] if self.revision and worker == _REVISER else self.merged + self.revision
+
+
+class Exchange:
+    """The checkpoint must take in each Outcome before the next is asked for."""
+
+    def __init__(self, checkpoint: Checkpoint, pool: "WorkerPool", guarded: bool) -> None:
+        self._checkpoint, self._pool, self._guarded = checkpoint, pool, guarded
+        self._round: _Round | None = None
+        self._news: _News | None = None
+
+    def begin(self, shares: Shares) -> None:
+        """Unless `finish` already has."""
+        if not self._round:
+            self._round = self._order(shares, self._news)
+
+    def read_ahead(self, shares: Sequence[FileShare]) -> None:
+        assert self._round
+        for worker, share in enumerate(shares):
+            if share.records >= _WORTH_READING_AHEAD:
+                self._pool.call(worker, "read_ahead", self._round.number, share)
+
+    def finish(self, following: Callable[[list[Report]], Shares | None]) -> Outcome:
+        """The round that was begun. The `following` one, if any, begins as soon as this one is merged."""
+        assert self._round
+        running = self._round
+        for tries in range(_MOST_TRIES):
+            try:
+                if tries:
+                    self._pool.wait_for_restarts()
+                    running = self._order(running.shares, None)
+                return self._finish(running, following)
+            except Lost:
+                log.warning("A worker was lost. The round is being learned again.")
+        raise ConnectionError(f"workers were lost {_MOST_TRIES} times in one round")
+
+    def _finish(self, running: _Round, following: Callable[[list[Report]], Shares | None]) -> Outcome:
+        checkpoint, pool = self._checkpoint, self._pool
+        of_reports, of_results, *shards = zip(*running.answers, strict=True)
+        description, fields = agreed(checkpoint.description, reports := pool.get(of_reports))
+        merged = [pool.call(worker, "merge", running.number, fields, *shard) for worker, shard in enumerate(shards)]
+        news = _News(running.number, merged, self._revise(running.number, reports, merged))
+        self._round, self._news = None, news if description == checkpoint.description else None  # or all must be told
+        if self._news and (shares := following(reports)):
+            self._round = self._order(shares, news)
+        results = sorted(itertools.chain(*map(renumbered, pool.get(of_results), fields)), key=lambda each: each.turn)
+        return Outcome(reports, description, results, pool.get(merged), next(iter(pool.get(news.revision)), None))
+
+    def _order(self, shares: Shares, news: _News | None) -> _Round:
+        pool, size, number = self._pool, self._checkpoint.model.size, next(_ROUNDS)
+        work = max(sum(share.records for share in shares), size)
+        shards = min(-(-work // SHARD_SIZE), pool.size)
+        start = [] if news else [pool.put(Start.of(self._checkpoint, self._guarded))]
+        answers = []
+        for worker, share in enumerate(shares):
+            order = Order(number, news.number if news else None, share, shards, worker if worker < shards else None)
+            answers.append(
+                pool.call(worker, "learn", order, *(news.for_worker(worker) if news else start), answers=2 + shards)
+            )
+        return _Round(number, shares, answers)
+
+    def _revise(self, number: int, reports: list[Report], merged: list[Any]) -> list[Any]:
+        model = self._checkpoint.model
+        is_due = model.learned + sum(report.learned for report in reports) >= model.counters[NEXT_REVIEW]
+        is_reviewed = bool(is_due) and all(report.is_first_pass for report in reports)
+        new = sum(report.new_features for report in reports), sum(report.new_name_bytes for report in reports)
+        if is_reviewed or is_crowded(model, self._checkpoint.settings, *new):
+            return [self._pool.call(_REVISER, "revise", number, is_reviewed, *merged)]
+        return []

@@ -1,0 +1,48 @@
+"""Reading and decoding the start of a worker's next share, while the last round is exchanged."""
+
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing
+
+from stream_logreg.records.batch import Batch
+
+_MOST_BYTES = 96 << 20
+
+
+class ReadAhead:
+    def __init__(self, batches: Generator[tuple[int, Batch], None, None]) -> None:
+        self._batches, self._ready = batches, deque[tuple[int, Batch]]()
+        self._error: Exception | None = None
+        self._is_wanted = threading.Event()
+        self._thread = threading.Thread(target=self._read, name="read ahead", daemon=True)
+        self._thread.start()
+
+    def batches(self) -> Iterator[tuple[int, Batch]]:
+        """Those that are ready, and then the rest, which the caller's own thread reads."""
+        with closing(self):
+            self._stop()
+            while self._ready:
+                yield self._ready.popleft()
+            if self._error:
+                raise self._error
+            yield from self._batches
+
+    def close(self) -> None:
+        self._stop()
+        self._batches.close()
+
+    def _stop(self) -> None:
+        self._is_wanted.set()
+        self._thread.join()
+
+    def _read(self) -> None:
+        size = 0
+        try:
+            for turn, batch in self._batches:
+                self._ready.append((turn, batch))
+                size += batch.entries.nbytes + batch.data.nbytes // 2
+                if size > _MOST_BYTES or self._is_wanted.is_set():
+                    return
+        except Exception as error:
+            self._error = error

@@ -1,0 +1,44 @@
+"""What monitors ask of every batch, counted in one pass."""
+
+from typing import NamedTuple
+
+from stream_logreg.native.arrays import Table
+from stream_logreg.native.jit import kernel
+from stream_logreg.records.batch import Batch
+from stream_logreg.records.causes import ACCEPTED, FILTERED, ZERO_WEIGHT
+
+
+class Counts(NamedTuple):
+    negatives: int  # these six are of accepted records
+    positives: int
+    changes: int  # of label, from one to the next
+    first: int  # label, or -1
+    last: int
+    run: int  # at the end, that have the last label
+    rejected: int
+    filtered: int
+    zero_weight: int
+    repeats: int
+
+
+def counts_of(batch: Batch) -> Counts:
+    return Counts(*_count(batch.records))
+
+
+@kernel
+def _count(records: Table) -> tuple[int, ...]:
+    accepted = positives = changes = run = rejected = filtered = zero_weight = repeats = 0
+    first = last = -1
+    for row in range(len(records)):
+        record = records[row]
+        repeats += record.repeats != 0
+        if record.cause:
+            rejected += record.cause > ACCEPTED
+            filtered += record.cause == FILTERED
+            zero_weight += record.cause == ZERO_WEIGHT
+            continue
+        if not accepted:
+            first = last = record.label
+        changes, run = changes + (record.label != last), run * (record.label == last) + 1
+        accepted, positives, last = accepted + 1, positives + record.label, record.label
+    return accepted - positives, positives, changes, first, last, run, rejected, filtered, zero_weight, repeats
