@@ -14,11 +14,12 @@ from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.cluster.exchange import Outcome
 from stream_logreg.cluster.messages import Stopped
 from stream_logreg.cluster.plan import Plan
-from stream_logreg.cluster.results import BatchResult
+from stream_logreg.cluster.results import Result, Sums
 from stream_logreg.cluster.rounds import Rounds
 from stream_logreg.errors import Refusal
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import LEARNED
+from stream_logreg.model.tally import add_sums
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.gate import FLOOD
 from stream_logreg.pipeline.learner import Learner
@@ -118,15 +119,19 @@ class Driver:
                 return 1  # one reader turns --from into offsets for all
         return 0
 
-    def _account_for(self, results: list[BatchResult], fields: FieldNames, engine: Engine) -> None:
+    def _account_for(self, results: list[Result], fields: FieldNames, engine: Engine) -> None:
         """Go through a merged round batch by batch, as if it were being learned here."""
         counters = self._checkpoint.model.counters
         counters[LEARNED] -= sum(result.learned for result in results)
         for result in results:
-            batch, log_odds = result.batch(fields)
             counters[LEARNED] += result.learned
-            engine.count(batch.records, log_odds, batch.pass_number)
-            self._saver.note(batch, log_odds)
+            if isinstance(result, Sums):
+                add_sums(self._checkpoint.model.tallies, result.tally, result.histogram)
+                self._saver.note_summed(result.counts, result.origin)
+            else:
+                batch, log_odds = result.batch(fields)
+                engine.count(batch.records, log_odds, batch.pass_number)
+                self._saver.note(batch, log_odds)
         if not results:
             self._saver.note(Batch.empty(), np.empty(0))
 

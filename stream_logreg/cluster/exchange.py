@@ -11,7 +11,7 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes, apply
 from stream_logreg.cluster.messages import FileShare, Lost, Order, Report, Start, TopicShare
 from stream_logreg.cluster.reports import agreed
-from stream_logreg.cluster.results import BatchResult, renumbered
+from stream_logreg.cluster.results import Result, renumbered
 from stream_logreg.cluster.revision import Revision, is_crowded
 from stream_logreg.features.description import Description
 from stream_logreg.model.state import NEXT_REVIEW, ModelState
@@ -24,7 +24,7 @@ log = logging.getLogger("stream_logreg")
 SHARD_SIZE = 500_000  # records or slots, for which it is worth having one more worker merge
 _MOST_TRIES = 5
 _REVISER = 0
-_WORTH_READING_AHEAD = 20_000  # records
+_WORTH_READING_AHEAD = 50_000  # records
 _ROUNDS = itertools.count(1)  # never the same twice, so a worker that has missed one knows it
 
 Shares = Sequence[FileShare | TopicShare]
@@ -34,7 +34,7 @@ Shares = Sequence[FileShare | TopicShare]
 class Outcome:
     reports: list[Report]
     description: Description
-    results: list[BatchResult]
+    results: list[Result]
     merged: list[Changes]
     revision: Revision | None
     seconds: dict[str, float] = field(default_factory=dict)  # of the driver's CPU time, by task

@@ -1,17 +1,19 @@
 """Reading and decoding the start of a worker's next share, while the last round is exchanged."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
 from stream_logreg.records.batch import Batch
 
-_MOST_BYTES = 96 << 20
+_MOST_BYTES, _MOST_SHARE = 128 << 20, 0.15  # an exchange takes about that share of a round
 
 
 class ReadAhead:
-    def __init__(self, batches: Generator[tuple[int, Batch], None, None]) -> None:
+    def __init__(self, batches: Generator[tuple[int, Batch], None, None], records: int) -> None:
+        self._most_records, self.seconds = _MOST_SHARE * records, 0.0  # of CPU time
         self._batches, self._ready = batches, deque[tuple[int, Batch]]()
         self._error: Exception | None = None
         self._is_wanted = threading.Event()
@@ -37,12 +39,14 @@ class ReadAhead:
         self._thread.join()
 
     def _read(self) -> None:
-        size = 0
+        size = records = 0
         try:
             for turn, batch in self._batches:
                 self._ready.append((turn, batch))
-                size += batch.entries.nbytes + batch.data.nbytes // 2
-                if size > _MOST_BYTES or self._is_wanted.is_set():
+                size, records = size + batch.entries.nbytes + batch.data.nbytes // 2, records + len(batch)
+                if size > _MOST_BYTES or records > self._most_records or self._is_wanted.is_set():
                     return
         except Exception as error:
             self._error = error
+        finally:
+            self.seconds = time.thread_time()

@@ -1,23 +1,26 @@
-"""What a worker tells the driver of each record, so that metrics and monitors see them all in one place."""
+"""What a worker tells the driver of its records, so that metrics and monitors have them all in one place."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
+from stream_logreg.model.state import BLOCK_RECORDS, RECENT_BLOCKS, ModelState
+from stream_logreg.model.tally import tally
 from stream_logreg.native.arrays import PADDING, Bytes, Floats, Integers, Table, as_blocks
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
 from stream_logreg.records.batch import ENTRY, RECORD, Batch, Envelopes, FieldNames
+from stream_logreg.records.counts import Counts, counts_of
 from stream_logreg.records.packing import with_sampled_entries
 
-# All that is sent of an ordinary record.
+# What is kept of a record that is not a reject.
 OUTCOME = np.dtype(
     [("log_odds", "f4"), ("weight", "f4"), ("cause", "i2"), ("label", "i1"), ("repeats", "i1")], align=True
 )
 
 _NO_ENTRIES = np.empty(0, ENTRY)
-_MOST_JOINED = 1 << 14  # records, which then still fit in the driver's cache
+_RECENT, _LEAST_SUMMED = BLOCK_RECORDS * (RECENT_BLOCKS + 1), 1000  # records
 
 
 @dataclass
@@ -63,6 +66,10 @@ class BatchResult:
     def nbytes(self) -> int:
         return sum(part.nbytes for part in vars(self).values() if isinstance(part, np.ndarray))
 
+    @property
+    def is_ordinary(self) -> bool:
+        return not len(self.rows) and not self.pass_number
+
     def batch(self, fields: FieldNames) -> tuple[Batch, Floats]:
         records, log_odds = np.zeros(len(self.outcomes), RECORD), np.empty(len(self.outcomes))
         as_blocks(records).put(self.rows, as_blocks(self.records))
@@ -71,34 +78,55 @@ class BatchResult:
         return Batch(records, self.entries, self.text, fields, self.origin, is_whole=False, **rest), log_odds  # type: ignore[arg-type]
 
 
-def renumbered(results: list[BatchResult], fields: Integers | None) -> list[BatchResult]:
+@dataclass
+class Sums:
+    """Stands for a long run of records without a reject."""
+
+    counts: Counts
+    tally: Table
+    histogram: Floats
+    origin: str
+    turn: int
+
+    @classmethod
+    def of(cls, run: list[BatchResult]) -> "Sums":
+        outcomes = np.concatenate([as_blocks(each.outcomes) for each in run]).view(OUTCOME)
+        tallies = ModelState.new(True, 0.0, False).tallies
+        tally(outcomes, outcomes["log_odds"].astype(np.float64), tallies)
+        return cls(counts_of(outcomes), tallies.lifetime, tallies.histogram, run[0].origin, run[0].turn)
+
+    @property
+    def learned(self) -> int:
+        return self.counts.accepted
+
+    @property
+    def nbytes(self) -> int:
+        return self.tally.nbytes + self.histogram.nbytes
+
+
+Result = BatchResult | Sums
+
+
+def shortened(results: list[BatchResult]) -> list[Result]:
+    """A share's last records stay as they are, for the recent figures."""
+    first, last_records = len(results), 0
+    while first and last_records < _RECENT:
+        first -= 1
+        last_records += results[first].learned
+    short: list[Result] = []
+    for (is_ordinary, *_), each in groupby(results[:first], lambda r: (r.is_ordinary, r.turn, r.origin)):
+        run = list(each)
+        short += [Sums.of(run)] if is_ordinary and sum(len(r.outcomes) for r in run) >= _LEAST_SUMMED else run
+    return [*short, *results[first:]]
+
+
+def renumbered(results: list[Result], fields: Integers | None) -> list[Result]:
     """With the agreed number of each of the worker's fields."""
-    for result in results if fields is not None else ():
-        result.entries = result.entries.copy()
-        result.entries["field"] = fields[result.entries["field"]]  # type: ignore[index]
-    return results
-
-
-def joined(results: Iterable[BatchResult]) -> Iterator[BatchResult]:
-    """Ordinary batches that follow each other as one, since the driver has work to do for each."""
-    run: list[BatchResult] = []
     for result in results:
-        if run and not (_may_join(run[0], result) and sum(len(each.outcomes) for each in run) < _MOST_JOINED):
-            yield _join(run)
-            run = []
-        run.append(result)
-    if run:
-        yield _join(run)
-
-
-def _may_join(a: BatchResult, b: BatchResult) -> bool:
-    is_ordinary = not any(len(each.rows) or each.envelopes for each in (a, b))
-    return is_ordinary and (a.turn, a.origin, a.pass_number) == (b.turn, b.origin, b.pass_number)
-
-
-def _join(run: list[BatchResult]) -> BatchResult:
-    outcomes = np.concatenate([as_blocks(each.outcomes) for each in run]).view(OUTCOME)
-    return replace(run[0], outcomes=outcomes, learned=sum(each.learned for each in run))
+        if fields is not None and isinstance(result, BatchResult):
+            result.entries = result.entries.copy()
+            result.entries["field"] = fields[result.entries["field"]]
+    return results
 
 
 @kernel

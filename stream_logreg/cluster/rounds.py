@@ -10,7 +10,7 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.exchange import Exchange, Outcome
 from stream_logreg.cluster.messages import FileShare, Report, TopicShare
 from stream_logreg.cluster.pieces import Cut, Cutter
-from stream_logreg.cluster.results import BatchResult
+from stream_logreg.cluster.results import BatchResult, Result, Sums
 from stream_logreg.errors import Refusal
 from stream_logreg.features.reader import LEARNING, FieldReader
 from stream_logreg.pipeline.gate import FLOOD, TRICKLE, debts_after
@@ -112,10 +112,12 @@ class Rounds:
         self.unmet_options = set.intersection(*(set(report.unmet_options) for report in outcome.reports))
         checkpoint.positions.update(positions)
 
-    def _check_rejects(self, results: list[BatchResult]) -> None:
+    def _check_rejects(self, results: list[Result]) -> None:
         """Keep the gate's count, and leave any round to it that it might stop in."""
         for result in results:
-            if self._debt or (result.records["cause"] > ACCEPTED).any():
+            if isinstance(result, Sums):
+                self._debt = max(self._debt - result.counts.records + result.counts.filtered, 0)
+            elif self._debt or (result.records["cause"] > ACCEPTED).any():
                 debts = debts_after(result.outcomes["cause"], self._debt)
                 self._debt = int(debts[-1])
                 if debts.max() >= FLOOD:
@@ -133,7 +135,7 @@ def _settled(cuts: list[Cut], outcome: Outcome) -> Positions:
         move(positions, moves)
         lines.append(before)
     for result in outcome.results:
-        if lines[result.turn] and (result.records["cause"] > ACCEPTED).any():
+        if isinstance(result, BatchResult) and lines[result.turn] and (result.records["cause"] > ACCEPTED).any():
             result.records = result.records.copy()
             result.records["place"] += lines[result.turn]
     return positions

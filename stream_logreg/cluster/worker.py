@@ -1,7 +1,7 @@
 """A copy of the model that learns one share of each round, with the usual sources, Decoder and Engine."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +14,7 @@ from stream_logreg.cluster.merge import Shard
 from stream_logreg.cluster.messages import FileShare, Lost, Order, Report, Start, TopicShare
 from stream_logreg.cluster.read_ahead import ReadAhead
 from stream_logreg.cluster.reading import FileReader
-from stream_logreg.cluster.results import BatchResult, joined
+from stream_logreg.cluster.results import BatchResult, Result, shortened
 from stream_logreg.cluster.revision import Revision
 from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
 from stream_logreg.features.decoder import Decoder
@@ -35,7 +35,7 @@ class Worker:
     """In each round it is asked to `learn`, and then perhaps to `read_ahead`, to `merge` a shard and to `revise`."""
 
     def __init__(self, fetch: Callable[[Any], Any]) -> None:
-        self._fetch, self._seconds = fetch, Counter[str]()
+        self._fetch, self._seconds = fetch, defaultdict[str, float](float)
         self._round: int | None = None  # the last that it learned
         self._ahead: ReadAhead | None = None
         self._messages: Generator[Batch, None, None] | None = None
@@ -43,7 +43,7 @@ class Worker:
     def is_ready(self) -> bool:
         return True
 
-    def learn(self, order: Order, *news: Any) -> tuple[Report | list[BatchResult] | Changes, ...]:
+    def learn(self, order: Order, *news: Any) -> tuple[Report | list[Result] | Changes, ...]:
         """`news` is a Start, or the last round's outcome. Returns a report, the results, and each shard's changes."""
         if order.follows is None:
             self._start(*news)
@@ -54,18 +54,19 @@ class Worker:
         with self._timed("learning"):
             self._before, counts = model.counters.copy(), model.slots["count"][: model.size].copy()
             self._shard = None if order.shard is None else Shard.of(model, order.shard, order.shards)
-            results = list(joined(self._learn_share(order.share)))
+            results = list(self._learn_share(order.share))
             touched = np.ones(model.size, bool)
             touched[INTERCEPT + 1 : len(counts)] = (model.slots["count"][: len(counts)] != counts)[INTERCEPT + 1 :]
             shards = in_shards(model, np.flatnonzero(touched), len(counts), order.shards)
+            short = shortened(results)
         self._round = order.round
-        return self._report(results, shards), results, *shards
+        return self._report(results, shards), short, *shards
 
     def read_ahead(self, number: int, share: FileShare) -> None:
         """The share that the next order will have."""
         self._expect(number)
         self._reached = dict[int, Any]()
-        self._ahead = ReadAhead(each for each in self._files.batches(share.cuts, self._reached))
+        self._ahead = ReadAhead((each for each in self._files.batches(share.cuts, self._reached)), share.records)
 
     def merge(self, number: int, fields: list[Integers | None], *shares: Changes) -> Changes:
         self._expect(number)
@@ -127,9 +128,10 @@ class Worker:
         for turn, batch in batches:
             if len(batch):
                 yield BatchResult.of(batch, self._engine.learn(batch), turn, self._guarded)
+        self._seconds["reading ahead"] += ahead.seconds if ahead else 0
 
     def _report(self, results: list[BatchResult], shards: list[Changes]) -> Report:
-        seconds, self._seconds = self._seconds, Counter()
+        seconds, self._seconds = self._seconds, defaultdict(float)
         return Report(
             description=self._decoder.description(),
             unmet_options=self._decoder.reader.unmet_options(),
@@ -149,7 +151,7 @@ class Worker:
     def _timed(self, task: str) -> Iterator[None]:
         began = time.thread_time()
         yield
-        self._seconds[task] += time.thread_time() - began  # type: ignore[assignment]
+        self._seconds[task] += time.thread_time() - began
 
     def _from_topic(self, share: TopicShare) -> Iterator[tuple[int, Batch]]:
         """Until the share is full, the time is up, or there is nothing more for now."""

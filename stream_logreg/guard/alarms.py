@@ -23,6 +23,7 @@ from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.monitors.history import HistoryKeeper
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.counts import Counts
 from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
@@ -58,6 +59,9 @@ class Guard(Monitor):
         saved = self._history.learned_on_disk
         has_doubled = self._live and saved < _YOUNG and checkpoint.model.learned >= max(2 * saved, _FIRST_SAVE)
         batch.save_now |= has_doubled or alarms != checkpoint.alarms
+
+    def summed(self, counts: Counts, origin: str) -> None:
+        self._presence.pass_over(counts.accepted)
 
     def before_save(self) -> None:
         self._checkpoint.gaps, self._checkpoint.levels = self._presence.stored(), self._shifts.stored()

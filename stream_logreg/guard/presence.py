@@ -24,6 +24,10 @@ class Presence:
     def stored(self) -> Gaps:
         return Gaps(self._now, self._signals)
 
+    def pass_over(self, records: int) -> None:
+        _excuse(self._signals, records)
+        self._now += records
+
     def note(self, batch: Batch) -> list[Fault]:
         """The absences that have become too long with this batch."""
         if not len(batch) or batch.fields is None:

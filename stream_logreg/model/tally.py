@@ -40,6 +40,20 @@ def tally(records: Table, log_odds: Floats, tallies: Tallies) -> None:
         histogram[record.label, int(min(place, SCORE_BINS - 1)) if place > 0 else 0] += record.weight
 
 
+def add_sums(tallies: Tallies, sums: Table, histogram: Floats) -> None:
+    """Of records that were tallied elsewhere. The recent figures are left for those that follow them to replace."""
+    first = int(tallies.lifetime["records"][0])
+    tallies.lifetime.view(np.float64)[:] += sums.view(np.float64)
+    tallies.histogram[:] += histogram
+    _mark_curve_from(first, tallies)
+
+
+@kernel
+def _mark_curve_from(first: int, tallies: Tallies) -> None:
+    for seen in range(first + -first % FIRST_STRIDE, int(tallies.lifetime[0].records), FIRST_STRIDE):
+        _mark_curve(tallies.curve, tallies.lifetime, seen)
+
+
 @inline
 def _mark_curve(curve: Table, lifetime: Table, seen: int) -> None:
     stride = FIRST_STRIDE << 64 - leading_zeros(seen // (FIRST_STRIDE * CURVE_POINTS))

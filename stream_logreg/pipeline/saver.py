@@ -10,6 +10,7 @@ from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.counts import Counts
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,12 @@ class Saver:
         for monitor in self.monitors:
             monitor.learned(batch, log_odds)
         self._is_urgent |= batch.save_now  # a monitor may just have set it
+
+    def note_summed(self, counts: Counts, origin: str) -> None:
+        self.records_until_due -= counts.records
+        self.has_changed = True
+        for monitor in self.monitors:
+            monitor.summed(counts, origin)
 
     def save_if_due(self, prepare: Callable[[], None]) -> None:
         if self._is_urgent or self.records_until_due <= 0 or time.monotonic() - self._saved_at >= self.every.seconds:

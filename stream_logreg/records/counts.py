@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from stream_logreg.native.arrays import Table
 from stream_logreg.native.jit import kernel
-from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED, FILTERED, ZERO_WEIGHT
 
 
@@ -20,9 +19,17 @@ class Counts(NamedTuple):
     zero_weight: int
     repeats: int
 
+    @property
+    def accepted(self) -> int:
+        return self.negatives + self.positives
 
-def counts_of(batch: Batch) -> Counts:
-    return Counts(*_count(batch.records))
+    @property
+    def records(self) -> int:
+        return self.accepted + self.rejected + self.filtered + self.zero_weight
+
+
+def counts_of(records: Table) -> Counts:
+    return Counts(*_count(records))
 
 
 @kernel

@@ -7,11 +7,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_logreg.checkpoint.file import read_checkpoint
-from stream_logreg.cluster import exchange, pieces
+from stream_logreg.cluster import exchange, pieces, results
 from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.cluster.worker import Worker
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.evaluate import evaluate
+from stream_logreg.model.metrics import learning_curve, progressive
 from stream_logreg.model.names import names_of
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.files import stretches, text_stretches
@@ -178,6 +179,25 @@ def test_a_worker_lost_at_any_step_changes_nothing(tmp_path, caplog, method):
 def test_a_worker_that_keeps_dying_ends_the_run(tmp_path):
     with pytest.raises(ConnectionError, match="lost 5 times in one round"):
         learn_inline(write(tmp_path / "a.jsonl", clicks(4000)), pool=InlinePool(2, lambda worker, _: worker))
+
+
+def test_records_that_workers_only_count_give_the_same_figures(tmp_path, monkeypatch):
+    records = [record | {"w": number % 4} for number, record in enumerate(clicks(400_000))]
+    records[300_000] = {"label": "x"}
+    data, options = write(tmp_path / "a.jsonl", records), {"weight": "w", "where": ["device!=web"], "workers": 2}
+    summed, of = [], results.Sums.of
+    monkeypatch.setattr(results.Sums, "of", lambda run: summed.append(of(run)) or summed[-1])
+    short = learn_inline(data, checkpoint=tmp_path / "short", **options)
+    assert sum(each.counts.records for each in summed) > 30_000
+    monkeypatch.setattr(results, "_RECENT", 10**9)
+    full = learn_inline(data, checkpoint=tmp_path / "full", **options)
+
+    assert short.filtered == full.filtered > 0 and short.zero_weight == full.zero_weight > 0
+    assert short.rejects == full.rejects and short.rejected == 1 and short.gaps.now == full.gaps.now
+    ours, theirs = progressive(short.model), progressive(full.model)
+    assert ours.pop("recent") == pytest.approx(theirs.pop("recent")) and ours == pytest.approx(theirs)
+    curve = learning_curve(short.model)
+    assert len(curve) > 15 and sum(point["records"] for point in curve) == short.model.learned
 
 
 def test_eviction_keeps_the_bound(tmp_path):

@@ -14,7 +14,7 @@ from stream_logreg.pipeline.gate import FLOOD, FLOOD_AT_END, TRICKLE
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED, NAMES, NO_LABEL, REMEDIES, UNKNOWN_LABEL
-from stream_logreg.records.counts import counts_of
+from stream_logreg.records.counts import Counts, counts_of
 
 log = logging.getLogger("stream_logreg")
 
@@ -46,6 +46,13 @@ class BothClasses(Monitor):
         if self._live and self._is_unmatched and self._accepted[0] >= _LONG_WAIT and not self._has_warned:
             self._has_warned = True
             log.warning("No record has been positive yet, and nothing is saved until one is. %s", self._seen)
+
+    def summed(self, counts: Counts, origin: str) -> None:
+        for kind, own in enumerate((counts.negatives, counts.positives)):
+            if own:
+                self._rejects_since[kind] = self._others_since[kind] = 0
+            self._others_since[kind] += counts.run * (counts.last != kind)
+            self._accepted[kind] += own
 
     def allows_save(self) -> bool:
         """What is not saved is read again."""
@@ -100,14 +107,9 @@ class BothClasses(Monitor):
         return f"Label values seen: {', '.join(map(repr, self._values))}." if self._values else ""
 
     def _note(self, batch: Batch) -> None:
-        counts = counts_of(batch)
         if not self._accepted.all():
             self._note_values(batch)
-        for kind, own in enumerate((counts.negatives, counts.positives)):
-            if own:
-                self._rejects_since[kind] = self._others_since[kind] = 0
-            self._others_since[kind] += counts.run * (counts.last != kind)
-            self._accepted[kind] += own
+        self.summed(counts := counts_of(batch.records), batch.origin)
         if counts.rejected:
             self._note_rejects(batch)
 

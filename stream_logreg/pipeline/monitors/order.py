@@ -6,7 +6,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.counts import counts_of
+from stream_logreg.records.counts import Counts, counts_of
 
 
 class LabelOrder(Monitor):
@@ -18,18 +18,20 @@ class LabelOrder(Monitor):
         self._origin, self._ended = "", False
 
     def learned(self, batch: Batch, log_odds: Floats) -> None:
-        if not len(batch) or batch.pass_number:
-            return
-        old, new = self._counts, counts_of(batch)
-        if new.run:
+        if len(batch) and not batch.pass_number:
+            self.summed(counts_of(batch.records), batch.origin)
+
+    def summed(self, counts: Counts, origin: str) -> None:
+        if counts.accepted:
+            old = self._counts
             self._counts = LabelCounts(
-                negatives=old.negatives + new.negatives,
-                positives=old.positives + new.positives,
-                changes=old.changes + new.changes + (old.last == 1 - new.first),
-                last=new.last,
-                files=old.files + (batch.origin != self._origin),
+                negatives=old.negatives + counts.negatives,
+                positives=old.positives + counts.positives,
+                changes=old.changes + counts.changes + (old.last == 1 - counts.first),
+                last=counts.last,
+                files=old.files + (origin != self._origin),
             )
-            self._origin = batch.origin
+            self._origin = origin
 
     def allows_save(self) -> bool:
         """Files can be read again, so nothing is lost by waiting until their labels are seen to be mixed."""

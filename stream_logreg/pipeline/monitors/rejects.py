@@ -13,7 +13,7 @@ from stream_logreg.native.arrays import Floats, Integers
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records import causes
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.counts import counts_of
+from stream_logreg.records.counts import Counts, counts_of
 from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
@@ -60,14 +60,16 @@ class Rejects(Monitor):
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if not len(batch) or batch.pass_number:  # a later pass meets the same rejects
             return
-        counts = counts_of(batch)
-        self._checkpoint.repeats += counts.repeats
-        self._checkpoint.zero_weight += counts.zero_weight
-        self._checkpoint.filtered += counts.filtered
+        self.summed(counts := counts_of(batch.records), batch.origin)
         if counts.rejected:
             rows = batch.rejected()
             self._keep(batch, rows)
             self._checkpoint.rejects = dict(Counter(self._checkpoint.rejects) + self._report.note(batch, rows))
+
+    def summed(self, counts: Counts, origin: str) -> None:
+        self._checkpoint.repeats += counts.repeats
+        self._checkpoint.zero_weight += counts.zero_weight
+        self._checkpoint.filtered += counts.filtered
 
     def before_save(self) -> None:
         """The file goes first. After a crash between the two, its numbers show which lines to write again."""
