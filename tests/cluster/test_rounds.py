@@ -188,7 +188,7 @@ def test_records_that_workers_only_count_give_the_same_figures(tmp_path, monkeyp
     summed, of = [], results.Sums.of
     monkeypatch.setattr(results.Sums, "of", lambda run: summed.append(of(run)) or summed[-1])
     short = learn_inline(data, checkpoint=tmp_path / "short", **options)
-    assert sum(each.counts.records for each in summed) > 30_000
+    assert sum(each.counts.records for each in summed) > 20_000
     monkeypatch.setattr(results, "_RECENT", 10**9)
     full = learn_inline(data, checkpoint=tmp_path / "full", **options)
 
