@@ -16,6 +16,7 @@ import numpy as np
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.new_features import add_new_features
 from stream_logreg.cluster.scales import mean_input, pool_scales
+from stream_logreg.model.group_sums import weights_of
 from stream_logreg.model.groups import SUMS
 from stream_logreg.model.rule import FORGETTING
 from stream_logreg.model.state import (
@@ -134,7 +135,7 @@ def _add_share(state: Parameters, theirs: Table, numbers: Integers, records: int
         item(sums, number).count += seen
         # A constant α keeps no gradients, so it gets a plain average by records.
         evidence = each_narrow(1e6 * seen) if is_textbook else _add_gradients(slots, number, theirs, row, seen, sums)
-        step = _weights(theirs, row, is_textbook) - _weights(slots, number, is_textbook)
+        step = weights_of(theirs, row, is_textbook) - weights_of(slots, number, is_textbook)
         store_wide(sums, number, load_wide(sums, number) + (each(1.0) + widen(evidence)) * step)
         store_narrow(sums, number, _EVIDENCE, load_narrow(sums, number, _EVIDENCE) + evidence)
         shift = shift + each(seen * _mean_term(old, state)) * step
@@ -159,7 +160,7 @@ def _take_steps(state: Parameters, touched: Integers, merge: _Merge) -> None:
         slot, count = item(slots, number), item(sums, number).count
         step = load_wide(sums, number) / (each(1.0) + widen(load_narrow(sums, number, _EVIDENCE)))
         shift = shift - each(count * _mean_term(slot, state)) * step
-        weights = _weights(slots, number, is_textbook) + step
+        weights = weights_of(slots, number, is_textbook) + step
         if is_textbook:
             store_wide(slots, number, weights)
         else:
@@ -169,11 +170,6 @@ def _take_steps(state: Parameters, touched: Integers, merge: _Merge) -> None:
         if number != merge.intercept:
             slot.count, slot.last_seen = slot.count + count, state.counters[LEARNED] // RECORDS_PER_TICK
     store_wide(merge.shift, 0, shift)
-
-
-@inline
-def _weights(slots: Table, number: int, is_textbook: int) -> Lanes:
-    return load_wide(slots, number) if is_textbook else widen(load_narrow(slots, number, WEIGHTS))
 
 
 @inline

@@ -54,9 +54,11 @@ class OptionCheck(Check):
                 raise Refusal(no_such_field(name, columns, chunk.origin, None))
 
     def decoded(self, scanned: Scanned, batch: Batch) -> None:
-        if not self._origin and batch.records["id_length"].any():  # Vowpal Wabbit's tag goes by any name
+        if self._origin or not self._unmet():
+            return
+        if batch.records["id_length"].any():  # Vowpal Wabbit's tag goes by any name
             self.excused |= {self._reader.purpose.copied or "", self._decoder.settings.join_fields()[0] or ""}
-        if self._origin or not (unmet := self._unmet()) or not len(batch.accepted()):
+        if not (unmet := self._unmet()) or not len(batch.accepted()):
             return
         self._origin, self._names = (
             batch.origin,

@@ -26,12 +26,31 @@ def plain_key(data: Bytes, cell: np.record, seed: int, spelling: int) -> tuple[i
     start, length = as_word(cell.start), as_word(cell.length)
     if not 0 < length <= MAX_NAME_BYTES:
         return 0, False
-    key, is_ascii = hash_ascii(data, start, length, seed, LOWER_CASE * (spelling == FOLDED))
+    key, is_ascii = ascii_key(data, cell, seed, spelling)
     first, last = byte_at(data, start), byte_at(data, start + length - 1)
     marks = outside_mask(data, start, ZERO, NINE if cell.type == NUMERAL else 0xFF) | -1 << BLOCK
     may_be_number = (first <= NINE) & (trailing_zeros(marks) < length)
     is_word = class_of_word(data, start, length) != ORDINARY
     return key, is_ascii & (min(first, last) > SPACE) & (not may_be_number | is_word)
+
+
+@inline
+def ascii_key(data: Bytes, cell: np.record, seed: int, spelling: int) -> tuple[int, bool]:
+    return hash_ascii(data, cell.start, cell.length, seed, LOWER_CASE * (spelling == FOLDED))
+
+
+@inline
+def is_plain_word(data: Bytes, start: int, length: int) -> bool:
+    """One word, or a code such as 02134, that needs no spelling but lower case and is surely a category."""
+    own = (1 << length) - 1 if length <= BLOCK else 0
+    letters, digits = own & ~outside_mask(data, start, _A, _Z), own & ~outside_mask(data, start, ZERO, NINE)
+    if letters | digits != own:
+        return letters & 1 != 0 and is_one_word(data, start, length)
+    if not letters:
+        return own > 1 and byte_at(data, start) == ZERO
+    if not digits:
+        return class_of_word(data, start, length) == ORDINARY
+    return not (digits & 1 & (length <= SHORT_POWER)) | (digits & 0x1FF == 0xFF)  # as in 25e3, or 20260131T0930
 
 
 @inline

@@ -6,12 +6,11 @@ from stream_logreg.features.bindings import NUMBERS_ARE_USUAL, WORDS_ARE_USUAL
 from stream_logreg.features.entries import Output, put_entry
 from stream_logreg.features.fields import ANY, SPARSE
 from stream_logreg.features.readings import put_number, put_sparse
-from stream_logreg.features.spelling import is_one_word, plain_key
+from stream_logreg.features.spelling import ascii_key, is_plain_word, plain_key
 from stream_logreg.native.arrays import Bytes, Table
-from stream_logreg.native.blocks import BLOCK, outside_mask
 from stream_logreg.native.jit import inline
-from stream_logreg.native.machine import item, trailing_zeros
-from stream_logreg.native.numbers import COMMA, NINE, number_in
+from stream_logreg.native.machine import item
+from stream_logreg.native.numbers import plain_number
 from stream_logreg.records.batch import INDICATOR
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.cells import NAMED, NUMERAL, STRING, UNTYPED
@@ -44,8 +43,8 @@ def _put_numbers(
         binding, number, is_number = item(bindings, cell.name), cell.number, cell.type == NUMERAL
         if not binding.short_cuts & NUMBERS_ARE_USUAL or cell.listed:
             break
-        if cell.type in (UNTYPED, STRING) and _has_only_digits_and_marks(data, cell):
-            number, _, is_number = number_in(data, cell.start, cell.start + cell.length, point)
+        if cell.type in (UNTYPED, STRING):
+            number, _, is_number = plain_number(data, cell.start, cell.start + cell.length, point)
         if not (is_number and abs(number) < np.inf):
             break
         at, used = at + 1, put_number(number, binding, entries, used)
@@ -61,15 +60,13 @@ def _put_categories(
         binding = item(bindings, cell.name)
         if cell.type >= NAMED or not binding.short_cuts & WORDS_ARE_USUAL or cell.listed:
             break
-        if binding.use == ANY and (cell.type == NUMERAL or not is_one_word(data, cell.start, cell.length)):
+        if cell.type != NUMERAL and is_plain_word(data, cell.start, cell.length):
+            key = ascii_key(data, cell, binding.key + VALUE, binding.spelling)[0]
+        elif binding.use == ANY:
             break
-        key, is_plain = plain_key(data, cell, binding.key + VALUE, binding.spelling)
-        if not is_plain:
-            break
+        else:
+            key, is_plain = plain_key(data, cell, binding.key + VALUE, binding.spelling)
+            if not is_plain:
+                break
         at, used = at + 1, put_entry(entries, used, key, 1.0, INDICATOR, VALUE, binding.field, cell.start, cell.length)
     return at, used
-
-
-@inline
-def _has_only_digits_and_marks(data: Bytes, cell: np.record) -> bool:
-    return trailing_zeros(outside_mask(data, cell.start, COMMA, NINE) | 1 << BLOCK) >= cell.length

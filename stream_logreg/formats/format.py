@@ -114,12 +114,12 @@ class Scanned:
 
     def __post_init__(self) -> None:
         self.name_count = len(self.names)  # a scanner may be adding more by the time that these cells are read
-        self.cells = self.cells[: self.records["stop"].max(initial=0)]
-        self._ranges = np.stack([self.records["first"], self.records["stop"]])
+        self.cells = self.cells[: self.records["stop"][-1] if len(self.records) else 0]
+        self._ranges = self.records["first"].copy(), self.records["stop"].copy()
 
     def cells_of_accepted(self) -> Table:
         """Of the records that still are, even once they have been extracted."""
-        firsts, stops = self._ranges[:, self.records["cause"] == ACCEPTED]
+        firsts, stops = (each[self.records["cause"] == ACCEPTED] for each in self._ranges)
         size = len(self.cells) + 1
         return self.cells[(np.bincount(firsts, minlength=size) - np.bincount(stops, minlength=size)).cumsum()[:-1] > 0]
 

@@ -8,7 +8,7 @@ from stream_logreg.formats.framing import Lines
 from stream_logreg.native.arrays import PADDING, Bytes, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import byte_at, low_bytes, word_at
-from stream_logreg.native.numbers import POINT, number_in, parse_number
+from stream_logreg.native.numbers import POINT, parse_number, plain_number
 from stream_logreg.native.spans import SPACE, TAB, find, find_any, skip_spaces, word_of, write_integer
 from stream_logreg.records.causes import ACCEPTED, BROKEN, LONG_NAME, MAX_NAME_BYTES, NO_ROOM, NO_ROOM_FOR_NAMES
 from stream_logreg.records.cells import NAMED, STRING, close_record, open_text_record, put_cell
@@ -135,7 +135,7 @@ def _read_feature(data: Bytes, breaks: Bytes, start: int, end: int) -> tuple[int
     name_end = find(data, start, stop, _COLON)
     if name_end == stop:
         return stop, stop, 1.0, False
-    value, is_number, _ = number_in(data, name_end + 1, stop, POINT)
+    value, is_number, _ = plain_number(data, name_end + 1, stop, POINT)
     if not is_number:
         value, is_number = parse_number(data, name_end + 1, stop, POINT)
     return name_end, stop, value if is_number else 1.0, is_number

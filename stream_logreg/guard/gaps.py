@@ -41,21 +41,26 @@ def watch(records: Table, entries: Table, signals: Table, now: int, judging: boo
         if record.cause:
             continue
         now += 1
-        _sight(signals, record.label, now, judging)
+        _sight(signals, record.label, now, judging, False)
         for at in range(record.first, min(record.stop, len(entries)) if is_sampled(record) else 0):
-            _sight(signals, CLASSES + item(entries, at).field, now, judging)
+            _sight(signals, CLASSES + item(entries, at).field, now, judging, True)
     for number in range(len(signals) if judging else 0):
         _judge(signals, number, now)
     return now
 
 
 @inline
-def _sight(signals: Table, number: int, now: int, judging: bool) -> None:
-    signal = signals[np.uint64(number)]
+def _sight(signals: Table, number: int, now: int, judging: bool, is_field: bool) -> None:
+    signal = item(signals, number)
     gap = now - signal.last
-    if gap > (SAMPLING_GAP if number >= CLASSES else 1) or not signal.seen:
+    is_gap = gap > (SAMPLING_GAP if is_field else 1)
+    # A class's short gaps come at random, so a branch for each would cost more than all the rest.
+    may_matter = is_field or (gap > min(_longest(signal), LEAST_ABSENCE)) | (signal.reported != 0)
+    if (is_gap & may_matter) | (not signal.seen):
         _end_gap(signals, number, now, judging)
-    signal.seen += (gap > 0) * (SAMPLE_STRIDE if number >= CLASSES else 1)
+    else:
+        signal.gaps += is_gap
+    signal.seen += (gap > 0) * (SAMPLE_STRIDE if is_field else 1)
     signal.last = now
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_logreg.features.fields import NO_FIELD
+from stream_logreg.model.group_sums import group_sums, slots_in
 from stream_logreg.model.groups import NO_GROUP
 from stream_logreg.model.state import INTERCEPT, ModelState
 from stream_logreg.native.arrays import Floats, Table
@@ -26,11 +27,11 @@ USUAL, _RARE = 0.1, 0.02  # the shares of records at which a field comes to be e
 _NEARLY_ALL = 0.9
 
 
-def measure_shares(model: ModelState) -> Floats:
+def measure_shares(model: ModelState, sums: Table) -> Floats:
     """Of the records since the last review. Returns each group's terms in a record that has any."""
-    groups, slots = model.groups, model.slots[: model.size]
+    groups = model.groups
     is_new = groups["last_studied"] < 0
-    counted = np.bincount(slots["group"], slots["count"], len(groups)) / model.learned
+    counted = sums["count"] / model.learned
     groups["share"] = np.where(is_new, np.minimum(counted, 1), groups["records"] / max(groups["records"][NO_GROUP], 1))
     for offset, reading in enumerate((OCTAVE, KNOT), 1):  # once they are on, they come whenever their number does
         lines = np.flatnonzero(groups["reading"] == reading)
@@ -58,15 +59,14 @@ def choose_centred(groups: Table, terms: Floats, may_centre: bool) -> Table:
 
 def centre(model: ModelState, is_centred: Table) -> None:
     """Bring the means up to date, with no change to the records that have those groups."""
-    groups, of_slot, counts = model.groups, model.slots["group"][: model.size], model.slots["count"][: model.size]
-    released = np.flatnonzero(((groups["is_centred"] > 0) & ~is_centred)[of_slot])
+    groups, of_slot = model.groups, model.slots["group"][: model.size]
+    released = np.flatnonzero(slots_in(model, (groups["is_centred"] > 0) & ~is_centred))
     model.weights[released] -= groups["mean"][of_slot[released]]
     groups["mean"][~is_centred], groups["centred_on"][~is_centred], groups["is_centred"] = 0, 0, is_centred
 
-    seen = np.bincount(of_slot, counts, len(groups))
-    chosen = is_centred & (groups["number"] == 0) & (seen > 0)
-    sums = np.column_stack([np.bincount(of_slot, counts * each, len(groups)) for each in model.weights.T])
-    means = sums[chosen] / seen[chosen, None]
+    sums = group_sums(model)
+    chosen = is_centred & (groups["number"] == 0) & (sums["count"] > 0)
+    means = sums["weights"][chosen] / sums["count"][chosen, None]
     moves = (means - groups["mean"][chosen]) * (groups["gain"] * groups["share"])[chosen, None]
     model.weights[INTERCEPT] += moves.sum(axis=0)
     groups["mean"][chosen] = means

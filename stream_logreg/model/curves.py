@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_logreg.model.benefit import rest, saves_less_than, start_afresh
 from stream_logreg.model.effects import fit_lines, numbers_in_groups
+from stream_logreg.model.group_sums import slots_in
 from stream_logreg.model.groups import CURVE, NO_GROUP
 from stream_logreg.model.state import LEARNERS, ModelState
 from stream_logreg.native.arrays import Integers, Table
@@ -42,7 +43,7 @@ def review_curves(model: ModelState, may_bend: bool) -> Table:
 
     rest(model, readings[is_idle])
     start_afresh(groups, dropped := readings[is_dropped])
-    return np.isin(model.slots["group"][: model.size], dropped)
+    return slots_in(model, np.isin(np.arange(len(groups)), dropped))
 
 
 def _crowded_out(model: ModelState, numbers: Integers, is_wanted: Table, has_curve: Table) -> Integers:

@@ -41,8 +41,8 @@ def effects_of(model: ModelState, shares: Floats | None = None) -> Effects:
 def numbers_in_groups(model: ModelState) -> Integers:
     """The slots of those that have a scale, a slope and a group of their own."""
     slots, groups = model.slots[: model.size], model.groups
-    found = np.flatnonzero((slots["scale"] != UNSCALED) & (groups["number"] != 0)[slots["group"]])
-    return found[groups["derives"][slots["group"][found]] != AS_CODE]
+    found = np.flatnonzero(slots["scale"] != UNSCALED)
+    return found[((groups["number"] != 0) & (groups["derives"] != AS_CODE))[slots["group"][found]]]
 
 
 def fit_lines(model: ModelState, weights: Floats) -> Lines:

@@ -19,6 +19,7 @@ from stream_logreg.model.lookup import (
     SCORING,
     TERMS_PER_ENTRY,
     find_terms,
+    in_blocks,
     new_marks,
 )
 from stream_logreg.model.options import rule_of
@@ -31,7 +32,8 @@ from stream_logreg.model.tally import tally
 from stream_logreg.model.terms import Terms, new_terms
 from stream_logreg.model.textbook import learn_textbook, measure_scales
 from stream_logreg.native.arrays import Floats, Integers, Table, doubled
-from stream_logreg.native.index import enter_all, new_index
+from stream_logreg.native.blocks import BLOCK
+from stream_logreg.native.index import enter_all, mark_all, new_index
 from stream_logreg.records.batch import Batch
 from stream_logreg.settings import Settings
 
@@ -129,7 +131,7 @@ class Engine:
         """Each record's terms and log-odds. It changes nothing, so threads may share an engine that is not learning."""
         log_odds, first = np.empty(len(batch)), 0
         entries = batch.records["stop"][-1] - batch.records["first"][0] if len(batch) else 0
-        items, edges = new_terms(TERMS_PER_ENTRY * entries + len(self._expected), len(batch))
+        items, edges = new_terms(TERMS_PER_ENTRY * entries + BLOCK * len(self._expected), len(batch))
         while first < len(batch):
             rest = batch.records[first:], batch.entries, self._name_parts(batch), self.features
             count, outcome = find_terms(*rest, Terms(items, edges[first:]), new_marks(), SCORING)
@@ -145,9 +147,12 @@ class Engine:
 
     def _records_until_review(self, batch: Batch, first: int) -> int:
         """Having made any that is due. Records that were learned before can't show how a field is best read."""
-        if batch.pass_number or not self._reviews or batch.records["cause"][first:].all():  # a reject changes nothing
+        if batch.pass_number or not self._reviews:
             return len(batch)
-        self.review_if_due()
+        if self.model.learned >= self.model.counters[NEXT_REVIEW]:
+            if batch.records["cause"][first:].all():  # a reject changes nothing
+                return len(batch)
+            self.review_if_due()
         return int(self.model.counters[NEXT_REVIEW]) - self.model.learned
 
     def finish_pass(self) -> None:
@@ -187,7 +192,9 @@ class Engine:
         groups, self.generation = self.model.groups, self.generation + 1
         self._by_reading = new_index(len(groups))
         index_groups(group_keys(groups), np.flatnonzero(groups["number"] == 0)[1:], self._by_reading)
-        self._expected = np.unique(groups["field"][groups["is_expected"] > 0]).astype(np.int64)
+        self._expected = in_blocks(groups["field"][groups["is_expected"] > 0])
+        mark_all(self.index, groups["number"][groups["number"] != 0], 0)
+        mark_all(self.index, groups["number"][groups["derives"] > 0], 1)
 
     def _enter_pass(self, number: int) -> None:
         counters = self.model.counters

@@ -8,10 +8,20 @@ from stream_logreg.model.scaling import LARGEST
 from stream_logreg.model.slots import MUST_GROW, Features, add_entry, add_missing, add_to_number
 from stream_logreg.model.state import FEATURES
 from stream_logreg.model.terms import ABSENT, LOOK_AHEAD, Terms, put_term
-from stream_logreg.native.arrays import Bytes, Table
-from stream_logreg.native.index import look_up
+from stream_logreg.native.arrays import Bytes, Integers, Table
+from stream_logreg.native.blocks import BLOCK, equal_mask
+from stream_logreg.native.index import look_up, row_for
 from stream_logreg.native.jit import inline, kernel, rare
-from stream_logreg.native.machine import bits_of_float, float_from_bits, item, low_product, prefetch, put
+from stream_logreg.native.machine import (
+    bits_of_float,
+    float_from_bits,
+    item,
+    low_product,
+    prefetch,
+    put,
+    put_word,
+    trailing_zeros,
+)
 from stream_logreg.native.spans import ONES, mix
 from stream_logreg.records.batch import INDICATOR, FieldNames
 from stream_logreg.records.readings import CODED, INTEGER, KNOT, MISSING, OCTAVE
@@ -32,6 +42,13 @@ def new_marks() -> Bytes:
     return np.empty(1 << 16, np.uint8)
 
 
+def in_blocks(fields: Table) -> Integers:
+    """A word for each block of fields that has any of these: its first field, above a bit for each."""
+    fields = np.unique(fields).astype(np.int64)
+    masks = np.bincount(fields // BLOCK, 1 << fields % BLOCK).astype(np.int64)
+    return (np.arange(len(masks)) * BLOCK << BLOCK | masks)[masks > 0]
+
+
 @kernel
 def find_terms(
     records: Table, entries: Table, parts: NameParts, features: Features, terms: Terms, is_met: Bytes, mode: int
@@ -40,13 +57,14 @@ def find_terms(
     items, edges = terms
     for row in range(len(records)):
         first, stop, used = records[row].first, records[row].stop, edges[row]
-        if used + TERMS_PER_ENTRY * (stop - first) + len(features.expected) + LOOK_AHEAD > len(items):
+        if used + TERMS_PER_ENTRY * (stop - first) + BLOCK * len(features.expected) + LOOK_AHEAD > len(items):
             return row, NEEDS_TERMS
         if not records[row].cause:
             if mode != SCORING and (row or mode != RESUMED) and _is_crowded(entries, first, stop, features):
                 return row, MUST_EVICT
-            for field in features.expected:
-                put(is_met, field, 0)
+            for block in features.expected:
+                for at in range(0, BLOCK, 8):
+                    put_word(is_met, (block >> BLOCK) + at, 0)
             used = _put_entries(entries, first, stop, parts, features, items, used, is_met, mode != SCORING)
             if used >= 0:
                 used = _put_missing(parts.fields, features, items, used, is_met, mode != SCORING)
@@ -71,9 +89,13 @@ def _put_entries(
     is_met: Bytes,
     may_add: bool,
 ) -> int:
-    index = features.by_key
-    for at in range(first, stop):
-        prefetch(index, item(entries, min(at + _KEYS_AHEAD, len(entries) - 1)).key & len(index) - 1)
+    index, at = features.by_key, first
+    ahead = min(_KEYS_AHEAD, len(entries) - stop)
+    while True:
+        last = _put_known(entries, at, stop, ahead, index, terms, used - at, is_met)
+        at, used = last, used + last - at
+        if at == stop:
+            return used
         entry = item(entries, at)
         slot = look_up(index, entry.key)
         if slot == ABSENT and may_add:
@@ -87,7 +109,24 @@ def _put_entries(
             used = _put_curve(entry.key, entry.value, slot, features, terms, used, may_add and has_room)
             if used < 0:
                 return MUST_GROW
-    return used
+        at += 1
+
+
+@inline
+def _put_known(
+    entries: Table, at: int, stop: int, ahead: int, index: Table, terms: Table, shift: int, is_met: Bytes
+) -> int:
+    """A run of entries that are one term each, `shift` places further on. Returns its end."""
+    while at < stop:
+        prefetch(index, item(entries, at + ahead).key & len(index) - 1)
+        entry = item(entries, at)
+        row = row_for(index, entry.key)
+        if row.mark or row.number == ABSENT:
+            break
+        put_term(terms, at + shift, row.number, entry.value, entry.scaling)
+        put(is_met, entry.field, 1)
+        at += 1
+    return at
 
 
 @inline
@@ -136,8 +175,10 @@ def _put(
 
 @inline
 def _put_missing(fields: FieldNames, features: Features, terms: Table, used: int, is_met: Bytes, may_add: bool) -> int:
-    for field in features.expected:
-        if not item(is_met, field):
+    for block in features.expected:
+        missing = block & equal_mask(is_met, block >> BLOCK, 0)
+        while missing:
+            field, missing = (block >> BLOCK) + trailing_zeros(missing), missing & missing - 1
             key = mix(fields.rows[field].key, MISSING << 32)
             slot = look_up(features.by_key, key)
             if slot == ABSENT and may_add and features.counters[FEATURES] < features.rules[0].most_slots:

@@ -5,6 +5,7 @@ import numpy as np
 from stream_logreg.model.benefit import fade_evidence
 from stream_logreg.model.centring import USUAL, centre, choose_centred, measure_shares
 from stream_logreg.model.curves import review_curves
+from stream_logreg.model.group_sums import group_sums
 from stream_logreg.model.groups import (
     CURVE,
     GROUP,
@@ -34,8 +35,8 @@ def review(model: ModelState, settings: Settings) -> Table:
     _add_groups(model, settings)
     forgotten = read_as_codes(model)
     if not settings.is_plain:
-        terms = measure_shares(model)
-        forgotten |= review_curves(model, not settings.l1) | thin_unique_values(model) | drop_idle_pairs(model)
+        terms = measure_shares(model, sums := group_sums(model))
+        forgotten |= review_curves(model, not settings.l1) | thin_unique_values(model, sums) | drop_idle_pairs(model)
         fade_evidence(model.groups)
         centre(model, choose_centred(model.groups, terms, not settings.l1))
     wait = max(_LEAST_WAIT, _WAIT_PER_SLOT * int(np.count_nonzero(~forgotten)))
@@ -46,12 +47,16 @@ def review(model: ModelState, settings: Settings) -> Table:
 def _add_groups(model: ModelState, settings: Settings) -> None:
     """For the numbers that may be codes and, unless the model is plain, for all that is not rare."""
     slots, least = model.slots[: model.size], max(_LEAST_COUNT, min(_LEAST_SHARE * model.learned, _ENOUGH))
-    is_number = (slots["reading"] == SLOPE) | ((slots["scale"] != UNSCALED) & (slots["reading"] <= BARE))
+    readings = slots["reading"].copy()
+    is_number = (readings == SLOPE) | ((slots["scale"] != UNSCALED) & (readings <= BARE))
     is_number[INTERCEPT] = False
-    is_usual = slots["count"] >= np.where(slots["reading"] == SLOPE, least, max(least, USUAL * model.learned))
-    has_words = np.bincount(slots["field"], slots["reading"] == VALUE) > 0
-    is_usual = (is_usual & (not settings.is_plain)) | ((slots["reading"] == SLOPE) & has_words[slots["field"]])
-    numbers = np.flatnonzero(is_number & is_usual & (model.groups["number"][slots["group"]] == 0))
+    numbers = np.flatnonzero(is_number)
+    numbers = numbers[model.groups["number"][slots["group"][numbers]] == 0]
+    is_slope, has_words = readings[numbers] == SLOPE, np.zeros(1 << 16, bool)
+    if is_slope.any():
+        has_words[slots["field"][readings == VALUE]] = True
+    is_usual = slots["count"][numbers] >= np.where(is_slope, least, max(least, USUAL * model.learned))
+    numbers = numbers[(is_usual & (not settings.is_plain)) | (is_slope & has_words[slots["field"][numbers]])]
     numbers = numbers[: (MOST_GROUPS - len(model.groups)) // (1 + len(CURVE))]
     added = new_groups(len(numbers) * (1 + len(CURVE))).reshape(len(numbers), 1 + len(CURVE))
     added["number"], added["field"] = model.keys[numbers, None], slots["field"][numbers, None]
@@ -66,7 +71,7 @@ def _add_groups(model: ModelState, settings: Settings) -> None:
     if settings.is_plain:
         return
 
-    loose = np.flatnonzero((slots["group"] == NO_GROUP) & (slots["reading"] != SLOPE))
+    loose = np.flatnonzero((slots["group"] == NO_GROUP) & (readings != SLOPE))
     keys, places = np.unique(group_keys(slots[["field", "partner", "reading"]][loose]), return_inverse=True)
     chosen = np.flatnonzero(np.bincount(places, slots["count"][loose]) >= least)[: MOST_GROUPS - len(model.groups)]
     added, groups = new_groups(len(chosen)), np.zeros(len(keys), np.int64)

@@ -26,10 +26,10 @@ class Features(NamedTuple):
     keys: Integers
     name_ends: Integers
     names: Bytes
-    by_key: Table  # an index of slots, in which the intercept's marks an empty row
+    by_key: Table  # an index of slots, in which numbers that may have a curve are marked
     groups: Table
     by_reading: Table  # an index of groups
-    expected: Integers  # the fields whose absence is a feature
+    expected: Integers  # the fields whose absence is a feature, from `in_blocks`
     rules: Table
 
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from stream_logreg.model.benefit import rest, saves_less_than
+from stream_logreg.model.group_sums import slots_in
 from stream_logreg.model.groups import AS_CODE, CURVE, NO_GROUP, SAMPLE_SHIFT
 from stream_logreg.model.names import names_of
 from stream_logreg.model.state import ModelState
@@ -23,16 +24,19 @@ def read_as_codes(model: ModelState) -> Table:
     slots, groups = model.slots[: model.size], model.groups
     numbers = np.flatnonzero(slots["reading"] == SLOPE)
     numbers = numbers[(slots["group"][numbers] != NO_GROUP) & (groups["derives"][slots["group"][numbers]] != AS_CODE)]
+    if not len(numbers):
+        return np.zeros(model.size, bool)
     has_number, is_curve = np.zeros(1 << 16, bool), np.zeros(len(groups), bool)
     has_number[slots["field"][numbers]] = True
-    values = np.flatnonzero((slots["reading"] == VALUE) & has_number[slots["field"]])
+    values = np.flatnonzero(has_number[slots["field"]])
+    values = values[slots["reading"][values] == VALUE]
     fields = slots["field"][values]
     for number in numbers[np.isin(slots["field"][numbers], fields)].tolist():
         if _has_codes(model, values[fields == slots["field"][number]][:_NAMES_READ], slots["count"][number]):
             group = int(slots["group"][number])
             groups["derives"][group], groups["is_rising"][group], model.weights[number] = AS_CODE, False, 0
             is_curve[group + 1 : group + 1 + len(CURVE)] = True
-    return is_curve[slots["group"]]
+    return slots_in(model, is_curve)
 
 
 def _has_codes(model: ModelState, values: Integers, numbers: int) -> bool:
@@ -43,16 +47,9 @@ def _has_codes(model: ModelState, values: Integers, numbers: int) -> bool:
     return len(counts) >= _LEAST_CODES and counts.sum() > numbers / 4
 
 
-def thin_unique_values(model: ModelState) -> Table:
+def thin_unique_values(model: ModelState, sums: Table) -> Table:
     """A group whose values don't recur keeps a sample of them, to see if that changes. Returns the others' slots."""
-    groups, of_slot = model.groups, model.slots["group"][: model.size]
-    counts, hashes = model.slots["count"][: model.size], model.keys[: model.size] >> SAMPLE_SHIFT
-
-    def is_sampled() -> Table:
-        return hashes & ((1 << groups["thinning"].astype(np.int64)) - 1)[of_slot] == 0
-
-    sampled = is_sampled()
-    values, seen = (np.bincount(of_slot, each * sampled, len(groups)) for each in (1, counts))
+    groups, values, seen = model.groups, sums["sampled"], sums["sampled_count"]
     repeats = 1 - values / np.maximum(seen, 1)
     is_unique = (values >= _MANY_VALUES) & (repeats < _FEW_REPEATS)
     is_unique[NO_GROUP] = False
@@ -61,7 +58,9 @@ def thin_unique_values(model: ModelState) -> Table:
         return np.zeros(model.size, bool)
     halvings = np.frexp(values[is_unique] / _SAMPLED_VALUES)[1] - 1
     groups["thinning"][is_unique] = np.minimum(groups["thinning"][is_unique] + halvings, _SHUT)
-    return is_unique[of_slot] & (counts <= 1) & ~is_sampled()
+    slots, masks = model.slots[: model.size], (1 << groups["thinning"].astype(np.int64)) - 1
+    is_sampled = model.keys[: model.size] >> SAMPLE_SHIFT & masks[slots["group"]] == 0
+    return slots_in(model, is_unique) & (slots["count"] <= 1) & ~is_sampled
 
 
 def drop_idle_pairs(model: ModelState) -> Table:
@@ -69,4 +68,4 @@ def drop_idle_pairs(model: ModelState) -> Table:
     is_idle = (model.groups["reading"] == PAIR) & saves_less_than(_LEAST_BENEFIT_OF_PAIRS, model.groups)
     model.groups["thinning"][is_idle] = _SHUT
     rest(model, np.flatnonzero(is_idle))
-    return is_idle[model.slots["group"][: model.size]]
+    return slots_in(model, is_idle)

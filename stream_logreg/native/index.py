@@ -4,9 +4,9 @@ import numpy as np
 
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import item, prefetch
+from stream_logreg.native.machine import as_word, item, prefetch
 
-INDEX_ROW = np.dtype([("key", "i8"), ("number", "i8")])
+INDEX_ROW = np.dtype([("key", "i8"), ("number", "i4"), ("mark", "i4")])  # the mark is its owner's to use
 _LOOK_AHEAD = 80
 
 
@@ -27,7 +27,7 @@ def row_for(index: Table, key: int) -> np.record:
 
 @inline
 def look_up(index: Table, key: int) -> int:
-    return row_for(index, key).number
+    return as_word(row_for(index, key).number)
 
 
 @inline
@@ -42,3 +42,10 @@ def enter_all(index: Table, keys: Integers, numbers: Integers) -> None:
     for at in range(len(numbers)):
         prefetch(index, keys[numbers[min(at + _LOOK_AHEAD, len(numbers) - 1)]] & len(index) - 1)
         enter(index, keys[numbers[at]], numbers[at])
+
+
+@kernel
+def mark_all(index: Table, keys: Integers, mark: int) -> None:
+    for key in keys:
+        row = row_for(index, key)
+        row.mark = mark * (row.number != 0)

@@ -44,29 +44,33 @@ _TENS = 10 ** np.arange(9)
 
 
 @inline
-def number_in(data: Bytes, start: int, end: int, point: int) -> tuple[float, bool, bool]:
-    """A whole span's value, whether it is a number, and whether JSON allows it. Most are read as one block."""
+def plain_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, bool, bool]:
+    """A whole span's value, whether it could be read as one block, and whether JSON allows it.
+
+    It calls nothing, so a loop round it can keep its own values in registers.
+    """
     negative = as_word(byte_at(data, start) == MINUS)
     first = start + negative
-    if 0 < end - first < BLOCK < end:
-        digits, decimals, whole, after, is_plain = end - first, 0, end - first, end + 1, True
-        others = outside_mask(data, first, ZERO, NINE) & (1 << digits) - 1
-        if others:
-            whole, digits, after = trailing_zeros(others), digits - 1, end
-            decimals = digits - whole
-            is_plain = others & others - 1 == 0 and byte_at(data, first + whole) == point and 0 < whole < digits
-        if is_plain:
-            if digits <= _EXACT_DIGITS:
-                number = digits_as_float(data, after, digits, decimals) / item(_SIGNED_TENS, 2 * decimals + negative)
-            else:
-                high = digits_before(data, after - DIGITS_AT_ONCE, digits - DIGITS_AT_ONCE, decimals - DIGITS_AT_ONCE)
-                mantissa = wrapping_sum(
-                    low_product(high, 10**DIGITS_AT_ONCE), digits_before(data, after, digits, decimals)
-                )
-                number = _round_long(data, first, end, digits, mantissa, -decimals) * item(_SIGNED_TENS, negative)
-            return number, True, (whole == 1) | (byte_at(data, first) != ZERO)
-    number, at, strict = read_number(data, start, end, point)
-    return number, at == end > start, strict and at == end
+    if not 0 < end - first < BLOCK < end:
+        return 0.0, False, False
+    digits, decimals, whole, after = end - first, 0, end - first, end + 1
+    others = outside_mask(data, first, ZERO, NINE) & (1 << digits) - 1
+    if others:
+        whole, digits, after = trailing_zeros(others), digits - 1, end
+        decimals = digits - whole
+        if others & others - 1 != 0 or byte_at(data, first + whole) != point or not 0 < whole < digits:
+            return 0.0, False, False
+    is_strict = (whole == 1) | (byte_at(data, first) != ZERO)
+    if digits <= _EXACT_DIGITS:
+        return (
+            digits_as_float(data, after, digits, decimals) / item(_SIGNED_TENS, 2 * decimals + negative),
+            True,
+            is_strict,
+        )
+    high = digits_before(data, after - DIGITS_AT_ONCE, digits - DIGITS_AT_ONCE, decimals - DIGITS_AT_ONCE)
+    mantissa = wrapping_sum(low_product(high, 10**DIGITS_AT_ONCE), digits_before(data, after, digits, decimals))
+    number, is_sure = _round_by_product(data, first, end, digits, mantissa, -decimals)
+    return number * item(_SIGNED_TENS, negative), is_sure, is_sure & is_strict
 
 
 @rare
@@ -91,7 +95,8 @@ def read_number(data: Bytes, start: int, end: int, point: int) -> tuple[float, i
     if whole + decimals <= _EXACT_DIGITS and -22 <= power <= 0:
         number = mantissa / _SIGNED_TENS[-2 * power]
     else:
-        number = _round_long(data, first, last, whole + decimals, mantissa, power)
+        number, is_sure = _round_by_product(data, first, last, whole + decimals, mantissa, power)
+        number = number if is_sure else _ask_libc(data, first, last, power)
     return number * (1 - 2 * (sign == MINUS)), at, strict
 
 
@@ -142,24 +147,22 @@ def read_exponent(data: Bytes, mark: int, end: int) -> tuple[int, int]:
     return -exponent if sign == MINUS else exponent, at if at > first else mark
 
 
-@rare
-def _round_long(data: Bytes, first: int, last: int, digits: int, mantissa: int, power: int) -> float:
-    """Round by a 64-bit product, unless it is too near halfway between two floats to tell."""
+@inline
+def _round_by_product(data: Bytes, first: int, last: int, digits: int, mantissa: int, power: int) -> tuple[float, bool]:
+    """And whether that is sure, which it is unless the 64-bit product is too near halfway between two floats."""
     at = first
     while digits > _MOST_DIGITS and at < last and byte_at(data, at) <= ZERO:
         digits -= byte_at(data, at) == ZERO
         at += 1
-    if digits <= _MOST_DIGITS and abs(power) <= _REACH:
-        if mantissa == 0:
-            return 0.0
-        shift = leading_zeros(mantissa)
-        product = high_product(mantissa << shift, _MANTISSAS[power + _REACH])
-        spare = 11 - leading_zeros(product)
-        dropped, half = product & (1 << spare) - 1, 1 << spare - 1
-        if not half - 2 <= dropped <= half:  # the true product is less than two above ours
-            exponent = _EXPONENTS[power + _REACH] + 64 - shift + spare + 52
-            return float_from_bits((exponent + 1022 << 52) + shift_right(product, spare) + (dropped > half))
-    return _ask_libc(data, first, last, power)
+    if digits > _MOST_DIGITS or abs(power) > _REACH or mantissa == 0:
+        return 0.0, digits <= _MOST_DIGITS and mantissa == 0
+    shift = leading_zeros(mantissa)
+    product = high_product(mantissa << shift, item(_MANTISSAS, power + _REACH))
+    spare = 11 - leading_zeros(product)
+    dropped, half = product & (1 << spare) - 1, 1 << spare - 1
+    exponent = item(_EXPONENTS, power + _REACH) + 64 - shift + spare + 52
+    number = float_from_bits((exponent + 1022 << 52) + shift_right(product, spare) + (dropped > half))
+    return number, not half - 2 <= dropped <= half  # the true product is less than two above ours
 
 
 @rare

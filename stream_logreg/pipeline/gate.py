@@ -36,6 +36,10 @@ class Gate:
         self._accepts = self._ends_well = False
 
     def let_through(self, batch: Batch) -> Iterator[Batch]:
+        if not self._debt and not batch.records["cause"].any():
+            self._accepts, self._ends_well = self._accepts or len(batch) > 0, self._ends_well or len(batch) > 0
+            yield batch
+            return
         rejected = batch.records["cause"] > causes.ACCEPTED
         judged = rejected[batch.records["cause"] != causes.FILTERED]
         self._accepts = self._accepts or not judged.all()

@@ -6,7 +6,7 @@ from stream_logreg.formats.json.strings import plain_end
 from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import as_word, byte_at, item
-from stream_logreg.native.numbers import COMMA, POINT, number_in
+from stream_logreg.native.numbers import COMMA, POINT, plain_number
 from stream_logreg.native.spans import QUOTE, SPACE
 from stream_logreg.records.cells import NUMERAL, STRING, put_cell
 from stream_logreg.records.names import NameArrays
@@ -49,7 +49,7 @@ def scan_usual_members(
                 break
             put_cell(cells, used, name, STRING, start + 1, stop - 1, 1.0)
         else:
-            number, _, is_plain = number_in(data, start, stop, POINT)
+            number, _, is_plain = plain_number(data, start, stop, POINT)
             if not is_plain:
                 break
             put_cell(cells, used, name, NUMERAL, start, stop, number)
