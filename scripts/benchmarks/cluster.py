@@ -14,12 +14,14 @@ import psutil
 from scripts.benchmarks.harness import Row, fresh_checkpoint, warm
 from scripts.benchmarks.shapes import data_file
 from stream_logreg.cluster.job import learn_on_cluster
+from stream_logreg.cluster.rounds import MOST_SHARE_RECORDS
 from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.jobs.learn import learn
+from stream_logreg.native.memory import keep_freed_memory
 from stream_logreg.settings import RunOptions
 
 WORKERS, PROJECTED = (2, 4, 8), (8, 64)
-LINK_BYTES = 10e9 / 8  # a second, each way, at the driver
+LINK_BYTES = 10e9 / 8  # a second, each way, at each node
 NEVER = "1h"
 STARTING_ROUNDS = 2
 
@@ -91,21 +93,30 @@ def _on_cluster(data: Path, checkpoint: Path, workers: int) -> RoundCosts:
 
 
 def project(costs: RoundCosts, measured_with: int, workers: int) -> tuple[float, str]:
-    """Records a second with a core for each worker, and the stage that takes longest. docs/cluster.md explains it."""
-    totals, largest = costs.after_start(), max(costs.rounds, key=lambda each: each["records"])
-    share = largest["records"] / measured_with
-    records = workers * share
-    reading = records * (totals["driver"] - totals["merge_seconds"]) / totals["records"]
-    overlapping = {
-        "the workers": largest["worker_seconds"] / measured_with,
-        "the driver's dealing and metrics": reading,
+    """Records a second with a core for each worker, and where a round's time goes. docs/cluster.md explains it."""
+    # A worker reports what merging, revising and catching up took with the round that follows.
+    largest = max(costs.rounds[:-1], key=lambda each: each["records"])
+    after = costs.rounds[costs.rounds.index(largest) + 1]
+    growth = MOST_SHARE_RECORDS * measured_with / largest["records"]  # to a full share
+    timed = sum(largest.get(task, 0) for task in ("driver", "merging", "revising", "catching up"))
+    of_workers = {
+        "learning, with Ray's processes": growth * (largest["all"] - timed) / measured_with,
+        "merging": growth * after["merging"] / measured_with,
+        "a review": max(each.get("revising", 0) for each in costs.rounds),
+        "catching up": max(each["catching up"] for each in costs.rounds[-3:]) / measured_with,
+        "sending": (2 * growth * largest["bytes_up"] / measured_with + largest["bytes_down"]) / LINK_BYTES,
     }
-    in_turn = {
-        "the merge": workers * largest["merge_seconds"] / measured_with,
-        "sending changes": workers * (largest["bytes_up"] / measured_with + largest["bytes_down"]) / LINK_BYTES,
-    }
-    stages = overlapping | in_turn
-    return records / (max(overlapping.values()) + sum(in_turn.values())), max(stages, key=stages.__getitem__)
+    rest = largest["driver"] - largest["counting"] - largest["taking in"]
+    references = workers * (2 + workers) / (measured_with * (2 + largest["shards"]))
+    of_driver = (
+        rest * max(references, growth * workers / measured_with)
+        + largest["counting"] * workers / measured_with
+        + max(each["taking in"] for each in costs.rounds[-3:])
+        + (largest["bytes_of_results"] * workers / measured_with + largest["bytes_down"]) / LINK_BYTES
+    )
+    parts = ", ".join(f"{task} {seconds:.2f} s" for task, seconds in of_workers.items())
+    note = f"not measured; a worker's round: {parts}; the driver's, meanwhile: {of_driver:.2f} s"
+    return workers * MOST_SHARE_RECORDS / max(sum(of_workers.values()), of_driver), note
 
 
 def measure(folder: Path, records: int) -> Iterator[Row]:
@@ -115,22 +126,24 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
     def loss(checkpoint: Path) -> Any:
         return evaluate(checkpoint, str(holdout), {}, RunOptions())["log_loss"]
 
-    learn([str(holdout)], {}, RunOptions(fresh_checkpoint(folder)))  # to load the kernels
-    checkpoint, source, began = fresh_checkpoint(folder), str(warm(data)), time.process_time()
+    keep_freed_memory()  # as the command does
+    _on_cluster(holdout, fresh_checkpoint(folder), 2)  # to compile the kernels, and load ours
+    checkpoint, source = fresh_checkpoint(folder), str(warm(data))
+    began, cpu_began = time.perf_counter(), time.process_time()
     learn([source], {}, RunOptions(checkpoint), NEVER)
-    single_rate, single_loss = records / (time.process_time() - began), loss(checkpoint)
+    real_rate, single_rate = records / (time.perf_counter() - began), records / (time.process_time() - cpu_began)
+    single_loss = loss(checkpoint)
     for workers in WORKERS:
         costs = _on_cluster(data, fresh_checkpoint(folder), workers)
         totals, largest = costs.after_start(), max(costs.rounds, key=lambda each: each["records"])
         rate = totals["records"] / totals["all"]
         note = (
-            f"CPU time {single_rate / rate:.2f}x (workers {totals['worker_seconds'] / totals['all']:.0%}, driver "
-            f"{totals['driver'] / totals['all']:.0%}); holdout log loss {loss(checkpoint) / single_loss - 1:+.2%}; "
-            f"{len(costs.rounds)} rounds, the largest of {largest['records']:,} records, with "
-            f"{largest['bytes_up'] / workers / 1e6:.1f} MB from each worker, {largest['bytes_down'] / 1e6:.1f} MB "
-            f"back to each, and a merge of {largest['merge_seconds'] * 1000:.0f} ms"
+            f"CPU time {single_rate / rate:.2f}x, of which the driver has {totals['driver'] / totals['all']:.1%}; "
+            f"holdout log loss {loss(checkpoint) / single_loss - 1:+.2%}; {len(costs.rounds)} rounds, the largest of "
+            f"{largest['records']:,} records in {largest['shards']} shards, with "
+            f"{largest['bytes_up'] / workers / 1e6:.0f} MB from each worker and {largest['bytes_down'] / 1e6:.0f} MB back"
         )
         yield Row(f"clicks, {workers} workers, by CPU time", records, rate, "one learner", single_rate, note)
     for workers in PROJECTED:
-        rate, bottleneck = project(costs, WORKERS[-1], workers)
-        yield Row(f"clicks, {workers} workers, PROJECTED", records, rate, note=f"not measured; limited by {bottleneck}")
+        rate, note = project(costs, WORKERS[-1], workers)
+        yield Row(f"clicks, {workers} workers, PROJECTED", records, rate, "one process", real_rate, note)

@@ -35,6 +35,10 @@ class OptionCheck(Check):
         self._origin = ""
         self._names: list[str] = []
 
+    @property
+    def needs_bindings(self) -> bool:
+        return bool(self._unmet())
+
     def opened(self, chunk: Chunk) -> None:
         if chunk.format.columns is None:
             return
@@ -86,6 +90,10 @@ class ConditionCheck(Check):
         conditions = decoder.settings.conditions[: None if is_labelled else len(decoder.settings.where)]
         self._values: dict[int, set[str]] = {number: set() for number in range(len(conditions))}
 
+    @property
+    def needs_bindings(self) -> bool:
+        return bool(self._values)
+
     def decoded(self, scanned: Scanned, batch: Batch) -> None:
         held, bindings = self._decoder.reader.conditions["held"], self._decoder.context.bindings
         self._values = {number: values for number, values in self._values.items() if not held[number]}
@@ -127,6 +135,10 @@ class FamiliarityCheck(Check):
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
         self._known: int | None = None  # the fields before the file that is yet to be checked
+
+    @property
+    def needs_bindings(self) -> bool:
+        return (self._known or 1) > 1
 
     def opened(self, chunk: Chunk) -> None:
         self._known = len(self._decoder.fields) if chunk.is_new else None

@@ -33,6 +33,11 @@ _MOST_ENTRIES_AT_ONCE = 480_000  # unless there are more cells. A larger array w
 class Check:
     """Sees what is decoded, before anything is learned from it. A Refusal stops the run there."""
 
+    @property
+    def needs_bindings(self) -> bool:
+        """Whether it would ask the Decoder about the next batch's names. If not, a copy may have decoded that."""
+        return False
+
     def opened(self, chunk: Chunk) -> None:
         """This is the first chunk of a file or a topic."""
 
@@ -44,7 +49,7 @@ class Check:
 
 
 class Decoder:
-    """One thread at a time may `scan`, and one may `finish`."""
+    """For one thread at a time."""
 
     def __init__(
         self, settings: Settings, description: Description, purpose: Purpose, shared: FieldTable | None = None
@@ -57,6 +62,7 @@ class Decoder:
         )
         self._description, self._width = description, description.width
         self._settled = len(self.fields), description.negative, description.width
+        self._described = lru_cache(maxsize=1)(lambda count, changes: reader.fields.described(count))
         self._names: NameTable | None = None
         self._sampled: dict[str, int] = {}
         self._sampled_for: Format | None = None
@@ -69,7 +75,7 @@ class Decoder:
             yield from self.finish(scanned)
 
     def scan(self, chunk: Chunk) -> Iterator[Scanned]:
-        """The first half of decoding. It may run ahead of the second, in another thread."""
+        """The first half of decoding."""
         if chunk.format is not self._scanning and chunk.format.is_headless:
             self._number_columns(chunk.format, chunk.origin)
         self._scanning = chunk.format
@@ -90,6 +96,33 @@ class Decoder:
             self.settle()
             yield batch
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether a copy may do its work for now."""
+        has_order = self._description.order or not self.reader.purpose.learning
+        return bool(has_order) and not any(check.needs_bindings for check in self.checks)
+
+    def copy(self, description: Description) -> "Decoder":
+        """Without the checks. Any thread may ask."""
+        other = Decoder(self.settings, description, self.reader.purpose)
+        other.scanner.wants = self.scanner.wants
+        return other
+
+    def adopt(self, parts: list[tuple[Scanned, Batch]], unclear_dates: int) -> Iterator[Batch]:
+        """A copy's batches, as if they had been decoded here."""
+        self.context.progress["unclear_dates"] = unclear_dates
+        for scanned, batch in parts:
+            batch.fields = self.fields.names
+            for check in self.checks:
+                check.decoded(scanned, batch)
+            yield batch
+
+    def take_unclear_dates(self) -> int:
+        """A field that has had a date such as 03/04/2026 since the last call, or NO_FIELD."""
+        progress = self.context.progress[0]
+        field, progress["unclear_dates"] = int(progress["unclear_dates"]), 0
+        return field
+
     def end(self) -> None:
         for check in self.checks:
             check.ended()
@@ -109,7 +142,7 @@ class Decoder:
     def description(self) -> Description:
         """With what the records have settled, which reading them again would settle alike. Any thread may ask."""
         count, negative, width = self._settled
-        fields = self.fields.described(count)
+        fields = self._described(count, self.fields.changes)
         return msgspec.structs.replace(self._description, fields=fields, negative=negative, width=width)
 
     def context_for(self, names: NameTable) -> Context:

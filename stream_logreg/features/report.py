@@ -32,15 +32,18 @@ class FieldReport(Check):
         self._reported, self._late_reports, self._has_listed = len(decoder.fields), 0, False
         self._on_unclear_dates = on_unclear_dates
 
+    @property
+    def needs_bindings(self) -> bool:
+        return not self._has_listed
+
     def decoded(self, scanned: Scanned, batch: Batch) -> None:
         if not self._has_listed and len(batch.accepted()):
             self._has_listed = True
             self._list(scanned, batch.entries[:_ENTRIES_LOOKED_AT])
         if len(self._fields) > self._reported and self._records + len(batch) > _LATE:
             self._report_late(batch)
-        if (progress := self._decoder.context.progress[0])["unclear_dates"]:
-            self._on_unclear_dates(self._fields.names.name(progress["unclear_dates"]))
-            progress["unclear_dates"] = 0
+        if field := self._decoder.take_unclear_dates():
+            self._on_unclear_dates(self._fields.names.name(field))
         self._reported, self._records = len(self._fields), self._records + len(batch)
 
     def _list(self, scanned: Scanned, entries: Table) -> None:

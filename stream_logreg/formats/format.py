@@ -149,7 +149,10 @@ class Format(ABC):
 
     @abstractmethod
     def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Iterable[Scanned] | None:
-        """Its records, in one part or several. None if there is no room for its names."""
+        """Its records, in one part or several. None if there is no room for its names.
+
+        Several threads may scan one file at once, each with its own names.
+        """
 
 
 class TextFormat(Format):

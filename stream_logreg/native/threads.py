@@ -11,13 +11,19 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 
 _VALUES_PER_THREAD = 1 << 20
-_AHEAD = 1
 _PATIENCE = 0.25  # seconds
 
 
-def in_background(items: Iterator[Item], idle: Callable[[], Item] | None = None) -> Generator[Item, None, None]:
+def cores() -> int:
+    """That this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_background(
+    items: Iterator[Item], idle: Callable[[], Item] | None = None, ahead: int = 1
+) -> Generator[Item, None, None]:
     """The same items and errors, made a few ahead. While none is ready, `idle()` stands in a few times a second."""
-    ready: queue.Queue[tuple[Any, BaseException | None]] = queue.Queue(_AHEAD)
+    ready: queue.Queue[tuple[Any, BaseException | None]] = queue.Queue(ahead)
     abandoned = threading.Event()
 
     def produce() -> None:
@@ -59,7 +65,7 @@ def in_shares(rows: int, values: int, work: Callable[[int, int], Item]) -> list[
     """Call `work(first, stop)` for ranges that cover all the rows, which hold that many values between them."""
     if values < 2 * _VALUES_PER_THREAD:
         return [work(0, rows)]
-    threads = min(values // _VALUES_PER_THREAD, os.cpu_count() or 1)
+    threads = min(values // _VALUES_PER_THREAD, cores())
     edges = [rows * thread // threads for thread in range(threads + 1)]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, edges, edges[1:]))

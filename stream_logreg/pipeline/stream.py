@@ -6,7 +6,8 @@ from contextlib import closing
 from itertools import groupby
 
 from stream_logreg.features.decoder import Decoder
-from stream_logreg.native.threads import in_background
+from stream_logreg.features.parallel import ParallelDecoder
+from stream_logreg.formats.format import Chunk
 from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import Moves
@@ -48,10 +49,12 @@ class Stream:
 
 
 def decoded(source: Source, decoder: Decoder) -> Generator[Batch, None, None]:
-    """Reading, scanning and extracting each have a thread where there is much to read, one file at a time."""
+    """Where there is much to read, several threads share the work, one file at a time."""
     source.needs = DecoderNeeds(decoder)
-    with closing(source.read()) as all_chunks:
+
+    def in_turn(chunks: Iterator[Chunk]) -> Iterator[Batch]:
+        return (batch for chunk in chunks for batch in decoder.decode(chunk))
+
+    with closing(ParallelDecoder(decoder)) as parallel, closing(source.read()) as all_chunks:
         for (_, is_bulk), chunks in groupby(all_chunks, lambda c: (None, True) if c.turn else (c.format, c.is_bulk)):
-            stage = in_background if is_bulk else iter
-            for scanned in stage(part for chunk in stage(chunks) for part in decoder.scan(chunk)):
-                yield from decoder.finish(scanned)
+            yield from (parallel.decode if is_bulk else in_turn)(chunks)

@@ -1,16 +1,14 @@
 """A table's rows to cells."""
 
-from collections.abc import Iterable
-
 from stream_logreg.formats.breaks import mark_breaks, new_breaks, next_break
-from stream_logreg.formats.format import Chunk, Scanned, TextFormat, Wants
+from stream_logreg.formats.format import Chunk, TextFormat
 from stream_logreg.formats.framing import closing_quote, skip_padding
 from stream_logreg.formats.tables.layout import TableLayout
 from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table, buffer_of
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import byte_at
 from stream_logreg.native.spans import QUOTE, SPACE, find, peek, skip_spaces, trim_end
-from stream_logreg.records.causes import ACCEPTED, NO_ROOM, WRONG_COLUMNS
+from stream_logreg.records.causes import ACCEPTED, NO_ROOM, NO_ROOM_FOR_NAMES, WRONG_COLUMNS
 from stream_logreg.records.cells import UNTYPED, close_record, open_text_record, put_cell
 from stream_logreg.records.names import NameTable
 
@@ -26,13 +24,10 @@ class DelimitedText(TextFormat):
         frames = self.frame(data, len(body), final)
         self.sample = Chunk(data, len(body), frames.starts, frames.ends, frames.lines, origin, self)
 
-    def scan(self, chunk: Chunk, names: NameTable, wants: Wants) -> Iterable[Scanned] | None:
-        self._rows = names.add(self.columns or ())
-        return None if self._rows is None else super().scan(chunk, names, wants)
-
     def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
-        assert self._rows is not None
-        return _scan(data, new_breaks(size), size, records, cells, self._rows, self._delimiter)
+        if (rows := names.add(self.columns or ())) is None:
+            return -NO_ROOM_FOR_NAMES
+        return _scan(data, new_breaks(size), size, records, cells, rows, self._delimiter)
 
     def cells_wanted(self, chunk: Chunk) -> int:
         width = len(self.columns or ())
