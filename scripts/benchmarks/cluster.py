@@ -141,7 +141,7 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
             f"CPU time {single_rate / rate:.2f}x, of which the driver has {totals['driver'] / totals['all']:.1%}; "
             f"holdout log loss {loss(checkpoint) / single_loss - 1:+.2%}; {len(costs.rounds)} rounds, the largest of "
             f"{largest['records']:,} records in {largest['shards']} shards, with "
-            f"{largest['bytes_up'] / workers / 1e6:.0f} MB from each worker and {largest['bytes_down'] / 1e6:.0f} MB back"
+            f"{largest['bytes_up'] / workers / 1e6:.0f} MB from each, and {largest['bytes_down'] / 1e6:.0f} MB back"
         )
         yield Row(f"clicks, {workers} workers, by CPU time", records, rate, "one learner", single_rate, note)
     for workers in PROJECTED:
