@@ -1,4 +1,4 @@
-# Example Prometheus alert rules for the /metrics of `stream-logreg serve`. docs/serving.md says what each metric means.
+# Example Prometheus alert rules for the /metrics of `stream-logreg serve`. docs/monitoring.md says what each metric means.
 groups:
   - name: stream-logreg
     rules:
