@@ -1,21 +1,20 @@
 """A real S3 server on loopback, for tests and benchmarks."""
 
 import os
-import socket
 import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
 from urllib.request import Request, urlopen
 
+from scripts.local_kafka import free_port
+
 KEY, SECRET = "test-key-4711", "test-secret-0815"
 
 
 class LocalStore:
     def __init__(self, program: str, folder: Path) -> None:
-        self._program, self._folder = program, folder
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self._program, self._folder, self.port = program, folder, free_port()
         (folder / "data" / "lake").mkdir(parents=True)  # a bucket
 
     def variables(self, port: int | None = None) -> dict[str, str]:

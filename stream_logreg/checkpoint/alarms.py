@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.notes import Alarm
-from stream_logreg.checkpoint.paths import HISTORY, beside, make_folder, read_if_there, replace_file
+from stream_logreg.checkpoint.paths import HISTORY, beside, read_if_there, storage_of
 from stream_logreg.stores.objects import Location
 
 
@@ -24,8 +24,9 @@ class Accepted:
             return cls()
 
     def write(self, path: Location) -> None:
-        make_folder(beside(path, HISTORY))
-        replace_file(accepted_file(path), json.dumps(asdict(self)).encode())
+        storage = storage_of(path)
+        storage.make_folder(beside(path, HISTORY))
+        storage.replace(accepted_file(path), json.dumps(asdict(self)).encode())
 
 
 def accepted_file(path: Location) -> Location:

@@ -1,32 +1,29 @@
 """The checkpoint's file format: safetensors, with a version and a checksum. See docs/checkpoint.md."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
-import safetensors.numpy
 import xxhash
-from safetensors import SafetensorError, safe_open
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.migration import migrated
-from stream_logreg.checkpoint.paths import HISTORY, beside, check_is_supported, replace_file
+from stream_logreg.checkpoint.paths import HISTORY, beside, storage_of
 from stream_logreg.checkpoint.positions import StoredPosition
+from stream_logreg.checkpoint.storage.storage import NotTensors, Storage
 from stream_logreg.errors import PassingRefusal, Refusal
 from stream_logreg.native.arrays import Bytes
 from stream_logreg.settings import Settings
-from stream_logreg.stores.objects import Location, ObjectPath
+from stream_logreg.stores.objects import Location
 
 FORMAT, VERSION = "stream-logreg", 2
-_STATE, _MARK, _HEAD_BYTES = "state", f'"{FORMAT}"'.encode(), 128
+_STATE, _MARK = "state", f'"{FORMAT}"'.encode()
 
 
-def write_checkpoint(path: Location, checkpoint: Checkpoint) -> None:
+def write_checkpoint(path: Location, checkpoint: Checkpoint, held: Storage[Any] | None = None) -> None:
+    """A writer passes the storage that it holds."""
     tensors: dict[str, Bytes] = {}
     positions = {key: position.stored() for key, position in checkpoint.positions.items()}
     stored = replace(checkpoint, model=checkpoint.model.trimmed(), positions=positions)
@@ -34,7 +31,7 @@ def write_checkpoint(path: Location, checkpoint: Checkpoint) -> None:
     text = json.dumps(msgspec.to_builtins(stored, enc_hook=lambda array: _set_aside(array, tensors)))
     tensors[_STATE] = np.frombuffer(text.encode(), np.uint8)
     try:
-        replace_file(path, _header(tensors), *(tensor.data for tensor in tensors.values()))
+        (held or storage_of(path)).replace(path, _header(tensors), *(tensor.data for tensor in tensors.values()))
     except OSError as error:
         raise Refusal(
             f"Could not save {path}: {error.strerror}. The last good checkpoint is unchanged; "
@@ -43,7 +40,18 @@ def write_checkpoint(path: Location, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Location) -> Checkpoint:
-    version, tensors = _read_tensors(path)
+    if not (checkpoint := read_if_any(path)):
+        raise _absent(path)
+    return checkpoint
+
+
+def read_if_any(path: Location) -> Checkpoint | None:
+    try:
+        version, tensors = _read_tensors(path)
+    except FileNotFoundError:
+        return None
+    except NotTensors as error:
+        raise (_damaged(path) if _MARK in error.head else _foreign(path)) from error
     state = json.loads(tensors[_STATE].tobytes(), object_hook=lambda value: _put_back(value, tensors))
     if version < VERSION:
         state = migrated(state, version)
@@ -79,42 +87,23 @@ def _header(tensors: dict[str, Bytes]) -> bytes:
 
 def _read_tensors(path: Location) -> tuple[int, dict[str, Bytes]]:
     """And the format's version."""
-    check_is_supported(path)
-    if not (path.is_file() if isinstance(path, Path) else path.exists()):
-        raise _absent(path)
-    with _opened(path) as (metadata, read):
+    with storage_of(path).open() as (metadata, read):
         if metadata.get("format") != FORMAT:
-            raise _unreadable(path, b"")
+            raise _foreign(path)
         version = metadata.get("version", "")
         if version.isdecimal() and int(version) > VERSION:
             raise Refusal(f"{path} has the newer format version {version}; this is {VERSION}. Upgrade stream-logreg.")
         tensors = read()
     if version not in map(str, range(1, VERSION + 1)) or metadata.get("checksum") != _checksum(tensors, int(version)):
-        raise _unreadable(path, _MARK)
+        raise _damaged(path)
     return int(version), tensors
 
 
-@contextmanager
-def _opened(path: Location) -> Iterator[tuple[dict[str, str], Callable[[], dict[str, Bytes]]]]:
-    """Its metadata, and a way to read its tensors."""
-    try:
-        if isinstance(path, ObjectPath):
-            head = path.read_bytes()
-            tensors = safetensors.numpy.load(head)
-            yield json.loads(head[8 : 8 + int.from_bytes(head[:8], "little")]).get("__metadata__", {}), lambda: tensors
-            return
-        with path.open("rb") as raw:
-            head = raw.read(_HEAD_BYTES)
-        # A mapped file would kill the process if someone copied another over it.
-        with safe_open(path, "numpy", backend="pread") as file:
-            yield file.metadata() or {}, lambda: {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except SafetensorError as error:
-        raise _unreadable(path, head) from error
+def _damaged(path: Location) -> Refusal:
+    return Refusal(f"{path} is damaged. `stream-logreg rollback {path}` restores an earlier one; or move it away.")
 
 
-def _unreadable(path: Location, head: bytes) -> Refusal:
-    if _MARK in head[:_HEAD_BYTES]:
-        return Refusal(f"{path} is damaged. `stream-logreg rollback {path}` restores an earlier one; or move it away.")
+def _foreign(path: Location) -> Refusal:
     return Refusal(f"{path} is not a stream-logreg checkpoint, and was left as it is. Name another file.")
 
 

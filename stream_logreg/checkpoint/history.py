@@ -2,23 +2,23 @@
 
 import json
 import logging
-import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from typing import Any
 
 from stream_logreg.checkpoint.alarms import pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.paths import HISTORY, beside, link, make_folder, move_folder, read_if_there, replace_file
+from stream_logreg.checkpoint.paths import HISTORY, beside, read_if_there, storage_of
+from stream_logreg.checkpoint.storage.storage import Storage
 from stream_logreg.model.metrics import summarise
-from stream_logreg.stores.objects import Location, ObjectPath
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
 MOST_KEPT = 16
 _OLD_SECONDS = 30 * 86400  # one checkpoint this old is enough
-_SAVES_OF_ROOM, _ROOM_FOR_SMALL_FILES = 2, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,11 @@ class HistoryItem:
 
 
 class History:
-    """Anyone may read it. Changing it needs the checkpoint's lock."""
+    """Anyone may read it. To change it, take the `history` of a CheckpointWriter."""
 
-    def __init__(self, path: Location) -> None:
+    def __init__(self, path: Location, held: Storage[Any] | None = None) -> None:
         self._path, self._folder = path.resolve(), beside(path, HISTORY)
+        self._storage = held or storage_of(path)
 
     def file(self, saved_at: float) -> Location:
         return self._folder / f"{saved_at:.6f}.ckpt"
@@ -64,8 +65,7 @@ class History:
         found = []
         for file in self._folder.glob("*.ckpt"):
             with suppress(ValueError, TypeError, KeyError):  # just thinned out, or cut short by a crash
-                figures = json.loads(_read_figures(file.with_suffix(".json")))
-                found.append(HistoryItem(**{"rank": figures["saved_at"]} | figures))
+                found.append(_read_item(file.with_suffix(".json")))
         found.sort(key=lambda item: item.rank)
         if not current:
             return found
@@ -74,9 +74,10 @@ class History:
     def keep(self, current: HistoryItem, pinned: Collection[float | None]) -> None:
         """Give the current checkpoint a second name, on disk before a save takes its first."""
         self.thin(current, pinned)  # first, since even this needs a little room
-        make_folder(self._folder)
-        link(self.file(current.saved_at), self._path)
-        replace_file(self.file(current.saved_at).with_suffix(".json"), json.dumps(asdict(current)).encode())
+        file = self.file(current.saved_at)
+        self._storage.make_folder(self._folder)
+        self._storage.link(file, self._path)
+        self._storage.replace(file.with_suffix(".json"), json.dumps(asdict(current)).encode())
 
     def thin(self, newest: HistoryItem, pinned: Collection[float | None]) -> None:
         """Down to the bound, and further if the disk would otherwise have no room for the next save."""
@@ -86,7 +87,9 @@ class History:
             if ".".join(stray.name.split(".")[:2]) not in kept or stray.suffix == ".tmp":
                 stray.unlink()
         spared = [rank for rank, time in times.items() if time in pinned]
-        while (rank := least_missed(sorted(times), spared)) and (len(times) > MOST_KEPT or self._is_short_of_room()):
+        while rank := least_missed(sorted(times), spared):
+            if len(times) <= MOST_KEPT and not self._storage.is_short_of_room(self._folder):
+                return
             self.drop(times.pop(rank))
 
     def drop(self, saved_at: float) -> None:
@@ -97,26 +100,15 @@ class History:
         """A model must not inherit the history of one that was deleted or replaced, which may yet be wanted."""
         if any(item.model_id != model_id for item in self.items()):
             aside = beside(self._path, HISTORY + ".old")
-            move_folder(self._folder, aside)
+            self._storage.move_folder(self._folder, aside)
             log.warning("%s is now a new model. The checkpoints of the one before it are in %s.", self._path, aside)
-
-    def _is_short_of_room(self) -> bool:
-        if isinstance(self._path, ObjectPath) or isinstance(self._folder, ObjectPath):
-            return False
-        size = max(file.stat().st_size for file in (self._path, *self._folder.glob("*.ckpt")) if file.exists())
-        return shutil.disk_usage(self._folder).free < _SAVES_OF_ROOM * size + _ROOM_FOR_SMALL_FILES
-
-
-def _read_figures(file: Location) -> bytes:
-    return _fetch_figures(file) if isinstance(file, ObjectPath) else read_if_there(file)
 
 
 @lru_cache(maxsize=4 * MOST_KEPT)
-def _fetch_figures(file: ObjectPath) -> bytes:
-    """They never change, so each is fetched once. An error is not cached."""
-    if not (content := read_if_there(file)):
-        raise KeyError(file)
-    return content
+def _read_item(file: Location) -> HistoryItem:
+    """It never changes, so a store is asked for it once. An error is not cached."""
+    figures = json.loads(read_if_there(file))
+    return HistoryItem(**{"rank": figures["saved_at"]} | figures)
 
 
 def least_missed(times: list[float], pinned: Collection[float | None]) -> float | None:

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from stream_logreg.checkpoint.paths import LIVE, beside
+from stream_logreg.checkpoint.paths import LIVE, beside, storage_of
 from stream_logreg.sources.source import Health
-from stream_logreg.stores.objects import Location, ObjectPath
+from stream_logreg.stores.objects import Location
 
 
 class LiveReport(msgspec.Struct, frozen=True):
@@ -29,24 +29,13 @@ class LiveReport(msgspec.Struct, frozen=True):
 def write_live(path: Location, report: LiveReport) -> None:
     content = json.dumps(msgspec.to_builtins(msgspec.structs.replace(report, written_at=time.time()))).encode()
     with suppress(OSError):  # a full disk is for the next save to report
-        if isinstance(file := _file(path), ObjectPath):
-            file.write_bytes(content)
-        else:
-            temporary = file.with_name(file.name + ".tmp")
-            temporary.write_bytes(content)
-            temporary.replace(file)
+        storage_of(path).write_report(beside(path, LIVE), content)
 
 
 def read_live(path: Location, model_id: str) -> LiveReport:
     """An empty one unless a learner of this model has reported."""
     try:
-        report = msgspec.convert(json.loads(_file(path).read_bytes()), LiveReport)
+        report = msgspec.convert(json.loads(storage_of(path).read_report(beside(path, LIVE))), LiveReport)
     except (OSError, ValueError):
         return LiveReport()
     return report if report.model_id == model_id else LiveReport()
-
-
-def _file(path: Location) -> Location:
-    """No request for it is repeated, since a newer report will come."""
-    file = beside(path, LIVE)
-    return ObjectPath(file.bucket, file.key, patience=0) if isinstance(file, ObjectPath) else file

@@ -4,16 +4,15 @@ import logging
 import time
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
 
 from stream_logreg.checkpoint.alarms import accepted_file, alarms_in_force, pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.history import History
-from stream_logreg.checkpoint.paths import seconds_between_looks
+from stream_logreg.checkpoint.paths import storage_of
 from stream_logreg.checkpoint.times import show_time
 from stream_logreg.errors import Refusal, describe
-from stream_logreg.stores.objects import Location, ObjectPath
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -40,9 +39,9 @@ def _warn_once(message: str) -> None:
 
 class Watcher:
     def __init__(self, path: Location, read: Callable[[Location], Checkpoint] = read_to_score) -> None:
-        self._path, self._read = path, read
-        self._seen: list[Any] | None = self._signature()
-        self._pause, self._looked_at = seconds_between_looks(path), time.monotonic()
+        self._path, self._storage, self._read = path, storage_of(path), read
+        self._seen: list[object] | None = self._signature()
+        self._pause, self._looked_at = self._storage.seconds_between_looks, time.monotonic()
         self.checkpoint = read(path)
         self.trouble: str | None = None  # why its store can't be asked
 
@@ -70,16 +69,6 @@ class Watcher:
             self._looked_at = time.monotonic()
         return True
 
-    def _signature(self) -> list[Any]:
+    def _signature(self) -> list[object]:
         """Accepting an alarm changes which checkpoint to use, and needs no save."""
-        return [_stamp(self._path), _stamp(accepted_file(self._path))]
-
-
-def _stamp(path: Location) -> Any:
-    if isinstance(path, ObjectPath):
-        return path.version()
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
+        return [self._storage.stamp(file) for file in (self._path, accepted_file(self._path))]

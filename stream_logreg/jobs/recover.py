@@ -13,13 +13,13 @@ from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.history import History, HistoryItem, is_undone
 from stream_logreg.checkpoint.join import JOIN, JoinPosition
 from stream_logreg.checkpoint.notes import Alarm, RollbackNote
-from stream_logreg.checkpoint.paths import DAMAGED, beside, link
+from stream_logreg.checkpoint.paths import DAMAGED, beside
 from stream_logreg.checkpoint.times import item_at, parse_past_time, show_time
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.errors import Refusal
 from stream_logreg.records.positions import position_of
 from stream_logreg.settings import option
-from stream_logreg.stores.objects import Location, ObjectPath
+from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -41,12 +41,11 @@ def rollback(path: Location, to: str | None = None, skip: bool | None = None) ->
 
     The checkpoint that is replaced goes into the history.
     """
-    history = History(path)
-    if not history.items():
+    if not History(path).items():
         read_checkpoint(path)  # which says so if the name is wrong
         raise Refusal(f"{path} has no earlier checkpoint to go back to.")
     with CheckpointWriter(path) as writer:
-        current = _read_unless_lost(path)
+        history, current = writer.history, _read_unless_lost(path)
         items = history.items(HistoryItem.of(current) if current else None)
         saved_at = item_at(items, parse_past_time(to, "--to")).saved_at if to else _default(items, current, path)
         if current and saved_at == current.saved_at:
@@ -68,32 +67,30 @@ def rollback(path: Location, to: str | None = None, skip: bool | None = None) ->
             if current:
                 history.keep(items[-1], {saved_at})
             elif path.exists():
-                link(beside(path, DAMAGED), writer.path)
-        _save_even_if_full(restored, writer, history, current)
+                writer.storage.link(beside(path, DAMAGED), writer.path)
+        _save_even_if_full(restored, writer, current)
     return what
 
 
-def _save_even_if_full(
-    restored: Checkpoint, writer: CheckpointWriter, history: History, current: Checkpoint | None
-) -> None:
+def _save_even_if_full(restored: Checkpoint, writer: CheckpointWriter, current: Checkpoint | None) -> None:
     """With no other room, it takes that of the checkpoint which it replaces."""
-    if isinstance(writer.path, ObjectPath):
+    if not writer.storage.has_locks:
         return writer.save(restored)
-    original = history.file(restored.saved_at or 0)
+    original = writer.history.file(restored.saved_at or 0)
     try:
         return writer.save(restored)
     except Refusal as refusal:
         if getattr(refusal.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
             raise
     if current:
-        history.drop(current.saved_at or 0)
+        writer.history.drop(current.saved_at or 0)
     for file in (beside(writer.path, DAMAGED), writer.path):
         file.unlink(missing_ok=True)
     log.warning("The disk is full, so the checkpoint that is replaced can't be kept.")
     try:
         writer.save(restored)
     except Refusal:
-        link(writer.path, original)
+        writer.storage.link(writer.path, original)
         raise Refusal(
             f"The disk is still full, so {writer.path} is now the earlier checkpoint just as it was, with its "
             "positions. Free some room, and `seek` past any records that must not be read again."

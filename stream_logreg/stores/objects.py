@@ -1,9 +1,9 @@
 """An object in a store, with those of a Path's methods that make sense for one."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from os import PathLike, fspath
 from pathlib import Path, PurePosixPath
@@ -11,25 +11,13 @@ from typing import Any, NamedTuple
 
 from stream_logreg.errors import Refusal
 from stream_logreg.stores.clients import client_for
-from stream_logreg.stores.requests import BRIEFLY, PATIENTLY, Answer, request
+from stream_logreg.stores.requests import BRIEFLY, Answer, request
 
 _URL = re.compile(r"(s3a?|gs|az)://?([^/]*)/?(.*)", re.S)  # a Path has made its two slashes one
 _SIGNATURE = re.compile(r"\?(.*&)?(x-amz-|x-goog-|sig=|signature=)", re.I)
 _PAGE = 1000  # objects
 
 Tag = dict[str, str]  # what names an object's version: S3 and Azure go by an ETag, and Google by a number
-
-_patient: list[None] = []  # an item for each use of `patiently`, in any thread
-
-
-@contextmanager
-def patiently() -> Iterator[None]:
-    """Round work that is worth waiting out a store's restart for."""
-    _patient.append(None)
-    try:
-        yield
-    finally:
-        _patient.pop()
 
 
 class Version(NamedTuple):
@@ -48,10 +36,10 @@ class Version(NamedTuple):
 class ObjectPath:
     bucket: str  # such as s3://lake
     key: str
-    patience: float | None = field(default=None, compare=False)  # for how many seconds a request is repeated
+    patience: float = field(default=BRIEFLY, compare=False)  # for how many seconds a request is repeated
 
     @classmethod
-    def of(cls, url: str, patience: float | None = None) -> "ObjectPath":
+    def of(cls, url: str, patience: float = BRIEFLY) -> "ObjectPath":
         """A refusal does not repeat the URL."""
         parts = _URL.fullmatch(url)
         if not parts or not re.fullmatch(r"[\w.-]+", parts[2]) or _SIGNATURE.search(parts[3]):
@@ -79,7 +67,10 @@ class ObjectPath:
         return PurePosixPath(self.key).suffix
 
     def with_key(self, key: str) -> "ObjectPath":
-        return ObjectPath(self.bucket, key, self.patience)
+        return replace(self, key=key)
+
+    def with_patience(self, patience: float) -> "ObjectPath":
+        return replace(self, patience=patience)
 
     def with_name(self, name: str) -> "ObjectPath":
         return self.with_key(self.key.removesuffix(self.name) + name)
@@ -92,12 +83,10 @@ class ObjectPath:
 
     def version(self) -> Version | None:
         """None if there is no such object."""
-        with suppress(FileNotFoundError):
-            return self._version(self._ask(lambda store: store.head(self.key)))
-        return None
+        return self._version(facts) if (facts := self._head()) else None
 
     def exists(self) -> bool:
-        return self.version() is not None
+        return self._head() is not None
 
     def below(self) -> list[Version]:
         """Every object that has this as its prefix, at any depth."""
@@ -132,9 +121,7 @@ class ObjectPath:
         return _tag_of(self._put(content, tag or "create"))
 
     def tag(self) -> Tag | None:
-        with suppress(FileNotFoundError):
-            return _tag_of(self._ask(lambda store: store.head(self.key)))
-        return None
+        return _tag_of(facts) if (facts := self._head()) else None
 
     def copy_to(self, other: "ObjectPath") -> None:
         self._ask(lambda store: store.copy(self.key, other.key), is_upload=True)
@@ -144,14 +131,18 @@ class ObjectPath:
         with suppress(FileNotFoundError):
             self._ask(lambda store: store.delete(self.key))
 
+    def _head(self) -> Any:
+        with suppress(FileNotFoundError):
+            return self._ask(lambda store: store.head(self.key))
+        return None
+
     def _put(self, content: bytes, mode: Any) -> Any:
         is_large = len(content) > 1 << 20
         return self._ask(lambda store: store.put(self.key, content, mode=mode, use_multipart=False), is_large)
 
     def _ask(self, send: Callable[[Any], Answer], is_upload: bool = False) -> Answer:
         store = client_for(self.bucket, is_upload)
-        usual = PATIENTLY if _patient else BRIEFLY
-        return request(str(self), lambda: send(store), usual if self.patience is None else self.patience)
+        return request(str(self), lambda: send(store), self.patience)
 
     def _version(self, facts: Any) -> Version:
         written_at = int(facts["last_modified"].timestamp()) * 10**9
@@ -166,9 +157,7 @@ def is_object(name: str) -> bool:
     return bool(_URL.match(name))
 
 
-def location(name: str | PathLike[str] | ObjectPath) -> Location:
-    if isinstance(name, ObjectPath):
-        return name
+def location(name: str | PathLike[str]) -> Location:
     return ObjectPath.of(text) if is_object(text := fspath(name)) else Path(text)
 
 

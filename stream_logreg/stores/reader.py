@@ -3,7 +3,6 @@
 import io
 import threading
 from concurrent.futures import Future
-from dataclasses import replace
 from typing import Any
 
 from stream_logreg.errors import PassingRefusal, Refusal, describe
@@ -87,7 +86,7 @@ class ObjectReader(io.RawIOBase):
 
         def fetch() -> None:
             try:
-                future.set_result(replace(self._path, patience=0).read_range(*block, self.version.etag))
+                future.set_result(self._path.with_patience(0).read_range(*block, self.version.etag))
             except Exception as error:
                 future.set_exception(error)
 
