@@ -27,7 +27,7 @@ _CLOCK_COUNTS = (
     *("steps", "longest"),  # believed records, and the longest time between two
     *("lead", "doubted"),  # believed records since the last jump, and doubted ones since the last believed
     *("backlog", "lately"),  # records since the silence, and since `backlog_until` was set
-    *("heard", "returns"),  # its last record's number in the feed, and how often others' have come between two
+    *("heard", "returns"),  # its last record's number in the source, and how often others' have come between two
 )
 # The usual time between its records, in the long run and in the last few; and the usual run of others' between two.
 _CLOCK_MEANS = ("gap", "recent_gap", "away")
@@ -84,7 +84,7 @@ class StoredSegment(Part, frozen=True):
     times: Integers
 
 
-class FeedClocks(Part, frozen=True):
+class InputClocks(Part, frozen=True):
     offsets: dict[int, int]  # at which the clocks stood so
     clocks: Table
 
@@ -130,8 +130,8 @@ class JoinPosition(Position, frozen=True, tag="join"):
     seen: list[tuple[Integers, Integers]]
     horizon: int
     unlearned: StoredBatch
-    event_clocks: FeedClocks | None
-    label_clocks: FeedClocks | None
+    event_clocks: InputClocks | None
+    label_clocks: InputClocks | None
     first_negative: str | None
     needs_label: bool
     event_silences: list[Silence] = []

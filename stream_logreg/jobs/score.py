@@ -24,14 +24,15 @@ from stream_logreg.stores.objects import Location
 
 
 class Scoring:
-    """Every record of one source, rejects included. Given a path, a live one is scored by each checkpoint that lands.
+    """Every record of one source, rejects included.
 
+    Given a path or its Watcher, a live one is scored by each checkpoint that lands.
     One that is `lasting` stops for no record, and does not wait for a checkpoint to load.
     """
 
     def __init__(
         self,
-        model: Location | Checkpoint,
+        model: Location | Watcher | Checkpoint,
         source: str | Callable[[Settings], Source],
         options: dict[str, Any],
         run: RunOptions,
@@ -39,13 +40,15 @@ class Scoring:
         lasting: bool = False,
     ) -> None:
         self._options, self._purpose, self._lasting = options, purpose, lasting
-        self._watcher = Watcher(model) if isinstance(model, Location) else None
-        checkpoint: Any = self._watcher.checkpoint if self._watcher else model
+        if isinstance(model, Location):
+            model = Watcher(model)
+        self._watcher = model if isinstance(model, Watcher) else None
+        checkpoint = model.checkpoint if isinstance(model, Watcher) else model
         self.scorer = _scorer_of(checkpoint, options, purpose)
         settings = self.scorer.checkpoint.settings
         self.source = source(settings) if callable(source) else open_source(source, settings, run)
         self._coverage = Coverage(self.scorer, is_endless=self.source.live, refuses=not lasting)
-        excused = checkpoint.settings.named_fields() + [purpose.copied] * lasting
+        excused = checkpoint.settings.named_fields() + ([purpose.copied] if lasting and purpose.copied else [])
         _add_checks(self.scorer, excused, self._coverage)
 
     def __iter__(self) -> Generator[Scored, None, None]:

@@ -1,7 +1,6 @@
 """Score a topic into another, with exactly one message for each event, through any crash."""
 
 import logging
-import re
 import threading
 import time
 from contextlib import closing
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_logreg.checkpoint.watch import read_to_score
+from stream_logreg.checkpoint.watch import Watcher
 from stream_logreg.errors import Refusal
 from stream_logreg.features.reader import Purpose
 from stream_logreg.jobs.score import Scoring
@@ -27,7 +26,7 @@ from stream_logreg.sinks.transactions import TransactionalProducer
 from stream_logreg.sources.choice import is_topic, open_source
 from stream_logreg.sources.kafka.address import Address, each_topic, parse_address
 from stream_logreg.sources.kafka.cluster import LATEST, Cluster
-from stream_logreg.sources.kafka.errors import patiently
+from stream_logreg.sources.kafka.errors import NeedsSeek, patiently
 from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.sources.kafka.security import Security, read_security
 from stream_logreg.sources.source import Source
@@ -52,7 +51,8 @@ def score_topic(
 ) -> tuple[int, int]:
     """Returns how many messages were written, and how many of those are errors."""
     events, scores = _addresses(source, to)
-    id_field = id_field or read_to_score(path).settings.join_fields()[0] or "id"
+    watcher = Watcher(path)
+    id_field = id_field or watcher.checkpoint.settings.join_fields()[0] or "id"
     security, rejects = read_security(run.kafka_config, scores), RejectReport()
     with Cluster(scores, security) as cluster:
         writer = _Writer(events, cluster, security, run)
@@ -63,16 +63,14 @@ def score_topic(
 
         purpose = Purpose(copied=id_field, filters="where" in options)
         try:
-            with closing(Scoring(path, open_events, options, run, purpose, lasting=True).__iter__()) as scoring:
+            with closing(Scoring(watcher, open_events, options, run, purpose, lasting=True).__iter__()) as scoring:
                 for scored in scoring:
                     rejects.note(scored.batch, scored.batch.rejected())
                     writer.write(scored, threshold, explain)
                     if stop.is_set():
                         break
-        except Refusal as refusal:  # a scorer's offsets are not in the checkpoint
-            advice = "this command with a new --group, and --from where it should start"
-            refusal.args = (re.sub(r"`stream-logreg seek .*?`", advice, str(refusal)),)
-            raise
+        except NeedsSeek as refusal:  # a scorer's offsets are not in the checkpoint
+            raise refusal.advising("this command with a new --group, and --from where it should start") from None
         writer.commit()
     return writer.producer.delivered, rejects.counts.total()
 

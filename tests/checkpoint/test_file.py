@@ -1,3 +1,4 @@
+import os
 import pickle
 import random
 import shutil
@@ -58,6 +59,15 @@ def test_a_link_and_permissions_survive_a_save(tmp_path, saved):
     (tmp_path / "link").symlink_to(saved)
     learn(write(tmp_path / "b.csv", clicks(100, seed=1)), checkpoint=tmp_path / "link")
     assert (read_checkpoint(saved).model.learned, saved.stat().st_mode & 0o777) == (300, 0o600)
+
+
+@pytest.mark.parametrize(("make", "message"), [(os.mkdir, "is a folder"), (os.mkfifo, "is a device or a pipe")])
+def test_only_a_file_is_replaced(tmp_path, make, message):
+    make(tmp_path / "m")
+    with pytest.raises(Refusal, match=message):
+        learn(write(tmp_path / "a.csv", clicks(50)), checkpoint=tmp_path / "m")
+    with pytest.raises(Refusal, match="no checkpoint"):
+        read_checkpoint(tmp_path / "m")
 
 
 @pytest.mark.parametrize("url", ["hdfs://host/m.ckpt", "https://user:secret@host/m.ckpt"])

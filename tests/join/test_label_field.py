@@ -40,6 +40,11 @@ def test_the_answer_may_be_that_it_is_not(tmp_path, suffix):
         join(tmp_path, [*EVENTS, END | {"truth": "no"}], None, suffix, ignore=["truht"])
 
 
+def test_an_ignored_name_covers_what_it_would_among_the_events(tmp_path):
+    clicks = [click | {"Items": [{"new": n % 2 == 0}] * 2} for n, click in enumerate([*CLICKS, END])]
+    assert positives(join(tmp_path, EVENTS, clicks, ignore=["items[].new"])) == POSITIVES
+
+
 def test_other_fields_raise_no_question(tmp_path):
     clicks = [click | {"slot": n % 5, "clicked": True, "page": f"p{n % 2}"} for n, click in enumerate([*CLICKS, END])]
     assert positives(join(tmp_path, EVENTS, clicks)) == POSITIVES

@@ -7,7 +7,7 @@ import pytest
 
 import stream_logreg
 from stream_logreg.checkpoint.file import read_checkpoint
-from stream_logreg.checkpoint.history import History
+from stream_logreg.checkpoint.history import History, HistoryItem
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.errors import PassingRefusal, Refusal
 from stream_logreg.stores.objects import location
@@ -53,6 +53,23 @@ def test_of_two_learners_one_stops_and_no_save_is_overwritten(tmp_path, path):
                 with pytest.raises(PassingRefusal, match="another learner"):
                     step(checkpoint)
         assert path.read_bytes() == theirs
+
+
+def test_a_reader_makes_one_request(tmp_path, proxy, path):
+    learn(write(tmp_path / "a.jsonl", clicks(100)), checkpoint=path)
+    proxy.seen.clear()
+    assert read_checkpoint(path).model.learned == 100
+    assert [method for method, _, _ in proxy.seen] == ["GET"]
+
+
+def test_anothers_save_does_not_go_into_the_history_as_ones_own(tmp_path, path):
+    learn(write(tmp_path / "a.jsonl", clicks(100)), checkpoint=path)
+    with CheckpointWriter(path) as late:
+        own = HistoryItem.of(late.read())
+        learn(write(tmp_path / "b.jsonl", clicks(100, seed=1)), checkpoint=path)
+        with pytest.raises(PassingRefusal, match="another learner"):
+            late.history.keep(own, ())
+    assert read_checkpoint(History(path).file(own.saved_at)).model.learned == 100
 
 
 def test_racing_learners_lose_nothing(tmp_path, path):

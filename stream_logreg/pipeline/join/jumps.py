@@ -6,7 +6,7 @@ from stream_logreg.checkpoint.join import NEVER
 from stream_logreg.native.arrays import Integers
 from stream_logreg.native.jit import inline, rare
 
-LOOKAHEAD = 100_000  # records of the whole feed, for a jump that its partition's history does not explain
+LOOKAHEAD = 100_000  # records of the whole source, for a jump that its partition's history does not explain
 _USUAL_LOOKAHEAD = 32  # of its own partition, for one that it does
 _SURE_RETURN = 16  # records in a row
 
@@ -27,7 +27,7 @@ class Limits(NamedTuple):
     slack: int  # how far out of order a stamp may be, and be believed
     lookahead: int  # records after a jump, with no return among them, for it to be believed
     is_final: bool  # no more records can be waited for
-    now: int  # by this machine's clock, with a margin; or FOREVER if that says nothing of the feed's
+    now: int  # by this machine's clock, with a margin; or FOREVER if that says nothing of the source's
 
 
 @rare

@@ -2,14 +2,19 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import distinct_values
 from stream_logreg.features.decoder import Check, Decoder
+from stream_logreg.features.description import Description
 from stream_logreg.features.labels import USUAL_NEGATIVES, USUAL_POSITIVES
+from stream_logreg.features.options import IS_IGNORED
+from stream_logreg.features.reader import FieldReader, Purpose
 from stream_logreg.formats.format import EVERYTHING, NOTHING, Scanned
 from stream_logreg.records.batch import UNLABELLED, Batch
 from stream_logreg.records.causes import ACCEPTED, NO_LABEL
+from stream_logreg.settings import Settings
 
 _LABEL_NAME = re.compile(r"(.*[._ ])?(y|label|class|target|outcome|result|status|verdict|decision|resolution)", re.I)
 _NUMBERS = {"0", "-1"}
@@ -21,6 +26,11 @@ class LabelField(Check):
     def __init__(self, decoder: Decoder, ignored: list[str], is_needed: bool, met: set[str]) -> None:
         """The names in `ignored` that the records have are added to `met`."""
         self._decoder, self._ignored, self._met = decoder, ignored, met
+        settings = decoder.settings
+        named = [settings.label, *settings.join_fields(), *(each.field for each in settings.conditions), *ignored]
+        # Such a reader says which names those options cover, just as the events' own would.
+        self._named = FieldReader(Settings(ignore=list(filter(None, named))), Description(), Purpose())
+        self._has_other_use: dict[str, bool] = {}  # by name
         self.is_needed = self._has_been_seen = is_needed
         self._values: dict[str, set[str]] = defaultdict(set)
         self._counts: dict[str, int] = defaultdict(int)
@@ -31,22 +41,22 @@ class LabelField(Check):
 
     def wants(self, names: tuple[str, ...]) -> list[int]:
         """Other columns are read too, until they are seen not to be the label."""
-        own = self._decoder.reader.wants(names)
+        own, still_open = self._decoder.reader.wants(names), set(self._open_among(names))
         return [
-            EVERYTHING if want == NOTHING and self._is_open(name) else want
+            EVERYTHING if want == NOTHING and name in still_open else want
             for name, want in zip(names, own, strict=True)
         ]
 
     def decoded(self, scanned: Scanned, batch: Batch) -> None:
         records, names = batch.records, {scanned.names.name(row): row for row in scanned.names_met().tolist()}
-        self._met.update(each for each in self._ignored if any(_covers(each, name) for name in names))
         is_bare = (records["label"] == UNLABELLED) & (records["cause"] == ACCEPTED)
         self._has_been_seen |= bool((~is_bare & (records["cause"] == ACCEPTED)).any())
         # Once a field that the user named has come, a record without it can't be taken for a positive.
         self.is_needed |= self._has_been_seen and self._decoder.settings.label != "label"
         if self.is_needed:
             records["cause"][is_bare] = NO_LABEL
-        still_open = list(filter(self._is_open, names))
+        still_open = self._open_among(list(names))
+        self._met.update(set(self._ignored).difference(self._named.unmet_options()))
         accepted = scanned.cells_of_accepted() if still_open else scanned.cells
         for name in still_open:
             cells = accepted[accepted["name"] == names[name]]
@@ -54,12 +64,15 @@ class LabelField(Check):
             self._counts[name] += len(cells)
             self._ask_if_a_label(name, batch.origin)
 
-    def _is_open(self, name: str) -> bool:
-        settings = self._decoder.settings
-        others = filter(None, [settings.label, *settings.join_fields(), *self._ignored])
-        is_tested = any(_covers(condition.field, name) for condition in settings.conditions)
-        is_other = is_tested or not name or any(_covers(other, name) for other in others)
-        return not (self._has_been_seen or is_other) and len(self._values.get(name, ())) <= _MOST_VALUES
+    def _open_among(self, names: Sequence[str]) -> list[str]:
+        """Those that may yet turn out to be the label."""
+        if new := [name for name in names if name and name not in self._has_other_use]:
+            is_covered = self._named.bindings_of(new)["roles"] & IS_IGNORED != 0
+            self._has_other_use.update(zip(new, is_covered.tolist(), strict=True))
+        if self._has_been_seen:
+            return []
+        unused = [name for name in names if name and not self._has_other_use[name]]
+        return [name for name in unused if len(self._values.get(name, ())) <= _MOST_VALUES]
 
     def _ask_if_a_label(self, name: str, origin: str) -> None:
         values, is_named = self._values[name], bool(_LABEL_NAME.fullmatch(name))
@@ -71,7 +84,3 @@ class LabelField(Check):
                 f"If so, pass --label {name}{'' if is_yes_or_no else ' and --positive VALUE'}. "
                 f"If every record there is a positive, pass --ignore {name}."
             )
-
-
-def _covers(option: str, name: str) -> bool:
-    return bool(re.match(re.escape(option) + r"($|[.\[])", name, re.I))

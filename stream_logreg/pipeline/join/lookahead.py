@@ -1,4 +1,4 @@
-"""Holding a feed's records back until the ones after them show whether their timestamps are right.
+"""Holding a source's records back until the ones after them show whether their timestamps are right.
 
 Positions travel with the batches, so what is held here is simply read again after a crash.
 """

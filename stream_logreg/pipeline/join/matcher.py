@@ -12,7 +12,7 @@ from stream_logreg.checkpoint.join import FOREVER, NEVER, Silence
 from stream_logreg.durations import show_duration
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.pipeline.join.delays import counted, new_delays, still_seen
-from stream_logreg.pipeline.join.feed import Arrivals
+from stream_logreg.pipeline.join.inputs import Arrivals
 from stream_logreg.pipeline.join.labels import NO_MATCH, Events, HeldLabels
 from stream_logreg.pipeline.join.state import JoinState
 from stream_logreg.pipeline.join.waiting import Segment

@@ -9,8 +9,8 @@ QUIET_SECONDS = 5.0
 
 
 class QuietPartitions:
-    """A feed that resumes writes its backlog to one partition a little before another. So the busy partitions speak
-    for the quiet ones only with records that the broker already had some seconds ago."""
+    """A producer that resumes writes its backlog to one partition a little before another. So the busy partitions
+    speak for the quiet ones only with records that the broker already had some seconds ago."""
 
     def __init__(self) -> None:
         self.until = NEVER

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_logreg.checkpoint.join import LABEL, NEVER, Delays, FeedClocks, JoinCounts, JoinPosition, Silence
+from stream_logreg.checkpoint.join import LABEL, NEVER, Delays, InputClocks, JoinCounts, JoinPosition, Silence
 from stream_logreg.native.arrays import Table
 from stream_logreg.pipeline.join.delays import Seen
 from stream_logreg.pipeline.join.waiting import Segment, Waiting, restored_batch, stored_batch
@@ -24,8 +24,8 @@ class JoinState(Position, frozen=True, eq=False):
     seen: list[Seen]  # recent events, to tell a late label from an unmatched one
     horizon: int  # the labels of events before this may have been dropped
     unlearned: Batch  # rejects and records of weight 0 that are read, but not yet counted
-    event_clocks: FeedClocks | None = None
-    label_clocks: FeedClocks | None = None
+    event_clocks: InputClocks | None = None
+    label_clocks: InputClocks | None = None
     first_negative: str | None = None
     needs_label: bool = False
     event_silences: list[Silence] = []

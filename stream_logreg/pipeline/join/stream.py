@@ -1,4 +1,4 @@
-"""Two feeds as one stream of labelled events: which to read next, and when an event's wait is over."""
+"""Two inputs as one stream of labelled events: which to read next, and when an event's wait is over."""
 
 import logging
 import time
@@ -12,7 +12,7 @@ from msgspec.structs import replace as changed
 from stream_logreg.checkpoint.join import FOREVER, JOIN, Silence
 from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
-from stream_logreg.pipeline.join.feed import Feed
+from stream_logreg.pipeline.join.inputs import JoinInput
 from stream_logreg.pipeline.join.label_field import LabelField
 from stream_logreg.pipeline.join.matcher import Matcher
 from stream_logreg.pipeline.join.quiet import QUIET_SECONDS
@@ -27,7 +27,7 @@ log = logging.getLogger("stream_logreg")
 MOST_EVENT_BYTES = 2 << 30
 MOST_LABELS = 16_000_000
 _SPARE_SHARE = 320  # one in so many of those is kept after its time
-_TURN_SECONDS = 2.0  # how long a busy feed may keep an idle one from being asked
+_TURN_SECONDS = 2.0  # how long a busy input may keep an idle one from being asked
 _STALL_SECONDS = 2.0
 _SETTLE_SECONDS, _SETTLE_SHARE = 1.0, 0.05  # settling comes this often at most, and takes this share of the time
 
@@ -39,8 +39,8 @@ class JoinStream(Stream):
         super().__init__([*events.sources, *labels.sources], self._batches())
         self.replayable, state = False, JoinState.restored(positions.get(JOIN), decoder.fields.names)
         self._wait = max(round((decoder.settings.wait or 0) * 1000), 1)
-        self._events = Feed(events, positions, state.event_clocks, self._wait, slack=self._wait)
-        self._labels = Feed(labels, positions, state.label_clocks, self._wait, slack=self._wait // 10)
+        self._events = JoinInput(events, positions, state.event_clocks, self._wait, slack=self._wait)
+        self._labels = JoinInput(labels, positions, state.label_clocks, self._wait, slack=self._wait // 10)
         self._matcher, self._field = Matcher(state, self._wait, MOST_LABELS // _SPARE_SHARE), field
         self._settle_at, self._unsettled = 0.0, True
         self._note: str | None = None
@@ -58,20 +58,20 @@ class JoinStream(Stream):
     def _batches(self) -> Iterator[Batch]:
         try:
             yield from self._report(self._matcher.state.unlearned)
-            while feed := self._next_feed():
-                yield from self._step(feed)
+            while side := self._next_input():
+                yield from self._step(side)
             self._settle()
             yield self._marker()
             self._say_what_is_left()
         finally:
-            for feed in (self._events, self._labels):
-                getattr(feed.batches, "close", lambda: None)()
+            for side in (self._events, self._labels):
+                getattr(side.batches, "close", lambda: None)()
 
     @property
     def _is_full(self) -> bool:
         return self._matcher.state.waiting.size >= MOST_EVENT_BYTES
 
-    def _next_feed(self) -> Feed | None:
+    def _next_input(self) -> JoinInput | None:
         """Labels are read only as events need them, so a halt in the events piles nothing up. None is the end."""
         events, labels, state = self._events, self._labels, self._matcher.state
         if len(state.labels) >= MOST_LABELS and self._unsettled:
@@ -89,23 +89,23 @@ class JoinStream(Stream):
                 "\nNothing was lost. Run again with a shorter --wait, or `seek` the labels forward."
             )
         now = time.monotonic()
-        return min(wanted, key=lambda f: (f.idle and now < f.read_at + _TURN_SECONDS, f.idle * f.read_at), default=None)
+        return min(wanted, key=lambda s: (s.idle and now < s.read_at + _TURN_SECONDS, s.idle * s.read_at), default=None)
 
-    def _step(self, feed: Feed) -> Iterator[Batch]:
-        matcher, before, counts = self._matcher, feed.positions, self._matcher.state.counts
-        batch, arrivals = feed.read()
+    def _step(self, side: JoinInput) -> Iterator[Batch]:
+        matcher, before, counts = self._matcher, side.positions, self._matcher.state.counts
+        batch, arrivals = side.read()
         if len(batch) or arrivals.silences:
-            (matcher.add_events if feed is self._events else matcher.add_labels)(batch, arrivals)
+            (matcher.add_events if side is self._events else matcher.add_labels)(batch, arrivals)
         if len(arrivals.rows) < len(batch):
             yield from self._report(unlearned_of(batch))
         yield from self._release()
-        moved = feed.positions != before or matcher.state.counts != counts
+        moved = side.positions != before or matcher.state.counts != counts
         self._unsettled |= moved
         if self._unsettled and time.monotonic() >= self._settle_at:
             self._settle()
             moved = True
         self._watch_for_stall()
-        flags: dict[str, Any] = {"save_now": batch.save_now, "caught_up": self._events.exhausted and feed.idle}
+        flags: dict[str, Any] = {"save_now": batch.save_now, "caught_up": self._events.exhausted and side.idle}
         yield self._marker(**flags) if moved else Batch.empty(**flags)
 
     def _release(self) -> Iterator[Batch]:
@@ -125,14 +125,14 @@ class JoinStream(Stream):
             matcher.judge_silence()
 
     def _close_silences(self, all_events_until: int) -> None:
-        """Where a feed runs dry just after a silence, a backlog would have begun to show."""
-        for feed in (self._events, self._labels):
-            for start in feed.clocks.open_silences().tolist() if feed.has_run_dry else ():
-                can_tell = all_events_until >= feed.clocks.latest
-                if feed is self._events or (can_tell and not self._matcher.has_backlog(start)):
-                    feed.clocks.close_silence(start)
-                    given_up = feed.lift()
-                    self._matcher.add_label_silences(given_up * (feed is self._labels))
+        """Where an input runs dry just after a silence, a backlog would have begun to show."""
+        for side in (self._events, self._labels):
+            for start in side.clocks.open_silences().tolist() if side.has_run_dry else ():
+                can_tell = all_events_until >= side.clocks.latest
+                if side is self._events or (can_tell and not self._matcher.has_backlog(start)):
+                    side.clocks.close_silence(start)
+                    given_up = side.lift()
+                    self._matcher.add_label_silences(given_up * (side is self._labels))
 
     def _report(self, unlearned: Batch) -> Iterator[Batch]:
         """The sources' positions are already past these, so those not yet counted are part of the state."""
@@ -184,8 +184,8 @@ class JoinStream(Stream):
             log.info("%s events stay pending, since %s ends before their wait does.", f"{counts.pending:,}", name)
         if counts.pending and (silent := self._labels.silent_partitions):
             log.warning("Partition %d of %s fell silent before the others.", silent[0], name)
-        for feed in (self._events, self._labels):
-            if not feed.ended and not feed.stream.live:
+        for side in (self._events, self._labels):
+            if not side.ended and not side.stream.live:
                 log.warning(
-                    "The buffer is full, so the rest of %s is unread. Name it again next time.", feed.stream.name
+                    "The buffer is full, so the rest of %s is unread. Name it again next time.", side.stream.name
                 )

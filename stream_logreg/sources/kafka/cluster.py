@@ -11,7 +11,7 @@ from kafka.protocol.metadata import MetadataRequest
 from stream_logreg.durations import parse_time
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Address, Server
-from stream_logreg.sources.kafka.errors import PATIENCE_SECONDS, MissingTopic, Recovering, Unavailable, check
+from stream_logreg.sources.kafka.errors import PATIENCE_SECONDS, MissingTopic, NeedsSeek, Recovering, Unavailable, check
 from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.sources.kafka.security import Security
 from stream_logreg.sources.kafka.wire.connection import Connection
@@ -125,9 +125,10 @@ class Cluster:
         """The metadata, provided that this is still the topic that `position` was read from."""
         metadata = self.metadata()
         if change := metadata.change_since(position):
-            raise Refusal(
+            raise NeedsSeek(
                 f"The topic {self.address.topic} {change}, so the saved offsets don't apply.\n"
-                f"To keep the model and read this topic, run {self.address.seek_command('earliest')}."
+                "To keep the model and read this topic, run ",
+                self.address.seek_command("earliest"),
             )
         return metadata
 

@@ -30,6 +30,20 @@ _LASTING = (
 )
 
 
+class NeedsSeek(Refusal):
+    """Reading can go on only from another offset. How to get there depends on who keeps the offsets."""
+
+    def __init__(self, before: str, command: str, after: str = ".") -> None:
+        super().__init__(before, command, after)
+
+    def __str__(self) -> str:
+        return "".join(self.args)
+
+    def advising(self, command: str) -> "NeedsSeek":
+        before, _, after = self.args
+        return NeedsSeek(before, command, after)
+
+
 class Unavailable(Exception):
     """A failure that may pass. Its message names the cause."""
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Chunk, Format
 from stream_logreg.sources.kafka import stops
 from stream_logreg.sources.kafka.cluster import LATEST, Cluster
@@ -16,6 +15,7 @@ from stream_logreg.sources.kafka.errors import (
     RECOVERY_SECONDS,
     RETRY_SECONDS,
     MissingTopic,
+    NeedsSeek,
     Patience,
     Recovering,
     Unavailable,
@@ -144,9 +144,10 @@ class Reader:
         if isinstance(failure, MissingTopic):
             self._missing_since = self._missing_since or time.monotonic()
             if time.monotonic() - self._missing_since > PATIENCE_SECONDS:
-                raise Refusal(
+                raise NeedsSeek(
                     f"The topic {self._cluster.address.topic} no longer exists at this address. Check the address, or "
-                    f"create the topic again and run {self._cluster.address.seek_command('earliest')}."
+                    "create the topic again and run ",
+                    self._cluster.address.seek_command("earliest"),
                 )
         self._contact.failed(str(failure))
 

@@ -1,11 +1,11 @@
-"""One side of the join: its stream, its position, and the time that it is known to cover."""
+"""One of the join's two inputs, the events or the labels: its stream, its position, and the time that it covers."""
 
 import time
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_logreg.checkpoint.join import NEVER, FeedClocks, Silence
+from stream_logreg.checkpoint.join import NEVER, InputClocks, Silence
 from stream_logreg.native.arrays import Bytes, Integers, Table
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import hash_bytes
@@ -29,8 +29,8 @@ class Arrivals(NamedTuple):
     silences: list[Silence]  # that have ended, or been given up
 
 
-class Feed:
-    def __init__(self, stream: Stream, positions: Positions, stored: FeedClocks | None, wait: int, slack: int) -> None:
+class JoinInput:
+    def __init__(self, stream: Stream, positions: Positions, stored: InputClocks | None, wait: int, slack: int) -> None:
         """A stamp that is more than `slack` out of order is taken to be wrong."""
         self.stream, self._last_source = stream, stream.sources[-1]
         # A live source's word that it has caught up would go stale in a queue.
@@ -46,8 +46,8 @@ class Feed:
         self._quiet = quiet.QuietPartitions()
         self._at_end: list[int] = []
 
-    def stored(self) -> FeedClocks:
-        return FeedClocks(self._offsets, self.clocks.stored())
+    def stored(self) -> InputClocks:
+        return InputClocks(self._offsets, self.clocks.stored())
 
     @property
     def covered(self) -> int:
