@@ -25,6 +25,7 @@ def command(
     if not all(map(find_spec, _EXTRA)):
         raise Refusal("Serving needs the serve extra. In the checkout, run: pip install '.[serve]'")
     start_compiler()
+    from stream_logreg.serve.access import TOKEN_VARIABLE
     from stream_logreg.serve.server import serve
 
-    serve(file, host, port, os.environ.get("STREAM_LOGREG_TOKEN", "").strip() or None, prefix)
+    serve(file, host, port, os.environ.get(TOKEN_VARIABLE, "").strip() or None, prefix)

@@ -30,15 +30,10 @@ def command(file: o.CheckpointFile, as_json: o.AsJson = False) -> None:
 def _lines(status: dict[str, Any], places: list[str]) -> list[tuple[str, str]]:
     earlier = [f"{len(places) - _MOST_SOURCES:,} earlier files"] if len(places) > _MOST_SOURCES else []
     unsaved = (status["live"] or status)["learned"] - status["learned"]
+    detail = f", and the learner is {status['learner']}" if status["alarms"] else f": {status['why']}"
     return [
         *_alarm_lines(status),
-        (
-            "state",
-            status["state"]
-            + (f", and the learner is {status['learner']}" if status["alarms"] else f": {status['why']}").replace(
-                "\n", " "
-            ),
-        ),
+        ("state", status["state"] + detail.replace("\n", " ")),
         *(("warning", warning) for warning in status["warnings"]),
         ("predicts", f"whether {status['predicts']}"),
         ("saved", figures.ago(status["saved_at"])),

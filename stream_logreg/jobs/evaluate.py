@@ -16,13 +16,14 @@ from stream_logreg.jobs.overlap import Overlap
 from stream_logreg.jobs.score import JoinedScoring, Scoring
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.pipeline.gate import describe_flood
+from stream_logreg.pipeline.join.ids import id_keys
 from stream_logreg.pipeline.monitors.rejects import RejectReport
 from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import FILTERED
 from stream_logreg.scoring.comparison import compare
 from stream_logreg.scoring.evaluation import Outcomes, Ranking, all_figures, overall_figures
-from stream_logreg.scoring.segments import Segments, id_keys
+from stream_logreg.scoring.segments import Segments
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.files.content import STDIN
 from stream_logreg.sources.source import Source
@@ -49,15 +50,14 @@ def evaluate(
     if against and isinstance(source, str) and (source == STDIN or Path(source).is_fifo()):
         raise Refusal("--against reads the records twice, which a pipe does not allow. Put them in a file.")
     run, other = replace(run, until_end=True), against and _checkpoint(against)
-    ours = _Reading(_checkpoint(model), source, options, run, by, keyed=bool(other))
+    ours = _Pass(_checkpoint(model), source, options, run, by, keyed=bool(other))
     results = all_figures(ours.outcomes, threshold) | ours.counts | ours.overlap.figures(ours.outcomes)
     if by:
         results |= {"by": by, "segments": ours.segment_figures(threshold)}
     if other:
         shared = _OF_RECORDS + (("positive_when",) if ours.settings.positive_when else _OF_LABELS)
-        theirs = _Reading(
-            other, source, options | {name: getattr(ours.settings, name) for name in shared}, run, None, True
-        )
+        their_options = options | {name: getattr(ours.settings, name) for name in shared}
+        theirs = _Pass(other, source, their_options, run, by=None, keyed=True)
         _, here, there = np.intersect1d(ours.keys, theirs.keys, return_indices=True)  # each may reject some
         common = ours.outcomes.chosen(here)
         comparison = compare(common, common._replace(log_odds=theirs.outcomes.log_odds[there]), threshold)
@@ -69,7 +69,7 @@ def _checkpoint(model: Location | Checkpoint) -> Checkpoint:
     return read_to_score(model) if isinstance(model, Location) else model
 
 
-class _Reading:
+class _Pass:
     """One model's pass over the records."""
 
     def __init__(
@@ -111,10 +111,8 @@ class _Reading:
 
     @property
     def counts(self) -> dict[str, Any]:
-        rejects, joined = (
-            self._rejects.counts,
-            self._scoring.counts() if isinstance(self._scoring, JoinedScoring) else {},
-        )
+        rejects = self._rejects.counts
+        joined = self._scoring.counts() if isinstance(self._scoring, JoinedScoring) else {}
         return {"rejected": rejects.total(), "rejects": dict(rejects), "filtered": self._filtered} | joined
 
     def segment_figures(self, threshold: float) -> list[dict[str, Any]]:

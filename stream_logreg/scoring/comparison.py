@@ -17,11 +17,9 @@ def compare(ours: Outcomes, theirs: Outcomes, threshold: float) -> dict[str, Any
     for name, influence in {"log_loss": _on_loss, "auc": _on_auc, "average_precision": _on_precision}.items():
         if figures[0][name] is not None:
             a, b = (influence(*each) for each in zip((ours, theirs), rankings, strict=True))
-            difference, reach = (
-                figures[0][name] - figures[1][name],
-                SURE * float(np.linalg.norm(ours.weights * (a - b))),
-            )
-            ends = {"low": difference - reach, "high": difference + reach}
+            difference = figures[0][name] - figures[1][name]
+            margin = SURE * float(np.linalg.norm(ours.weights * (a - b)))
+            ends = {"low": difference - margin, "high": difference + margin}
             differences[name] = {"this": figures[0][name], "other": figures[1][name], "difference": difference} | ends
     return {"records": len(ours.labels), **differences}
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from stream_logreg.features.missing import is_missing_word
-from stream_logreg.native.arrays import Bytes, Integers, Table
-from stream_logreg.native.jit import kernel
-from stream_logreg.native.spans import hash_bytes
+from stream_logreg.native.arrays import Table
+from stream_logreg.pipeline.join.ids import id_keys
 from stream_logreg.records.batch import Batch
 
 MOST_SEGMENTS, _MOST_NUMBERS, _RANGES = 30, 20, 10
@@ -54,12 +53,6 @@ class Segments:
         return [(name, rows) for name, rows in found if len(rows)]
 
 
-def id_keys(batch: Batch) -> Integers:
-    keys = np.empty(len(batch), np.int64)
-    _hash_ids(batch.records, batch.data, keys)
-    return keys
-
-
 def _number_in(text: str) -> float:
     """NaN for a code such as 02134 too."""
     try:
@@ -75,12 +68,5 @@ def _ranges(values: Table, counts: Table) -> tuple[list[str], Any]:
     highs = np.unique(values[order][shares.searchsorted(np.arange(1, _RANGES + 1) / _RANGES - 1e-12)])
     places = highs.searchsorted(values)
     lows = [values[places == place].min() for place in range(len(highs))]
-    return [
-        f"{low:.15g}" + f" to {high:.15g}" * bool(high > low) for low, high in zip(lows, highs, strict=True)
-    ], places
-
-
-@kernel
-def _hash_ids(records: Table, data: Bytes, keys: Integers) -> None:
-    for row in range(len(records)):
-        keys[row] = hash_bytes(data, records[row].id_start, records[row].id_length, 0)
+    names = [f"{low:.15g}" + f" to {high:.15g}" * bool(high > low) for low, high in zip(lows, highs, strict=True)]
+    return names, places

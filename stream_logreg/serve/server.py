@@ -4,6 +4,7 @@ import ipaddress
 import logging
 import re
 import socket
+import sys
 import threading
 from contextlib import suppress
 from typing import Any
@@ -61,7 +62,8 @@ def _bind(host: str, port: int, token: str | None) -> socket.socket:
                 f"{TOKEN_VARIABLE}, or leave --host out."
             )
         listener = socket.socket(family, kind, protocol)
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if sys.platform != "win32":  # where it would let two servers have one port
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error

@@ -27,10 +27,8 @@ class Timeline:
     def note(self, checkpoint: Checkpoint) -> None:
         if time.monotonic() < self._due:
             return
-        self._due, live = (
-            time.monotonic() + (seconds_between_looks(self._path) or _PULSE_SECONDS),
-            read_live(self._path, checkpoint.model_id),
-        )
+        self._due = time.monotonic() + (seconds_between_looks(self._path) or _PULSE_SECONDS)
+        live = read_live(self._path, checkpoint.model_id)
         state, pulses = learner_state(checkpoint, live), self._pulses
         if not (state.is_running and live.summary) or (pulses and pulses[-1]["at"] == live.written_at):
             return

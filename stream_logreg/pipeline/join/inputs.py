@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_logreg.checkpoint.join import NEVER, InputClocks, Silence
-from stream_logreg.native.arrays import Bytes, Integers, Table
-from stream_logreg.native.jit import kernel
-from stream_logreg.native.spans import hash_bytes
+from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.threads import in_background
 from stream_logreg.pipeline.join import quiet
 from stream_logreg.pipeline.join.clocks import TIMING, Clocks
+from stream_logreg.pipeline.join.ids import id_keys
 from stream_logreg.pipeline.join.lookahead import Lookahead
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
@@ -88,8 +87,7 @@ class JoinInput:
         else:
             self._at_end = [0] if self.ended or (self.idle and not self._lookahead.is_holding) else []
 
-        rows, ids = batch.accepted(), np.empty(len(batch), np.int64)
-        _hash_ids(batch.records, batch.data, ids)
+        rows, ids = batch.accepted(), id_keys(batch)
         ending = timings[timings["silent_from"] > NEVER][["silent_from", "latest"]].tolist()
         silences = [Silence(start, end) for start, end in ending] + self.lift()
         return batch, Arrivals(rows, ids[rows], batch.records["time"][rows], timings, silences)
@@ -106,9 +104,3 @@ class JoinInput:
             self._quiet.note(offsets, int(self.clocks.covered.max()), health.answered_at)
             if self._at_end and not self.idle and not self._quiet.settled_ends:
                 time.sleep(0.25)  # or a long backlog would pile up in memory before any partition could count as quiet
-
-
-@kernel
-def _hash_ids(records: Table, data: Bytes, ids: Integers) -> None:
-    for row in range(len(records)):
-        ids[row] = hash_bytes(data, records[row].id_start, records[row].id_length, 0)
