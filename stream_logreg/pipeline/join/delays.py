@@ -27,6 +27,8 @@ def still_seen(seen: list[Seen], now: int, wait: int) -> tuple[list[Seen], float
     if len(ids) <= _ALL_SEEN:
         return [(ids, times)], math.inf
     whole = max(LATE_WAITS * wait, now - int(times[-_ALL_SEEN]))
+    if now - int(times.min()) <= whole:
+        return [(ids, times)], whole
     kept = (ids >> 32 & 0xFFFFFF) / 2**24 * (now - times) <= whole
     return [(ids[kept], times[kept])], whole
 

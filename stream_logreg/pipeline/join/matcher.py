@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -105,7 +105,7 @@ class Matcher:
         for run, gone, owners in start.waiting.due(before):
             batch, values = run.as_batch(), self._labels.values_for(self._events(run.ids, run.times))
             batch.records["label"] = np.maximum(values, 0)
-            state_after = partial(_after, replace(self.state, waiting=start.waiting), gone, owners, values)
+            state_after = cache(partial(_after, replace(self.state, waiting=start.waiting), gone, owners, values))
             self.state = state_after(len(batch))
             yield batch, state_after
 

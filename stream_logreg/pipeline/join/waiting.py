@@ -1,13 +1,13 @@
 """The events that wait, in segments that never change, so that any moment's state is cheap to keep."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 
 import numpy as np
 
 from stream_logreg.checkpoint.join import FOREVER, StoredBatch, StoredSegment
-from stream_logreg.native.arrays import Integers, Table
+from stream_logreg.native.arrays import Integers, Table, as_words
 from stream_logreg.records.batch import Batch, Envelopes, FieldNames
 from stream_logreg.records.packing import concatenate, pack
 
@@ -57,15 +57,16 @@ class Segment:
         return StoredSegment(stored_batch(batch), self.ids, self.times)
 
     def as_batch(self) -> Batch:
-        if self.is_in_order:
-            return self.batch.part(self.rows[0], self.rows[-1] + 1)
-        return pack(self.batch, self.rows)
+        """Its records are a copy, into which labels may be written while the segment is being saved."""
+        if not self.is_in_order:
+            return pack(self.batch, self.rows)
+        part = self.batch.part(self.rows[0], self.rows[-1] + 1)
+        return replace(part, records=as_words(part.records).copy().view(part.records.dtype).reshape(-1))
 
 
 def stored_batch(batch: Batch) -> StoredBatch:
-    # Labels are written into the records as their events are released, which may be during the save.
     partitions = batch.envelopes.partitions if batch.envelopes else None
-    return StoredBatch(batch.records.copy(), batch.entries, batch.data, batch.origin, partitions)
+    return StoredBatch(batch.records, batch.entries, batch.data, batch.origin, partitions)
 
 
 def restored_batch(stored: StoredBatch, fields: FieldNames) -> Batch:
