@@ -11,7 +11,7 @@ from stream_logreg.sinks.text import csv_cell
 
 if TYPE_CHECKING:
     from stream_logreg.checkpoint.contents import Checkpoint
-    from stream_logreg.jobs.fields import Point
+    from stream_logreg.jobs.curves import Point
     from stream_logreg.model.weights import Weights
     from stream_logreg.native.arrays import Integers
 
@@ -38,7 +38,8 @@ def command(
     from stream_logreg.checkpoint.times import parse_past_time
     from stream_logreg.checkpoint.watch import Watcher
     from stream_logreg.cli.moves import print_moves
-    from stream_logreg.jobs.fields import curve_points, field_named
+    from stream_logreg.jobs.curves import curve_points
+    from stream_logreg.jobs.fields import field_named
     from stream_logreg.jobs.past import checkpoint_at, moves
 
     if as_json and as_csv:

@@ -141,9 +141,8 @@ def _text_weights(fields: dict[int, Json]) -> Iterator[tuple]:
 def _place_weights(fields: dict[int, Json], numbers: dict[str, int]) -> Iterator[tuple]:
     for number, field in fields.items():
         tables = [(0, name, each) for name, each in (field["number"] or {}).items() if isinstance(each, dict)]
-        for partner, reading, weights in tables + [
-            (numbers.get(n, -1), "bins", each) for n, each in field["gaps"].items()
-        ]:
+        tables += [(numbers.get(name, -1), "bins", each) for name, each in field["gaps"].items()]
+        for partner, reading, weights in tables:
             yield from ((number, partner, reading, float(place), weight) for place, weight in weights.items())
 
 
@@ -177,9 +176,8 @@ def _aliases(known: list[tuple]) -> Iterator[tuple]:
 
 def _table(name: str, columns: dict[str, type], rows: Iterable[Sequence[Any]]) -> str:
     """A long one is the lines of one text, which parses far faster than VALUES, but for the rows that would not fit."""
-    rows = [
-        row for row in rows if not any(isinstance(cell, str) and "\0" in cell for cell in row)
-    ]  # as no text has NUL
+    # No text in a database has NUL.
+    rows = [row for row in rows if not any(isinstance(cell, str) and "\0" in cell for cell in row)]
     lines, listed = list[str](), []
     for row in rows:
         line = "|".join(map(str, row))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.jobs.fields import FieldSummary, curve_points, summarise_fields
+from stream_logreg.jobs.curves import curve_points
+from stream_logreg.jobs.fields import FieldSummary, summarise_fields
 from stream_logreg.model.metrics import calibration, learning_curve
 from stream_logreg.model.state import SCORE_BINS, SCORE_REACH, ModelState
 from stream_logreg.model.weights import Weights

@@ -8,7 +8,6 @@ from typing import BinaryIO
 
 from safetensors import SafetensorError, safe_open
 
-from stream_logreg.checkpoint.storage.lock import locked
 from stream_logreg.checkpoint.storage.storage import HEAD_BYTES, LOCK_SUFFIX, NotTensors, Storage, Tensors
 from stream_logreg.checkpoint.storage.sync import sync_file, sync_folder
 from stream_logreg.errors import Refusal
@@ -21,6 +20,8 @@ class LocalStorage(Storage[Path]):
 
     @contextmanager
     def hold(self) -> Iterator[None]:
+        from stream_logreg.checkpoint.storage.lock import locked  # its library is slow to import, and readers need none
+
         if self.path.is_symlink():  # or a save would replace the link itself
             self.path = self.path.resolve()
         if self.path.exists() and not self.path.is_file():

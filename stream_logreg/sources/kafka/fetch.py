@@ -18,7 +18,7 @@ _MIN_PARTITION_BYTES = 1100 << 10
 STALE_LEADER_SECONDS = 30.0
 
 
-class Round:
+class FetchRound:
     def __init__(self, cluster: Cluster, metadata: TopicMetadata, partitions: dict[int, Partition]) -> None:
         self._cluster = cluster
         self._metadata = metadata

@@ -29,32 +29,32 @@ class Group:
         self._worker = ThreadPoolExecutor(1, "kafka-group")  # Python waits for it before it exits.
         self._failing = False
 
-    def commit(self, cursors: dict[int, PartitionPosition]) -> None:
-        self._newest.append(cursors)
+    def commit(self, positions: dict[int, PartitionPosition]) -> None:
+        self._newest.append(positions)
         wait([self._worker.submit(self._commit_newest)], _WAIT_SECONDS)
 
     def _commit_newest(self) -> None:
         if not self._newest:
             return
-        cursors = self._newest.pop()
+        positions = self._newest.pop()
         try:
             with Cluster(self._address, self._security) as cluster:
-                patiently(lambda: self._send(cluster, cursors), PATIENCE_SECONDS)
+                patiently(lambda: self._send(cluster, positions), PATIENCE_SECONDS)
             self._failing = False
         except Refusal as refusal:
             if not self._failing:
                 log.warning("Offsets are in the checkpoint, but not committed to the group %s. %s", self._name, refusal)
             self._failing = True
 
-    def _send(self, cluster: Cluster, cursors: dict[int, PartitionPosition]) -> None:
+    def _send(self, cluster: Cluster, positions: dict[int, PartitionPosition]) -> None:
         coordinator = cluster.ask_any(FindCoordinatorRequest(key=self._name, max_version=3))
         cluster.check(coordinator.error_code)
         Offsets = OffsetCommitRequest.OffsetCommitRequestTopic
         partitions = [
             Offsets.OffsetCommitRequestPartition(
-                partition_index=number, committed_offset=cursor.offset, committed_leader_epoch=cursor.epoch
+                partition_index=number, committed_offset=position.offset, committed_leader_epoch=position.epoch
             )
-            for number, cursor in cursors.items()
+            for number, position in positions.items()
         ]
         topics = [Offsets(name=self._address.topic, partitions=partitions)]
         request = OffsetCommitRequest(group_id=self._name, topics=topics, max_version=8)

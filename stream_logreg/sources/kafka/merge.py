@@ -7,15 +7,15 @@ import numpy as np
 from stream_logreg.formats.format import Chunk, Format
 from stream_logreg.native.arrays import Bytes, Integers, Table, new_buffer
 from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.spans import NEWLINE
 from stream_logreg.records.batch import Envelopes
 from stream_logreg.records.positions import Moves, PositionAfter
 from stream_logreg.sources.kafka.address import Address
 from stream_logreg.sources.kafka.partition import Partition
 from stream_logreg.sources.kafka.position import PartitionPosition, TopicPosition
-from stream_logreg.sources.kafka.runs import Run, cursor_after
+from stream_logreg.sources.kafka.runs import Run, position_after
 
 CHUNK_BYTES = 4 << 20
-_NEWLINE = ord("\n")
 
 
 def empty_chunk(address: Address, format: Format, position: PositionAfter) -> Chunk:
@@ -100,7 +100,7 @@ def _position(
     if count == len(numbers):
         return {key: start.moved(after)}
     learned = zip(*np.unique(numbers[:count], return_counts=True), strict=True)
-    reached = {int(number): cursor_after(np.concatenate(tables[number])[share - 1]) for number, share in learned}
+    reached = {int(number): position_after(np.concatenate(tables[number])[share - 1]) for number, share in learned}
     return {key: start.moved(before | reached)}
 
 
@@ -110,7 +110,7 @@ def _copy_records(data: Bytes, records: Table, out: Bytes, destinations: Integer
         record = records[index]
         at = _copy(data, record["key_start"], record["key_size"], out, destinations[index])
         at = _copy(data, record["value_start"], record["value_size"], out, at)
-        out[at] = _NEWLINE
+        out[at] = NEWLINE
         _copy(data, record["value_start"] + record["value_size"], record["header_size"], out, at + 1)
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stream_logreg.sources.kafka.position import PartitionPosition
-from stream_logreg.sources.kafka.runs import Oversized, Run, Unreadable, cursor_after, read_runs
+from stream_logreg.sources.kafka.runs import Oversized, Run, Unreadable, position_after, read_runs
 
 
 class Partition:
-    def __init__(self, number: int, cursor: PartitionPosition, stop: int | None) -> None:
+    def __init__(self, number: int, position: PartitionPosition, stop: int | None) -> None:
         self.number = number
-        self.taken = cursor  # after what has gone into chunks
-        self.read = cursor  # after what is in `runs`
+        self.taken = position  # after what has gone into chunks
+        self.read = position  # after what is in `runs`
         self.runs: deque[Run] = deque()
         self.fault: Unreadable | Oversized | None = None  # what follows `runs`
         self.end: int | None = None  # as the last fetch gave it; None if that failed or brought nothing
@@ -65,7 +65,7 @@ class Partition:
         if count:
             run = self.runs[0]
             self.runs[0] = replace(run, records=run.records[count:])
-            taken.append(Run(run.data, run.records[:count], cursor_after(run.records[count - 1])))
+            taken.append(Run(run.data, run.records[:count], position_after(run.records[count - 1])))
         if taken:
             self.taken = taken[-1].after
             self._size = sum(map(_size_of, self.runs))

@@ -20,7 +20,7 @@ from stream_logreg.sources.kafka.errors import (
     Recovering,
     Unavailable,
 )
-from stream_logreg.sources.kafka.fetch import Round
+from stream_logreg.sources.kafka.fetch import FetchRound
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES, take_chunk
 from stream_logreg.sources.kafka.partition import Partition
 from stream_logreg.sources.kafka.position import PartitionPosition, TopicPosition
@@ -127,7 +127,7 @@ class Reader:
         busy = any(partition.runs or partition.behind for partition in partitions)
         has_several = self._scope.is_prompt and len(set(self._metadata.leaders.values())) > 1
         wait_ms = _PROMPT_WAIT_MS if has_several else _WAIT_MS
-        fetches = Round(self._cluster, self._metadata, self._partitions)
+        fetches = FetchRound(self._cluster, self._metadata, self._partitions)
         fetches.fetch([partition.number for partition in short], share, 0 if busy else wait_ms)
         for partition in short:
             partition.needs_fetch(share)

@@ -33,34 +33,34 @@ class Oversized(Exception):
     last_offset: int
 
 
-def cursor_after(record: Table) -> PartitionPosition:
+def position_after(record: Table) -> PartitionPosition:
     return PartitionPosition(int(record["offset"]) + 1, int(record["epoch"]), int(record["tombstones"]))
 
 
 def read_runs(
-    fetched: bytes, aborted: list[tuple[int, int]], cursor: PartitionPosition, stop: int | None
+    fetched: bytes, aborted: list[tuple[int, int]], position: PartitionPosition, stop: int | None
 ) -> Iterator[Run]:
-    """The committed records from `cursor` up to offset `stop`. All that precede a fault come before its exception."""
+    """The committed records from `position` up to offset `stop`. All that precede a fault come before its exception."""
     batches, state = read_batches(fetched, aborted)
-    batches = batches[np.searchsorted(batches["last_offset"], cursor.offset) :]
+    batches = batches[np.searchsorted(batches["last_offset"], position.offset) :]
     wanted = batches if stop is None else batches[: np.searchsorted(batches["first_offset"], stop)]
     for data, part in _decompressed(fetched, wanted):
         # The counts are not trusted either. The kernel reads into one spare record.
         records = np.empty(min(part["count"].sum(), len(data) // MIN_RECORD_BYTES) + 1, RECORD)
-        count, tombstones, fault, offset = read_records(data, part, cursor.offset, cursor.tombstones, records)
+        count, tombstones, fault, offset = read_records(data, part, position.offset, position.tombstones, records)
         if fault != WHOLE:
             if count:
-                yield Run(data, records[:count], cursor_after(records[count - 1]))
-            raise Unreadable(fault, max(offset, cursor.offset))
-        cursor = PartitionPosition(int(part["last_offset"][-1]) + 1, int(part["epoch"][-1]), tombstones)
-        yield Run(data, records[:count], cursor)
-    if stop is not None and cursor.offset < stop and len(wanted) < len(batches):
+                yield Run(data, records[:count], position_after(records[count - 1]))
+            raise Unreadable(fault, max(offset, position.offset))
+        position = PartitionPosition(int(part["last_offset"][-1]) + 1, int(part["epoch"][-1]), tombstones)
+        yield Run(data, records[:count], position)
+    if stop is not None and position.offset < stop and len(wanted) < len(batches):
         # Compaction has removed the last offsets before the stop.
         yield Run(
-            np.frombuffer(b"", np.uint8), np.empty(0, RECORD), PartitionPosition(stop, NO_EPOCH, cursor.tombstones)
+            np.frombuffer(b"", np.uint8), np.empty(0, RECORD), PartitionPosition(stop, NO_EPOCH, position.tombstones)
         )
-    elif state != WHOLE and (stop is None or cursor.offset < stop):
-        raise Unreadable(state, cursor.offset)
+    elif state != WHOLE and (stop is None or position.offset < stop):
+        raise Unreadable(state, position.offset)
 
 
 def _decompressed(fetched: bytes, batches: Table) -> Iterator[tuple[Bytes, Table]]:

@@ -32,10 +32,9 @@ class Security:
 def read_security(path: str | Path | None, address: Address | None = None) -> Security:
     properties = read_properties(path)
     protocol = choice(properties, "security.protocol", _PROTOCOLS, "PLAINTEXT")
-    for name in filter(
-        properties.get, () if properties.get("security.protocol") else (*LOGIN, "sasl.mechanism", *TRUST, *IDENTITY)
-    ):
-        raise Refusal(f"The Kafka setting {name} would have no effect. Set security.protocol, such as to SASL_SSL.")
+    given = [name for name in (*LOGIN, "sasl.mechanism", *TRUST, *IDENTITY) if properties.get(name)]
+    if given and not properties.get("security.protocol"):
+        raise Refusal(f"The Kafka setting {given[0]} would have no effect. Set security.protocol, such as to SASL_SSL.")
     context = tls_context(properties) if protocol.endswith("SSL") else None
     if not protocol.startswith("SASL"):
         return Security(protocol, context)

@@ -58,12 +58,12 @@ def _restrict(context: ssl.SSLContext, properties: Properties) -> None:
 
 
 def _present(context: ssl.SSLContext, pem: str, password: str) -> None:
-    # Python loads keys from files only. This one is private to the user, and gone at once.
-    with tempfile.NamedTemporaryFile("w") as file:
-        file.write(pem)
-        file.flush()
+    # Python loads keys from files only. The folder is private to the user, and gone at once.
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "key.pem")
+        file.write_text(pem)
         try:
-            context.load_cert_chain(file.name, password=password)
+            context.load_cert_chain(file, password=password)
         except ssl.SSLError:
             raise Refusal(
                 "Can't load the Kafka key store. "

@@ -37,10 +37,8 @@ class ClientCredentials(AbstractTokenProvider):
                 why = re.sub(r"\W", "", str(answer.get("error", "")))[:40] or f"status {status}"
                 raise Refusal(f"{self._name} gave no token ({why}). Check the client's id, secret and scope.")
             life = str(answer.get("expires_in"))
-            self._token, self._stale_at = (
-                token,
-                now + _SHARE_OF_LIFE * (int(life) if life.isdecimal() else _USUAL_SECONDS),
-            )
+            self._token = token
+            self._stale_at = now + _SHARE_OF_LIFE * (int(life) if life.isdecimal() else _USUAL_SECONDS)
         return self._token
 
     def extensions(self) -> Properties:
