@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Chunk, Format
 from stream_logreg.sources.kafka import stops
 from stream_logreg.sources.kafka.cluster import LATEST, Cluster
@@ -16,11 +15,12 @@ from stream_logreg.sources.kafka.errors import (
     RECOVERY_SECONDS,
     RETRY_SECONDS,
     MissingTopic,
+    NeedsSeek,
     Patience,
     Recovering,
     Unavailable,
 )
-from stream_logreg.sources.kafka.fetch import Round
+from stream_logreg.sources.kafka.fetch import FetchRound
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES, take_chunk
 from stream_logreg.sources.kafka.partition import Partition
 from stream_logreg.sources.kafka.position import PartitionPosition, TopicPosition
@@ -127,7 +127,7 @@ class Reader:
         busy = any(partition.runs or partition.behind for partition in partitions)
         has_several = self._scope.is_prompt and len(set(self._metadata.leaders.values())) > 1
         wait_ms = _PROMPT_WAIT_MS if has_several else _WAIT_MS
-        fetches = Round(self._cluster, self._metadata, self._partitions)
+        fetches = FetchRound(self._cluster, self._metadata, self._partitions)
         fetches.fetch([partition.number for partition in short], share, 0 if busy else wait_ms)
         for partition in short:
             partition.needs_fetch(share)
@@ -144,9 +144,10 @@ class Reader:
         if isinstance(failure, MissingTopic):
             self._missing_since = self._missing_since or time.monotonic()
             if time.monotonic() - self._missing_since > PATIENCE_SECONDS:
-                raise Refusal(
+                raise NeedsSeek(
                     f"The topic {self._cluster.address.topic} no longer exists at this address. Check the address, or "
-                    f"create the topic again and run {self._cluster.address.seek_command('earliest')}."
+                    "create the topic again and run ",
+                    self._cluster.address.seek_command("earliest"),
                 )
         self._contact.failed(str(failure))
 

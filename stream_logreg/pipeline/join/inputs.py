@@ -1,17 +1,16 @@
-"""One side of the join: its stream, its position, and the time that it is known to cover."""
+"""One of the join's two inputs, the events or the labels: its stream, its position, and the time that it covers."""
 
 import time
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_logreg.checkpoint.join import NEVER, FeedClocks, Silence
-from stream_logreg.native.arrays import Bytes, Integers, Table
-from stream_logreg.native.jit import kernel
-from stream_logreg.native.spans import hash_bytes
+from stream_logreg.checkpoint.join import NEVER, InputClocks, Silence
+from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.threads import in_background
 from stream_logreg.pipeline.join import quiet
 from stream_logreg.pipeline.join.clocks import TIMING, Clocks
+from stream_logreg.pipeline.join.ids import id_keys
 from stream_logreg.pipeline.join.lookahead import Lookahead
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
@@ -29,8 +28,8 @@ class Arrivals(NamedTuple):
     silences: list[Silence]  # that have ended, or been given up
 
 
-class Feed:
-    def __init__(self, stream: Stream, positions: Positions, stored: FeedClocks | None, wait: int, slack: int) -> None:
+class JoinInput:
+    def __init__(self, stream: Stream, positions: Positions, stored: InputClocks | None, wait: int, slack: int) -> None:
         """A stamp that is more than `slack` out of order is taken to be wrong."""
         self.stream, self._last_source = stream, stream.sources[-1]
         # A live source's word that it has caught up would go stale in a queue.
@@ -46,8 +45,8 @@ class Feed:
         self._quiet = quiet.QuietPartitions()
         self._at_end: list[int] = []
 
-    def stored(self) -> FeedClocks:
-        return FeedClocks(self._offsets, self.clocks.stored())
+    def stored(self) -> InputClocks:
+        return InputClocks(self._offsets, self.clocks.stored())
 
     @property
     def covered(self) -> int:
@@ -88,8 +87,7 @@ class Feed:
         else:
             self._at_end = [0] if self.ended or (self.idle and not self._lookahead.is_holding) else []
 
-        rows, ids = batch.accepted(), np.empty(len(batch), np.int64)
-        _hash_ids(batch.records, batch.data, ids)
+        rows, ids = batch.accepted(), id_keys(batch)
         ending = timings[timings["silent_from"] > NEVER][["silent_from", "latest"]].tolist()
         silences = [Silence(start, end) for start, end in ending] + self.lift()
         return batch, Arrivals(rows, ids[rows], batch.records["time"][rows], timings, silences)
@@ -106,9 +104,3 @@ class Feed:
             self._quiet.note(offsets, int(self.clocks.covered.max()), health.answered_at)
             if self._at_end and not self.idle and not self._quiet.settled_ends:
                 time.sleep(0.25)  # or a long backlog would pile up in memory before any partition could count as quiet
-
-
-@kernel
-def _hash_ids(records: Table, data: Bytes, ids: Integers) -> None:
-    for row in range(len(records)):
-        ids[row] = hash_bytes(data, records[row].id_start, records[row].id_length, 0)
