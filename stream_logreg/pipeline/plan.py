@@ -12,9 +12,10 @@ from stream_logreg.pipeline.interleave import interleaved
 from stream_logreg.pipeline.shuffle import shuffled, unfinished_shuffle
 from stream_logreg.pipeline.stream import Stream, decoded
 from stream_logreg.records.positions import position_of
-from stream_logreg.settings import Condition, RunOptions, Settings, option
+from stream_logreg.settings import RunOptions, Settings, option
 from stream_logreg.sources.choice import open_to_learn
 from stream_logreg.sources.files.position import SHUFFLE, ShufflePosition
+from stream_logreg.sources.files.source import FileSource
 from stream_logreg.sources.source import Source
 
 log = logging.getLogger("stream_logreg")
@@ -23,7 +24,8 @@ log = logging.getLogger("stream_logreg")
 def stream_to_learn(names: list[str], checkpoint: Checkpoint, decoder: Decoder, run: RunOptions) -> Stream:
     """The named sources from where the checkpoint left each, joined with their late labels if there are any."""
     if run.labels is None:
-        return staged(open_to_learn(names, checkpoint.settings, run, checkpoint.positions), checkpoint, decoder, run)
+        sources = open_to_learn(names, checkpoint.settings, run, checkpoint.positions, mixes=True)
+        return staged(sources, checkpoint, decoder, run)
     from stream_logreg.pipeline.join.setup import joined_stream  # its many kernels are slow to import
 
     return joined_stream(names, run.labels, checkpoint, decoder, run)
@@ -40,12 +42,8 @@ def staged(sources: list[Source], checkpoint: Checkpoint, decoder: Decoder, run:
     if given := [name for name in ("join_on", "wait", "time", "labels_where") if getattr(settings, name)]:
         raise Refusal(f"{option(given[0])} is for late labels, and needs --labels SOURCE.")
     if is_split := is_split_by_label(sources[0], settings):
-        if sources[0].live:
-            raise Refusal("These files are partitioned by their label, so they must be shuffled. Leave out --follow.")
         log.info("The files are partitioned by their label, so they are learned in a shuffled order.")
     shuffles = settings.shuffle or is_split
-    for source in sources:
-        source.takes_turns = not shuffles
     parts = [
         gated(interleaved(decoded(source, decoder), decoder), decoder, checkpoint.model.learned > 0)
         for source in sources
@@ -60,6 +58,4 @@ def staged(sources: list[Source], checkpoint: Checkpoint, decoder: Decoder, run:
 
 
 def is_split_by_label(source: Source, settings: Settings) -> bool:
-    """Mixing them in order won't do: whatever drifts within a file, such as an id, would then give the label away."""
-    fields = [Condition.of(text).field for text in settings.positive_when] or [settings.label]
-    return any(field.casefold() in source.split_by for field in fields)
+    return isinstance(source, FileSource) and source.is_split_by_label

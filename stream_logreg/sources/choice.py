@@ -11,6 +11,7 @@ from stream_logreg.sources.files.content import STDIN
 from stream_logreg.sources.files.follow import FollowedFiles
 from stream_logreg.sources.files.follow_objects import FollowedObjects
 from stream_logreg.sources.files.known import KnownFiles
+from stream_logreg.sources.files.partitions import Order
 from stream_logreg.sources.files.position import FILE
 from stream_logreg.sources.files.source import FileSource
 from stream_logreg.sources.kafka.address import each_topic
@@ -36,9 +37,12 @@ def open_source(
 
 
 def open_to_learn(
-    names: list[str], settings: Settings, run: RunOptions, positions: Positions, prefix: str = FILE
+    names: list[str], settings: Settings, run: RunOptions, positions: Positions, prefix: str = FILE, mixes: bool = False
 ) -> list[Source]:
-    """Files, topics, or files and then topics. The keys of the files' positions start with `prefix`."""
+    """Files, topics, or files and then topics. The keys of the files' positions start with `prefix`.
+
+    `mixes` says that the caller mixes the records of partitions by rank.
+    """
     files = list(takewhile(lambda name: not is_topic(name), names))
     topics, passes = names[len(files) :], settings.passes + settings.full_batch
     if not names or not all(map(is_topic, topics)):
@@ -48,16 +52,14 @@ def open_to_learn(
     if run.follow and (topics or STDIN in files or passes > 1 or settings.shuffle):
         raise Refusal("--follow reads files once and in order: not stdin or a topic, and with --passes 1 --no-shuffle.")
     known = KnownFiles(positions, prefix)
+    order = Order.BY_NAME if settings.shuffle else Order.IN_TURNS if mixes else Order.BY_TIME
     if run.follow and len(set(map(is_object, files))) > 1:
         raise Refusal("--follow takes files or objects, not both. Learn one kind first, and then follow the other.")
     if run.follow and is_object(files[0]):
-        return [FollowedObjects(files, settings, known, run.checkpoint)]
+        return [FollowedObjects(files, settings, known, run.checkpoint, order)]
     if run.follow:
-        return [FollowedFiles(files, settings, known, positions, run)]
-    sources: list[Source] = []
-    if files:
-        sources.append(source := FileSource.of(files, settings, known, run.checkpoint, passes))
-        source.in_time_order = not settings.shuffle
+        return [FollowedFiles(files, settings, known, positions, run, order)]
+    sources: list[Source] = [FileSource.of(files, settings, known, run.checkpoint, passes, order)] if files else []
     return sources + ([_topics_after(bool(files), known, topics, settings, run, positions)] if topics else [])
 
 

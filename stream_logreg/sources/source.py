@@ -66,10 +66,7 @@ class Source(ABC):
     replayable = False  # its records can be read again, in another order
     has_envelopes = False  # each record has a key, a partition, an offset and a time
     skipped: SkippedFiles | None = None
-    split_by: frozenset[str] = frozenset()  # the fields, in lower case, that its partitions differ in
-    # Its reader may set these before it reads.
-    needs = Needs()
-    takes_turns = False  # partitions may be read in turns, since the reader will mix their records by rank
+    needs = Needs()  # its reader may set this before it reads
 
     @abstractmethod
     def read(self) -> Generator["Chunk", None, None]:

@@ -27,6 +27,8 @@ from stream_logreg.stores.reader import ObjectReader
 from tests.cluster.inline import assert_each_once, learn_inline, tagged
 from tests.lake.proxy import upload
 from tests.lake.test_partitions import lake, sales
+from tests.reading.test_resuming import edited_in_the_middle
+from tests.reading.test_table_logs import TABLES, logged_table
 from tests.support import as_csv, as_jsonl, clicks, learn, learned, run, run_json, start, wait_for, weights, write
 
 
@@ -226,3 +228,39 @@ def test_what_is_mistyped_is_named(tmp_path, prefix):
     ]:
         variables = {"AWS_ENDPOINT_URL": endpoint} if endpoint else {}
         assert message in run("learn", url, "-c", tmp_path / "m", env=variables, fails=True).stderr
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_table_is_refused_by_any_prefix_or_glob_that_reaches_its_files(tmp_path, proxy, prefix, kind):
+    partition = logged_table(tmp_path / "lake" / "sales", kind).relative_to(tmp_path / "lake")
+    write(tmp_path / "lake" / "plain.jsonl", clicks(50))
+    upload(tmp_path / "lake", prefix)
+    for key in ("", "sales", partition, f"{partition}/*.jsonl", f"{partition.parent}/shop=*", "**/0.jsonl"):
+        with pytest.raises(Refusal, match=f"{prefix}/sales is an? {kind} table"):
+            learn(f"{prefix}/{key}")
+    with pytest.raises(Refusal, match=f"{kind} table"):
+        learn_job([f"{prefix}/{partition}"], {}, RunOptions(follow=True))
+    proxy.seen.clear()
+    assert learn(f"{prefix}/*.jsonl").model.learned == 50 and len(proxy.seen) < 10
+
+
+def test_a_parquet_object_that_is_edited_in_the_middle_is_refused(tmp_path, prefix):
+    before, after = edited_in_the_middle()
+    url, path = f"{prefix}/a.parquet", tmp_path / "m"
+    for _ in range(2):
+        assert learn(put(url, before), checkpoint=path).model.learned == 40_000
+    with pytest.raises(Refusal, match="matches it only in part"):
+        learn(put(url, after), checkpoint=path)
+    run("seek", path, url, "--to", "latest")
+    assert learn(url, checkpoint=path).model.learned == 40_000
+
+
+def test_followed_objects_that_turn_out_to_be_partitioned_by_label_are_refused(tmp_path, prefix):
+    put(f"{prefix}/label=0/a.jsonl", as_jsonl(clicks(100)))
+
+    def add_the_other(summary):
+        if summary["learned"]:
+            put(f"{prefix}/label=1/a.jsonl", as_jsonl(clicks(100, 1)))
+
+    with pytest.raises(Refusal, match="Leave out --follow"):
+        learn_job([prefix], {}, RunOptions(follow=True), "30s", add_the_other)

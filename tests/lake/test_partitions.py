@@ -224,3 +224,16 @@ def test_leaving_columns_unread_changes_no_weight(tmp_path, options):
     expected = learn(write(tmp_path / "a.jsonl", records), **options)
     assert weights(learn(tmp_path / "a.parquet", **options)) == weights(expected)
     assert loss(expected, tmp_path / "a.parquet") == loss(expected, tmp_path / "a.jsonl")
+
+
+def test_a_second_labels_partition_that_appears_while_following_is_refused(tmp_path):
+    def add(label):
+        if not (folder := tmp_path / "lake" / f"label={label}").exists():
+            folder.mkdir(parents=True)
+            write(folder / "a.jsonl", [{"price": number} for number in range(50)])
+
+    add(0)
+    run = RunOptions(tmp_path / "m", follow=True)
+    with pytest.raises(Refusal, match="Leave out --follow"):
+        learn_job([str(tmp_path / "lake")], {}, run, "30s", lambda summary: summary["learned"] and add(1))
+    assert read_checkpoint(tmp_path / "m").model.learned == 50

@@ -12,6 +12,7 @@ from stream_logreg.jobs.seek import seek
 from stream_logreg.pipeline import shuffle
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.settings import RunOptions
+from stream_logreg.sources.files import digests
 from stream_logreg.sources.files import text as text_file
 from tests.support import as_csv, as_jsonl, clicks, learn, learned, weights, write
 
@@ -150,3 +151,31 @@ def test_a_cut_off_archive_is_refused(tmp_path, name):
     with pytest.raises(Refusal, match="cut short"):
         learn(cut, checkpoint=tmp_path / "m")
     assert learn(tmp_path / name, checkpoint=tmp_path / "m").model.learned == learned(tmp_path / "m") == len(RECORDS)
+
+
+def edited_in_the_middle():
+    """Two Parquet files that differ in one number, far from either end."""
+    table, sink = pa.Table.from_pylist(clicks(40_000)), pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="none", use_dictionary=False)
+    before = sink.getvalue().to_pybytes()
+    age = pq.read_metadata(pa.BufferReader(before)).row_group(0).column(1)
+    at = before.index((30).to_bytes(8, "little"), age.data_page_offset + age.total_compressed_size // 3)
+    assert 1 << 18 < at < len(before) - (1 << 18)
+    return before, before[:at] + bytes([31]) + before[at + 1 :]
+
+
+def test_an_edit_in_the_middle_of_parquet_is_told_from_a_new_copy(tmp_path):
+    (before, after), file, path = edited_in_the_middle(), tmp_path / "a.parquet", tmp_path / "m"
+    for _ in range(2):
+        assert learn(write(file, before), checkpoint=path).model.learned == 40_000
+    with pytest.raises(Refusal, match="matches it only in part"):
+        learn(write(file, after), checkpoint=path)
+    seek(path, str(file), "30001", RunOptions())
+    assert learn(file, checkpoint=path).model.learned == 50_000
+
+
+def test_the_middle_of_an_untouched_file_is_not_read_again(tmp_path, monkeypatch):
+    file = write(tmp_path / "a.parquet", edited_in_the_middle()[0])
+    learn(file, checkpoint=tmp_path / "m")
+    monkeypatch.delattr(digests, "middle_digest")
+    assert learn(file, checkpoint=tmp_path / "m").model.learned == 40_000

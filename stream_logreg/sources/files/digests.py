@@ -5,10 +5,11 @@ from typing import Self
 import xxhash
 
 from stream_logreg.sources.files.content import Content
-from stream_logreg.sources.files.position import DigestKind
+from stream_logreg.sources.files.position import DigestKind, FilePosition
 
 _BLOCK_BYTES = {"blocks": 1 << 20, "whole": 1 << 62}
 _END_BYTES = 1 << 18
+_SAMPLES, _SAMPLE_BYTES = 256, 1 << 16
 
 
 class Digest:
@@ -78,10 +79,31 @@ def digests_at(content: Content, lengths: set[int], kind: DigestKind) -> dict[in
     return digests
 
 
+def middle_digest(content: Content, length: int) -> str:
+    """Of all that is between a binary file's ends or, past 16 MB, of even samples. An object has its ETag instead."""
+    stop = length - _END_BYTES
+    starts = range(_END_BYTES, stop, max((stop - _END_BYTES) // _SAMPLES, _SAMPLE_BYTES))
+    spans = [(start, min(start + _SAMPLE_BYTES, stop)) for start in starts]
+    return digest.hexdigest() if spans and not content.etag and (digest := _of_spans(content, spans)) else ""
+
+
+def is_edited(content: Content, place: FilePosition) -> bool:
+    """Of a binary file whose ends are as they were."""
+    if content.etag:
+        has_middle = content.size == place.known_length > 2 * _END_BYTES
+        return has_middle and content.path == place.path and content.etag != place.etag
+    is_untouched = (content.path, content.written_at) == (place.path, place.written_at)
+    return bool(place.middle) and not is_untouched and middle_digest(content, place.known_length) != place.middle
+
+
 def _of_ends(content: Content, length: int) -> Digest | None:
     """For a binary file, of which only some columns may be read. Parquet's end describes all that is before it."""
+    return _of_spans(content, [(0, min(_END_BYTES, length)), (max(_END_BYTES, length - _END_BYTES), length)])
+
+
+def _of_spans(content: Content, spans: list[tuple[int, int]]) -> Digest | None:
     digest = Digest()
-    for start, stop in ((0, min(_END_BYTES, length)), (max(_END_BYTES, length - _END_BYTES), length)):
+    for start, stop in spans:
         if start < stop:
             content.seek(start)
             if content.read_into(part := memoryview(bytearray(stop - start))) < len(part):

@@ -25,11 +25,12 @@ from stream_logreg.sources.files.listing import (
     unended_line,
 )
 from stream_logreg.sources.files.open_file import OpenFile, bare_chunk
-from stream_logreg.sources.files.partitions import fields_that_split, needed, periods_of
-from stream_logreg.sources.files.paths import list_files
+from stream_logreg.sources.files.partitions import LabelPartitions, Order, needed, periods_of
+from stream_logreg.sources.files.paths import check_exists
 from stream_logreg.sources.files.rotation import FollowedLog, gone_unread
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.source import chunks_or_skip, open_file
+from stream_logreg.sources.files.table_logs import refuse_tables_around
 from stream_logreg.sources.files.turns import in_turns
 from stream_logreg.sources.source import Source
 
@@ -46,11 +47,13 @@ class FollowedFiles(Source):
     skipped: SkippedFiles
 
     def __init__(
-        self, names: list[str], settings: Settings, known: KnownFiles, positions: Moves, run: RunOptions
+        self, names: list[str], settings: Settings, known: KnownFiles, positions: Moves, run: RunOptions, order: Order
     ) -> None:
         self.name, self._settings, self._known, self.skipped = names[-1], settings, known, SkippedFiles()
-        listed = [file for name in names for file in list_files(name, run.checkpoint, self.skipped)]  # or is refused
-        self.split_by = fields_that_split(listed)
+        self._takes_turns, self._label_partitions = order is Order.IN_TURNS, LabelPartitions(settings)
+        for name in names:
+            check_exists(name)
+        refuse_tables_around([name for name in names if Path(name).is_dir()])
         logs = {n: FollowedLog(n, settings.encoding, known, positions, run) for n in names if not Path(n).is_dir()}
         self._logs = list(logs.values())
         self._listing = Listing([logs.get(name, name) for name in names], run.checkpoint, self.skipped)
@@ -84,7 +87,9 @@ class FollowedFiles(Source):
         # A copy or an archive that is still being made would be a part match, or cut short. What follows it waits too.
         ready = list(takewhile(lambda file: file.grows or file.is_settled or file.inode in self._readers, files))
         news = [file for file in ready if self._last_read.get(file.inode) != file and file.version not in self._done]
-        for queues in periods_of(needed(news, self.needs, self.skipped), self.takes_turns):
+        if self._takes_turns:
+            self._label_partitions.refuse_to_follow(news)
+        for queues in periods_of(needed(news, self.needs, self.skipped), self._takes_turns):
             yield from in_turns(queues, lambda file: file.size, self._read_queue)
         if len(ready) == len(files):
             yield from self._account_for_unfinished()

@@ -13,10 +13,11 @@ from stream_logreg.settings import Settings
 from stream_logreg.sources.files.known import KnownFiles
 from stream_logreg.sources.files.listing import IDLE_SHARE
 from stream_logreg.sources.files.open_file import bare_chunk
-from stream_logreg.sources.files.partitions import fields_that_split
+from stream_logreg.sources.files.partitions import LabelPartitions, Order
 from stream_logreg.sources.files.paths import list_objects
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.source import FileSource
+from stream_logreg.sources.files.table_logs import refuse_tables_around
 from stream_logreg.sources.source import Health, Source
 from stream_logreg.stores.objects import Location, ObjectPath, Version
 from stream_logreg.stores.reader import Changed
@@ -31,12 +32,15 @@ class FollowedObjects(Source):
     live = True
     skipped: SkippedFiles
 
-    def __init__(self, names: list[str], settings: Settings, known: KnownFiles, checkpoint: Location | None) -> None:
+    def __init__(
+        self, names: list[str], settings: Settings, known: KnownFiles, checkpoint: Location | None, order: Order
+    ) -> None:
         self.name, self._settings, self._known, self.skipped = names[-1], settings, known, SkippedFiles()
         self._sources, self._checkpoint = [ObjectPath.of(name, BRIEFLY) for name in names], checkpoint
         self._health, self._done, self._due = Health(), set[Version](), 0.0
         self._listed = self._list()  # which refuses a wrong name
-        self.split_by = fields_that_split(self._listed)
+        self._order, self._label_partitions = order, LabelPartitions(settings)
+        refuse_tables_around(names)
 
     def read(self) -> Generator[Chunk, None, None]:
         while True:
@@ -64,8 +68,10 @@ class FollowedObjects(Source):
 
     def _read_new(self) -> Iterator[Chunk]:
         if new := [each for each in self._listed if each not in self._done]:
-            files = FileSource(new, self._settings, self._known, self.skipped)
-            files.needs, files.takes_turns, files.in_time_order = self.needs, self.takes_turns, True
+            if self._order is Order.IN_TURNS:
+                self._label_partitions.refuse_to_follow(new)
+            files = FileSource(new, self._settings, self._known, self.skipped, order=self._order)
+            files.needs = self.needs
             for chunk in files.read():
                 chunk.is_alone = False
                 yield chunk

@@ -15,7 +15,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.formats.choice import AVRO_MAGIC, is_json_items
 from stream_logreg.records.positions import Moves, position_of, positions_of
 from stream_logreg.sources.files.content import Content, File
-from stream_logreg.sources.files.digests import Digest, digests_at
+from stream_logreg.sources.files.digests import Digest, digests_at, is_edited
 from stream_logreg.sources.files.partitions import are_apart
 from stream_logreg.sources.files.position import FILE, SHUFFLE, DigestKind, FilePosition, ShufflePosition
 from stream_logreg.sources.files.small import SmallFiles, is_distinctive, is_gone, path_of
@@ -201,7 +201,8 @@ def _matching(content: Content, candidates: dict[str, FilePosition]) -> Match | 
 
     for key, place in sorted(candidates.items(), key=lambda item: -item[1].known_length):
         found = digests(place.digest_kind)
-        if place.known_length in found and found[place.known_length].hexdigest() == place.known:
+        is_alike = place.known_length in found and found[place.known_length].hexdigest() == place.known
+        if is_alike and not (place.digest_kind == "ends" and is_edited(content, place)):
             return key, place, defaultdict(Digest, found).__getitem__
     return None
 

@@ -14,6 +14,7 @@ from stream_logreg.records.causes import MAX_RECORD_BYTES
 from stream_logreg.sources.files.paths import list_local, rotated_copies
 from stream_logreg.sources.files.rotation import FollowedLog
 from stream_logreg.sources.files.skipped import SkippedFiles
+from stream_logreg.sources.files.stamp import Stamp, stamp_of
 from stream_logreg.stores.objects import Location
 
 # Seconds without a write, after which a file is taken to be whole. The first is for a rotated copy, an archive and a
@@ -56,7 +57,7 @@ class Listing:
         self._sources, self._checkpoint, self._skipped = sources, checkpoint, skipped
         self._first_seen: dict[tuple, float] = {}
         self._folders: set[Path] = set()
-        self._stamps: dict[Path, tuple[int, int] | None] = {}  # of the folders and the newest files
+        self._stamps: dict[Path, Stamp | None] = {}  # of the folders and the newest files
         self._list_at = self._glance_at = 0.0
 
     def files(self) -> list[ListedFile] | None:
@@ -70,11 +71,11 @@ class Listing:
         if (files := self._files()) is None:
             return None
         newest = heapq.nlargest(_NEWEST_WATCHED, files, lambda file: file.written_at)
-        self._stamps = {folder: _stamp(folder) for folder in self._folders}
-        self._stamps |= {Path(file.path): (file.size, file.written_at) for file in newest}
+        self._stamps = {folder: stamp_of(folder) for folder in self._folders}
+        self._stamps |= {Path(file.path): (file.inode[1], file.size, file.written_at) for file in newest}
         # A folder's time is coarse, and a file that has just been written is yet to settle.
         is_calm = all(file.is_settled for file in files) and not any(
-            stamp and abs(time.time() - stamp[1] / 1e9) < SETTLED for stamp in self._stamps.values()
+            stamp and abs(time.time() - stamp[-1] / 1e9) < SETTLED for stamp in self._stamps.values()
         )
         self._list_at = time.monotonic() + (time.thread_time() - began) / IDLE_SHARE * is_calm
         return files
@@ -86,7 +87,7 @@ class Listing:
         if time.monotonic() < self._glance_at:
             return False
         began = time.thread_time()
-        has_changed = any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+        has_changed = any(stamp_of(path) != stamp for path, stamp in self._stamps.items())
         self._glance_at = time.monotonic() + (time.thread_time() - began) / IDLE_SHARE
         return has_changed
 
@@ -106,23 +107,13 @@ class Listing:
         return files
 
     def _files_of(self, source: FollowedLog | str) -> list[ListedFile]:
-        if isinstance(source, str):
-            log, paths = (
-                None,
-                list_local(source, self._checkpoint, self._skipped, self._folders) if Path(source).exists() else [],
-            )
-        else:
+        log, paths = None, list[str]()
+        if isinstance(source, FollowedLog):
             log, paths = source, [*rotated_copies(source.name), *[source.name] * Path(source.name).exists()]
+        elif Path(source).exists():
+            paths = list_local(source, self._checkpoint, self._skipped, self._folders)
         statuses = {path: Path(path).stat() for path in paths}
         return [ListedFile(path, inode_of(s), s.st_size, s.st_mtime_ns, log) for path, s in statuses.items()]
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
 
 
 def inode_of(status: os.stat_result) -> Inode:

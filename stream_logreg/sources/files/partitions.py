@@ -2,8 +2,9 @@
 
 import calendar
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
 from functools import lru_cache
 from itertools import groupby
 from typing import TypeVar
@@ -11,7 +12,9 @@ from urllib.parse import unquote
 
 import xxhash
 
+from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Partition
+from stream_logreg.settings import Condition, Settings
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.source import Needs
 
@@ -26,6 +29,14 @@ _DATE = re.compile(r"\d{4}([-/])\d\d?(\1\d\d?([-T _][\d:.]+Z?)?)?")
 _MONTHS = {name.lower(): at for names in (calendar.month_name, calendar.month_abbr) for at, name in enumerate(names)}
 
 
+class Order(Enum):
+    """In which files are read."""
+
+    BY_NAME = auto()
+    BY_TIME = auto()
+    IN_TURNS = auto()  # by time, and each time's partitions in turns, for a reader that mixes their records by rank
+
+
 def partition_of(path: str) -> Partition:
     return _of_folder(path.rpartition("/")[0]) if "=" in path else ()
 
@@ -36,9 +47,22 @@ def are_apart(path: str, other: str) -> bool:
     return any(ours[name] != theirs[name] for name in ours.keys() & theirs.keys())
 
 
-def fields_that_split(files: Iterable[Named]) -> frozenset[str]:
-    pairs = {pair for file in files for pair in partition_of(str(file))}
-    return frozenset(name for name, count in Counter(name.casefold() for name, _ in pairs).items() if count > 1)
+class LabelPartitions:
+    """Mixing them in order won't do: whatever drifts within a file, such as an id, would then give the label away."""
+
+    def __init__(self, settings: Settings) -> None:
+        fields = [Condition.of(text).field for text in settings.positive_when] or [settings.label]
+        self._fields, self._met = {field.casefold() for field in fields}, set[tuple[str, str]]()
+
+    def are_among(self, files: Iterable[Named]) -> bool:
+        """Whether these files, with all that were given before, are partitioned by the label."""
+        pairs = ((name.casefold(), value) for file in files for name, value in partition_of(str(file)))
+        self._met.update(pair for pair in pairs if pair[0] in self._fields)
+        return len(self._met) > len(dict(self._met))
+
+    def refuse_to_follow(self, files: Iterable[Named]) -> None:
+        if self.are_among(files):
+            raise Refusal("These files are partitioned by their label, so they must be shuffled. Leave out --follow.")
 
 
 def needed(files: Sequence[Named], needs: Needs, skipped: SkippedFiles) -> list[Named]:
@@ -54,14 +78,9 @@ def needed(files: Sequence[Named], needs: Needs, skipped: SkippedFiles) -> list[
 
 def periods_of(files: list[Named], in_turns: bool) -> Iterator[list[list[Named]]]:
     """In time order. A period's files are in queues, each to be read in order, and all of them in turns."""
-    stretch: list[Named] = []
-    for queues in _periods(files, in_turns):
-        if len(queues) > 1:
-            yield from [[stretch]] * bool(stretch) + [queues]
-            stretch = []
-        else:
-            stretch += [file for queue in queues for file in queue]
-    yield from [[stretch]] * bool(stretch)
+    for is_mixed, periods in groupby(_periods(files, in_turns), lambda queues: len(queues) > 1):
+        alike = list(periods)
+        yield from alike if is_mixed else [[[file for (queue,) in alike for file in queue]]]
 
 
 def _periods(files: list[Named], in_turns: bool) -> Iterator[list[list[Named]]]:

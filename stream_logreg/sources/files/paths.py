@@ -11,6 +11,12 @@ from stream_logreg.formats.choice import ARCHIVE_SUFFIX
 from stream_logreg.settings import URL
 from stream_logreg.sources.files.content import STDIN, File
 from stream_logreg.sources.files.skipped import SkippedFiles
+from stream_logreg.sources.files.table_logs import (
+    LOG_FOLDERS,
+    refuse_if_table,
+    refuse_tables_around,
+    refuse_tables_listed,
+)
 from stream_logreg.stores.objects import Location, ObjectPath, Version, is_object
 
 # In a folder, what the names of files and of folders rule out. `_id=7` is a partition.
@@ -35,6 +41,8 @@ def data_files(sources: list[str], checkpoint: Location | None, skipped: Skipped
     files = [file for source in sources for file in list_files(source, checkpoint, skipped)]
     if not files:
         raise Refusal(f"There are no data files in {sources[0]}.")
+    if list(map(str, files)) != sources[:1]:  # one file that is named alone is surely meant
+        refuse_tables_around(sources)
     return files
 
 
@@ -52,7 +60,7 @@ def list_objects(source: ObjectPath, checkpoint: Location | None, skipped: Skipp
     folder = re.sub(r"/?[^/]*[*?[].*", "", key, flags=re.S)
     pattern, found = _glob(key.removeprefix(folder).lstrip("/")), []
     start = len(str(source.with_key(folder))) + bool(folder)
-    for version in source.with_key(folder).below():
+    for version in (listed := source.with_key(folder).below()):
         inner = version.url[start:]
         if not (version.size and pattern.match(inner)) or (checkpoint and _is_beside(version.url, str(checkpoint))):
             continue  # an empty object may stand for a folder
@@ -61,6 +69,7 @@ def list_objects(source: ObjectPath, checkpoint: Location | None, skipped: Skipp
             skipped.note(version.url, reason)
         else:
             found.append(version)
+    refuse_tables_listed(listed, found)
     return sorted(found, key=lambda version: _natural_order(version.url))
 
 
@@ -72,14 +81,7 @@ def list_local(
     The folders that were looked in are added to `folders`.
     """
     path = Path(source)
-    if source != STDIN and not path.exists():
-        if url := URL.match(source):
-            raise Refusal(
-                f"{url[1]}:// is not a source that is read. "
-                "Name a file, a folder, s3://bucket/prefix or kafka://host:port/topic."
-            )
-        topic = f" For a topic, write kafka://{source}." if _TOPIC_WITHOUT_SCHEME.fullmatch(source) else ""
-        raise Refusal(f"There is no file or folder {source}.{topic}")
+    check_exists(source)
     if not path.is_dir() or source == STDIN:
         return [source]
     ours, met = checkpoint if isinstance(checkpoint, Path) else None, set[Path]()
@@ -89,6 +91,18 @@ def list_local(
     return paths
 
 
+def check_exists(source: str) -> None:
+    if source == STDIN or Path(source).exists():
+        return
+    if url := URL.match(source):
+        raise Refusal(
+            f"{url[1]}:// is not a source that is read. "
+            "Name a file, a folder, s3://bucket/prefix or kafka://host:port/topic."
+        )
+    topic = f" For a topic, write kafka://{source}." if _TOPIC_WITHOUT_SCHEME.fullmatch(source) else ""
+    raise Refusal(f"There is no file or folder {source}.{topic}")
+
+
 def _files_in(
     folder: Path, checkpoint: Path | None, skipped: SkippedFiles, met: set[Path], ruled_out: str | None
 ) -> Iterator[str]:
@@ -96,6 +110,8 @@ def _files_in(
     met.add(folder.resolve())
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    if not ruled_out:
+        refuse_if_table(folder, [entry.name for entry in entries if entry.name in LOG_FOLDERS])
     for entry in entries:
         path = folder / entry.name
         if checkpoint and entry.name.startswith(checkpoint.name) and _is_ours(path, checkpoint):

@@ -26,6 +26,7 @@ class FilePosition(Position, frozen=True, tag="file"):
     written_at: int | None = None
     is_growing: bool = False  # it is a followed log, and has not been read to its end since it was rotated
     digest_kind: DigestKind = "whole"
+    middle: str = ""  # of a binary file on a disk: the digest of what is between its ends, or of a sample of that
     etag: str = ""  # of the object at `path`, when it was found to have this content
     is_finished: bool = False  # that object has been read to its end
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Chunk
-from stream_logreg.sources.files.digests import digests_at
+from stream_logreg.sources.files.digests import digests_at, middle_digest
 from stream_logreg.sources.files.open_file import OpenFile
 from stream_logreg.sources.files.position import DigestKind, FilePosition
 
@@ -25,9 +25,6 @@ class RowFile(OpenFile):
     @abstractmethod
     def _row_count(self) -> int: ...
 
-    def _length(self) -> float:
-        return self._row_count()
-
     def _check_is_a_file(self) -> None:
         if not (self.content.resumable and self.content.is_as_stored):
             raise Refusal(f"{self.kind} is not read from a pipe or an archive, so {self.content.name} won't do.")
@@ -38,7 +35,8 @@ class RowFile(OpenFile):
             kind: DigestKind = "whole" if cursor.place.digest_kind == "whole" else "ends"
             length, digest = max(digests_at(content, {0, content.size}, kind).items())
             place = cursor.knowing(cursor.place, length, digest)
-            cursor.place = replace(place, is_distinctive=is_distinctive, digest_kind=kind)
+            middle = middle_digest(content, length) if kind == "ends" else ""
+            cursor.place = replace(place, is_distinctive=is_distinctive, digest_kind=kind, middle=middle)
 
     def _placed(self, chunk: Chunk, is_bulk: bool) -> Chunk:
         """As the next rows."""

@@ -18,7 +18,7 @@ from stream_logreg.sources.files.content import STDIN, Content, File
 from stream_logreg.sources.files.digests import Digest
 from stream_logreg.sources.files.known import FileCursor, KnownFiles, beginning_of
 from stream_logreg.sources.files.open_file import OpenFile, bare_chunk
-from stream_logreg.sources.files.partitions import fields_that_split, needed, periods_of
+from stream_logreg.sources.files.partitions import LabelPartitions, Order, needed, periods_of
 from stream_logreg.sources.files.paths import data_files
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.stretches import Pointer
@@ -70,6 +70,7 @@ class FileSource(Source):
         known: KnownFiles | None,
         skipped: SkippedFiles,
         passes: int = 1,
+        order: Order = Order.BY_NAME,
     ) -> None:
         """Without `known`, no position is kept."""
         self.name, self._files = str(files[-1]), files
@@ -77,8 +78,9 @@ class FileSource(Source):
         self.replayable = all(not isinstance(file, str) or (file != STDIN and Path(file).is_file()) for file in files)
         self._sizes = {file: _size_of(file) if self.replayable else 0 for file in files}
         self._total, self._done, self.skipped = passes * sum(map(self._sizes.__getitem__, files)), 0, skipped
-        self.split_by = fields_that_split(files)
-        self.in_time_order = False  # or else in order of name
+        self.is_split_by_label = LabelPartitions(settings).are_among(files)
+        takes_turns = self.replayable and not self.is_split_by_label
+        self._order = Order.BY_TIME if order is Order.IN_TURNS and not takes_turns else order
         if passes > 1 and not self.replayable:
             raise Refusal("--passes and --full-batch read their input again, which a pipe does not allow. Name a file.")
 
@@ -90,15 +92,16 @@ class FileSource(Source):
         known: KnownFiles | None,
         checkpoint: Location | None,
         passes: int = 1,
+        order: Order = Order.BY_NAME,
     ) -> Self:
         """`names` are of files, folders or objects."""
         skipped = SkippedFiles()
-        return cls(data_files(names, checkpoint, skipped), settings, known, skipped, passes)
+        return cls(data_files(names, checkpoint, skipped), settings, known, skipped, passes, order)
 
     def read(self) -> Generator[Chunk, None, None]:
         files = needed(self._files, self.needs, self.skipped)
         self._total = self._passes * sum(map(self._sizes.__getitem__, files))
-        periods = list(periods_of(files, self.takes_turns and self.replayable)) if self.in_time_order else [[files]]
+        periods = [[files]] if self._order is Order.BY_NAME else list(periods_of(files, self._order is Order.IN_TURNS))
         for pass_number, queues in product(range(self._passes), periods):
             yield from in_turns(queues, self._sizes.__getitem__, partial(self._read_queue, pass_number))
 
