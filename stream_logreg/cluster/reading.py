@@ -1,23 +1,31 @@
 """A worker's reading of its share of some files."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from functools import lru_cache
-from itertools import chain
+from functools import cache, lru_cache
 from typing import Any
 
-from stream_logreg.cluster.pieces import FORMATS_AT_ONCE
+import numpy as np
+
+from stream_logreg.cluster.pieces import FORMATS_AT_ONCE, Parts, Piece
 from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.formats.format import Chunk
 from stream_logreg.pipeline.gate import TRICKLE
+from stream_logreg.pipeline.interleave import interleaved
 from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.mixing import mixed
 from stream_logreg.records.positions import no_position
+from stream_logreg.records.turns import Turn
+from stream_logreg.sources.files.content import File, opened_ahead
 from stream_logreg.sources.files.known import FileCursor
+from stream_logreg.sources.files.position import FilePosition
 from stream_logreg.sources.files.source import open_file
 from stream_logreg.sources.files.stretches import Stretch
+from stream_logreg.sources.files.text_stretches import lines_before
+from stream_logreg.sources.files.turns import in_turns
+from stream_logreg.stores.reader import ObjectReader
 
 
 class FileReader:
@@ -28,26 +36,57 @@ class FileReader:
     def batches(self, cuts: list[tuple[int, Any]], reached: dict[int, Any]) -> Iterator[tuple[int, Batch]]:
         """Each with its cut's turn. `reached` is given what each cut is settled with, by its turn."""
         for turn, work in cuts:
-            if isinstance(work, Stretch):
-                yield from ((turn, batch) for batch in self._from_stretch(turn, work, reached))
-                continue
-            pieces = self._fetch(work)
-            batches = chain.from_iterable(self._decoded(piece.whole(self._format(piece.format))) for piece in pieces)
-            yield from ((turn, batch) for batch in ([mixed(list(batches))] if pieces[0].chunk.turn else batches))
+            cut = _OpenCut(work if isinstance(work, list) else self._fetch(work), self._decoder, self._format)
+            yield from ((turn, batch) for batch in interleaved(cut.batches(), self._decoder))
+            reached[turn] = [place for _, place in sorted(cut.reached.items())]
 
-    def _from_stretch(self, turn: int, stretch: Stretch, reached: dict[int, Any]) -> Iterator[Batch]:
+
+class _OpenCut:
+    def __init__(self, parts: Parts, decoder: Decoder, format_at: Callable[[Any], Any]) -> None:
+        self._parts, self._decoder, self._format_at = [part for _, part in parts], decoder, format_at
+        self._queues: dict[int, list[int]] = defaultdict(list)  # of the parts' numbers
+        for number, (queue, _) in enumerate(parts):
+            self._queues[queue].append(number)
+        self.reached: dict[int, FilePosition | None] = {}  # by each stretch's number
+        self._lines_before = cache(self._count_lines_before)
+
+    def batches(self) -> Iterator[Batch]:
+        """In turns, with ranks by which all the queues end together."""
+        queues = list(self._queues.values())
+        for number, chunk in in_turns(queues, lambda number: self._parts[number].records, self._read_queue):
+            chunk.position = no_position
+            for batch in self._decoder.decode(chunk):
+                if batch.position(len(batch)):  # it has no position but that of an unfinished line
+                    raise Refusal(f"The last line of {batch.origin} may be half written.")
+                rejected = len(batch.rejected())
+                if batch.turn and rejected > max(len(batch) // 2, TRICKLE):  # a gate sees only this cut's part of it
+                    raise Refusal(f"Many records of {batch.origin} are rejected.")
+                if rejected and len(self._parts) > 1:
+                    batch.records["place"] += self._lines_before(number)
+                yield batch
+
+    def _read_queue(self, numbers: list[int], share: float) -> Generator[tuple[int, Chunk], None, None]:
+        parts = [self._parts[number] for number in numbers]
+        files = opened_ahead([part.file for part in parts if isinstance(part, Stretch)], share)
+        for number, part in zip(numbers, parts, strict=True):
+            chunks = (
+                self._sent(part, share) if isinstance(part, Piece) else self._read(number, part, next(files), share)
+            )
+            yield from ((number, chunk) for chunk in chunks if len(chunk))
+
+    def _sent(self, piece: Piece, share: float) -> Iterator[Chunk]:
+        chunk = piece.whole(self._format_at(piece.format))
+        chunk.turn = Turn((np.arange(len(chunk)) + 0.5) / len(chunk)) if share < 1 else None
+        yield chunk
+
+    def _read(self, number: int, stretch: Stretch, opened: File | ObjectReader, share: float) -> Iterator[Chunk]:
         settings = self._decoder.settings
-        with closing(stretch.open(settings.encoding)) as content:
-            file = open_file(content, FileCursor.untracked(content), settings, DecoderNeeds(self._decoder))
-            for chunk in file.chunks_of(stretch):
-                chunk.position = no_position
-                yield from self._decoded(chunk)
-        reached[turn] = file.cursor.place
+        with closing(stretch.open(opened, settings.encoding)) as content:
+            content.share = share
+            cursor = FileCursor.for_another(content, stretch.place, stretch.is_new)
+            file = open_file(content, cursor, settings, DecoderNeeds(self._decoder))
+            self.reached[number] = yield from file.chunks_of(stretch)
 
-    def _decoded(self, chunk: Chunk) -> Iterator[Batch]:
-        for batch in self._decoder.decode(chunk):
-            if batch.position(len(batch)):  # it has no position but that of an unfinished line
-                raise Refusal(f"The last line of {batch.origin} may be half written.")
-            if batch.turn and len(batch.rejected()) > max(len(batch) // 2, TRICKLE):  # the mix would hide a flood
-                raise Refusal(f"Many records of {batch.origin} are rejected.")
-            yield batch
+    def _count_lines_before(self, number: int) -> int:
+        part = self._parts[number]
+        return lines_before(part, self._decoder.settings.encoding) if isinstance(part, Stretch) and part.leaps else 0

@@ -4,8 +4,6 @@ import math
 from collections import defaultdict, deque
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-import numpy as np
-
 from stream_logreg.native.arrays import Floats
 
 
@@ -37,21 +35,21 @@ class Turns(Generic[Part]):
 
     def add(self, part: Part) -> None:
         self._queues[part.turn.queue].append(part)
-        if len(part):
+        if len(part.turn.ranks):
             self.bound = max(self.bound, min(part.turn.others, part.turn.ranks[-1]))
 
-    def rank_after(self, count: int) -> float:
-        """The bound that so many of the records are below, or infinity if there are no more than that."""
-        ranks = np.concatenate([[], *(part.turn.ranks for parts in self._queues.values() for part in parts)])
-        return math.inf if len(ranks) <= count else np.nextafter(np.partition(ranks, count - 1)[count - 1], math.inf)
-
-    def take(self, bound: float) -> list[Part]:
-        """All below this rank, queue by queue."""
+    def take(self, bound: float, splits: bool = True) -> list[Part]:
+        """All below this rank, queue by queue. Unless it `splits`, only parts that are wholly below."""
         taken = []
         for _, parts in sorted(self._queues.items()):
-            while parts and (not len(parts[0]) or parts[0].turn.ranks[-1] < bound):
+            while parts and (not len(parts[0].turn.ranks) or parts[0].turn.ranks[-1] < bound):
                 taken.append(parts.popleft())
-            if parts and (count := int(parts[0].turn.ranks.searchsorted(bound))):
-                taken.append(parts[0].part(0, count))
-                parts[0] = parts[0].part(count, len(parts[0]))
+            if splits and parts and parts[0].turn.ranks[0] < bound:
+                first, rest = self._split(parts.popleft(), bound)
+                taken.append(first)
+                parts.extendleft([] if rest is None else [rest])
         return taken
+
+    def _split(self, part: Part, bound: float) -> tuple[Part, Part | None]:
+        count = int(part.turn.ranks.searchsorted(bound))
+        return part.part(0, count), part.part(count, len(part))

@@ -18,6 +18,7 @@ from stream_logreg.errors import PassingRefusal, Refusal
 from stream_logreg.jobs.learn import learn as learn_job
 from stream_logreg.pipeline.saver import Saver
 from stream_logreg.settings import RunOptions
+from stream_logreg.sources.files import pointers
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.digests import Digest
 from stream_logreg.sources.files.paths import list_files
@@ -25,6 +26,7 @@ from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.stores.objects import location
 from stream_logreg.stores.reader import ObjectReader
 from tests.cluster.inline import assert_each_once, learn_inline, tagged
+from tests.cluster.test_reading import KINDS, LAYOUTS, begun, parts_in
 from tests.lake.proxy import upload
 from tests.lake.test_partitions import lake, sales
 from tests.reading.test_resuming import edited_in_the_middle
@@ -172,6 +174,24 @@ def test_workers_learn_objects(tmp_path, proxy, prefix):
         proxy.seen.clear()
         assert_each_once(how(prefix, checkpoint=tmp_path / "m"), records)
     assert not proxy.downloaded(".jsonl")
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("kind", ["csv", "jsonl.gz", "avro", "parquet"])
+def test_objects_that_workers_read_are_marked_as_finished(tmp_path, proxy, prefix, monkeypatch, kind, layout):
+    monkeypatch.setattr(pointers, "LEAST_MIXED", 1)
+    records = parts_in(tmp_path / "lake", kind, layout)
+    upload(tmp_path / "lake", prefix)
+    assert_each_once(learn_inline(prefix, checkpoint=begun(tmp_path, "m")), tagged(16_000, 99) + records)
+    proxy.seen.clear()
+    assert learn(prefix, checkpoint=tmp_path / "m").model.learned == 16_000 + len(records)
+    assert not proxy.downloaded(kind)
+
+
+def test_an_avro_object_is_downloaded_about_once(tmp_path, proxy, prefix):
+    content = KINDS["avro"](tagged(150_000))
+    assert learn(put(f"{prefix}/a.avro", content), checkpoint=tmp_path / "m").model.learned == 150_000
+    assert proxy.downloaded("a.avro") < len(content) + (1 << 19)
 
 
 def test_credentials_come_from_a_profile_too_and_are_never_shown(tmp_path, proxy, prefix, monkeypatch):

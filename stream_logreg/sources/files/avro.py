@@ -1,10 +1,9 @@
 """An Avro container file as Chunks of whole records."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import takewhile
-from typing import Any
+from functools import cached_property
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -17,11 +16,11 @@ from stream_logreg.native.arrays import Integers, buffer_of, doubled
 from stream_logreg.records.causes import MAX_RECORD_FEATURES, NAMES, NO_ROOM, NO_ROOM_FOR_NAMES
 from stream_logreg.records.cells import CELL
 from stream_logreg.records.names import NameTable
+from stream_logreg.sources.files.content import Content
+from stream_logreg.sources.files.pointers import Approach, Extent, Pointer
 from stream_logreg.sources.files.rows import RowFile
-from stream_logreg.sources.files.stretches import NotShared, Stretch
-from stream_logreg.stores.reader import ObjectReader
 
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES, _GLANCE_BYTES = 1 << 20, 1 << 16
 _MOST_NAMES = 1 << 21
 
 
@@ -29,47 +28,51 @@ class AvroFile(RowFile):
     kind = "Avro"
 
     def chunks(self, whole: bool) -> Iterator[Chunk]:
-        with self._blocks() as blocks:
-            self._identify(is_distinctive=True)  # by the random marker between its blocks
-            format = AvroRecords(blocks.metadata["avro.schema"], self.content.name)
-            framer = _Framer(blocks.metadata["avro.schema"], self.content.name)
-            for body, before, count in self._groups(blocks, self.cursor.place.offset):
-                ends, places = framer.ends(body, before, count), np.arange(before, before + count) + 1
-                chunk = Chunk(
-                    buffer_of(body), len(body), np.append(0, ends[:-1]), ends, places, self.content.name, format
-                )
-                yield self._placed(
-                    chunk.part(self.cursor.place.offset - before, count), self.content.size > 8 * _CHUNK_BYTES
-                )
+        blocks, content, cursor = self._blocks(), self.content, self.cursor
+        if not cursor.place.offset and (pointer := self._pointer_to_the_rest()) is not None:
+            yield pointer
+            return
+        format = AvroRecords(blocks.metadata["avro.schema"], content.name)
+        framer = _Framer(blocks.metadata["avro.schema"], content.name)
+        for body, before, count in self._groups(blocks, cursor.place.offset):
+            ends, places = framer.ends(body, before, count), np.arange(before, before + count) + 1
+            chunk = Chunk(buffer_of(body), len(body), np.append(0, ends[:-1]), ends, places, content.name, format)
+            yield self._placed(chunk.part(cursor.place.offset - before, count), content.size > 8 * _CHUNK_BYTES)
+            if (pointer := self._pointer_to_the_rest()) is not None:  # as stretches grow
+                yield pointer
+                return
 
-    def chunks_of(self, stretch: Stretch) -> Iterator[Chunk]:
-        raise NotShared  # its blocks are found only by reading through them
+    def _pointer_to_the_rest(self) -> Pointer | None:
+        if self._pointers and self._pointers.records() and self.cursor.place.offset < (rows := self._rough_rows) - 1:
+            return self._pointers.to(Extent(Approach.BY_ROW, rows)) if self._pointers.can_cut(rows) else None
+        return None
 
     def _row_count(self) -> int:
-        with self._blocks() as blocks:
-            self._identify(is_distinctive=True)
-            return sum(count for _, _, count in self._groups(blocks, 0))
+        return sum(count for _, _, count in self._groups(self._blocks(), 0))
 
     def _length(self) -> float:
-        """By its first blocks."""
+        return self._rows_judging_by(4 * _CHUNK_BYTES)
+
+    @cached_property
+    def _rough_rows(self) -> float:
+        return self._rows_judging_by(_GLANCE_BYTES)
+
+    def _rows_judging_by(self, first_bytes: int) -> float:
         rows = end = 0
-        with self._blocks() as blocks, self._explained():
-            for block in takewhile(lambda block: block.offset < 4 * _CHUNK_BYTES, blocks):
+        with self._explained():
+            for block in self._blocks():
                 rows, end = rows + block.num_records, block.offset + block.size
+                if end >= first_bytes:
+                    break
         return rows * self.content.size / max(end, 1)
 
-    @contextmanager
-    def _blocks(self) -> Iterator[Any]:
+    def _blocks(self) -> Any:
         with needing("avro", "Avro"):
             import fastavro
         self._check_is_a_file()
-        stored = self.content.file
-        with io.BufferedReader(
-            io.FileIO(stored) if isinstance(stored, str) else ObjectReader(stored, self.content.share)
-        ) as file:
-            with self._explained():
-                blocks = fastavro.block_reader(file)
-            yield blocks
+        self._identify(is_distinctive=True)  # by the random marker between its blocks
+        with self._explained():
+            return fastavro.block_reader(cast(IO[bytes], _Bytes(self.content)))
 
     def _groups(self, blocks: Any, skip: int) -> Iterator[tuple[bytes, int, int]]:
         """Of the blocks from the one with that row on: their bytes, the rows before them, and their own."""
@@ -95,6 +98,22 @@ class AvroFile(RowFile):
             raise
         except Exception as error:  # each codec has its own
             raise Refusal(f"{self.content.name} is not a whole Avro file: {str(error)[:200]}") from error
+
+
+class _Bytes:
+    """Content as the file that fastavro takes. Each has its own offset, so several can be read at once."""
+
+    def __init__(self, content: Content) -> None:
+        self._content, self._offset = content, 0
+
+    def read(self, count: int) -> bytes:
+        buffer = memoryview(bytearray(min(count, self._content.size - self._offset)))
+        self._content.seek(self._offset)
+        self._offset += (count := self._content.read_into(buffer))
+        return buffer[:count].tobytes()
+
+    def tell(self) -> int:
+        return self._offset
 
 
 class _Framer:

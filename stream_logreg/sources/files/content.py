@@ -2,10 +2,14 @@
 
 import codecs
 import fcntl
+import gzip
 import io
 import os
 import select
 import stat
+import zlib
+from collections import deque
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +17,7 @@ from typing import Any
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.files.archives import decompressed
 from stream_logreg.stores.objects import Version
-from stream_logreg.stores.reader import ObjectReader
+from stream_logreg.stores.reader import ObjectReader, Span
 
 STDIN = "-"
 
@@ -21,6 +25,7 @@ File = str | Version  # a path, or an object
 
 _FIRST_READ, _LONGEST_HEAD, _SAMPLE_BYTES = 1 << 16, 32 << 20, 16 << 20
 _PIPE_BYTES, _PIPE_WAIT = 1 << 20, 0.02
+_OBJECTS_AHEAD = 16
 
 
 class Content:
@@ -103,6 +108,27 @@ class Content:
             at += count
         return at + found + 1 if count else at
 
+    def starts_a_line(self, offset: int) -> bool:
+        """Reading goes on from that offset."""
+        self.seek(max(offset - 1, 0))
+        return not offset or (self.read_into(memoryview(before := bytearray(1))) == 1 and before == b"\n")
+
+    def expect(self, spans: list[Span]) -> None:
+        """The only bytes that will be read, in their order, so that an object's can be fetched early."""
+        if isinstance(self.raw, ObjectReader):
+            self.raw.expect(spans)
+
+    def rough_length(self) -> float:
+        """In bytes, by the head alone: an archive is taken to be packed as tightly as zlib packs that."""
+        head, is_all = self.head(1)
+        if is_all or not self._is_archive:
+            return len(head) if is_all else self.size
+        sample = head[: _FIRST_READ // 2]
+        guess = self.size * len(sample) / len(zlib.compress(sample))
+        # Files that are to end together are worth another request. A gzip's last number is for its last member only.
+        stated = self._last_number() if self.share < 1 and isinstance(self._reader, gzip.GzipFile) else 0
+        return stated if 0.6 * guess < stated < 2 * guess else guess
+
     def length(self) -> float:
         """In bytes. Of a large archive it is an estimate, which is the same on every run."""
         if self._is_plain:
@@ -114,9 +140,17 @@ class Content:
     def close(self) -> None:
         self.raw.close()
 
+    def _last_number(self) -> int:
+        at = self.raw.tell()
+        self.raw.seek(self.size - 4)
+        number = int.from_bytes(self.raw.read(4), "little")
+        self.raw.seek(at)
+        return number
+
     def _start(self) -> None:
         self._buffered = io.BufferedReader(self.raw)
         self._reader, self.inner_name = decompressed(self._buffered, self.name)
+        self._is_archive = self._reader is not self._buffered
         if codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
             self._reader = _Recoded(self._reader, self.encoding)
         self._is_plain = self._reader is self._buffered
@@ -142,6 +176,17 @@ class Content:
         block = self._reader.read1(len(buffer))  # readinto1 would wait for more, even with bytes in hand
         buffer[: len(block)] = block
         return len(block)
+
+
+def opened_ahead(files: list[File], share: float) -> Iterator[str | ObjectReader]:
+    """The next few objects are asked for early, or each small one would cost a round trip."""
+    ahead: deque[str | ObjectReader] = deque()
+    for file in files:
+        ahead.append(file if isinstance(file, str) else ObjectReader(file, share))
+        if len(ahead) > max(_OBJECTS_AHEAD * share, 1):
+            yield ahead.popleft()
+    while ahead:
+        yield ahead.popleft()
 
 
 class _Recoded:

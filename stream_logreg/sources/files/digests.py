@@ -7,7 +7,7 @@ import xxhash
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.position import DigestKind, FilePosition
 
-_BLOCK_BYTES = {"blocks": 1 << 20, "whole": 1 << 62}
+BLOCK_BYTES = 1 << 20
 _END_BYTES = 1 << 18
 _SAMPLES, _SAMPLE_BYTES = 256, 1 << 16
 
@@ -16,7 +16,7 @@ class Digest:
     """The sum of each block's hash, so that it can be taken up again from its value and its last block alone."""
 
     def __init__(self, kind: DigestKind = "blocks") -> None:
-        self._block_bytes = _BLOCK_BYTES.get(kind, _BLOCK_BYTES["blocks"])
+        self._block_bytes = 1 << 62 if kind == "whole" else BLOCK_BYTES
         self._length = self._summed = self._sum = 0  # the blocks before `_summed` are in the sum
         self._last = xxhash.xxh3_128()
 

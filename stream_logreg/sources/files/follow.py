@@ -90,7 +90,7 @@ class FollowedFiles(Source):
         if self._takes_turns:
             self._label_partitions.refuse_to_follow(news)
         for queues in periods_of(needed(news, self.needs, self.skipped), self._takes_turns):
-            yield from in_turns(queues, lambda file: file.size, self._read_queue)
+            yield from (chunk for _, chunk in in_turns(queues, lambda file: file.size, self._read_queue))
         if len(ready) == len(files):
             yield from self._account_for_unfinished()
 

@@ -46,6 +46,13 @@ class FileCursor:
         """For content that has no position to keep."""
         return cls(KnownFiles({}), "", FilePosition(content.name), b"", Digest())
 
+    @classmethod
+    def for_another(cls, content: Content, place: FilePosition, is_new: bool) -> "FileCursor":
+        """For a process that is to say how far it got. Text must be at its start, or be given its digest so far."""
+        cursor = cls(KnownFiles({}), "another's", place, content.head(OPENING_LINES)[0], Digest(place.digest_kind))
+        cursor.is_new = is_new
+        return cursor
+
     def after(self, start: FilePosition, digest: Digest, length: int, lines: int) -> FilePosition:
         """The place that many bytes and lines on from `start`, given the digest of all before it."""
         moved = replace(start, offset=start.offset + length, line=start.line + lines, retry_from=None)
@@ -70,8 +77,9 @@ class FileCursor:
         return self.key in self._known.awaited
 
     def await_others(self, is_awaited: bool) -> None:
-        if is_awaited:
-            self._known.awaited[self.key] = self.head[: _opening_length(self.head)]
+        if is_awaited:  # any number of Avro files may open with one long schema
+            opening = self.head if self.head.startswith(AVRO_MAGIC) else self.head[: _opening_length(self.head)]
+            self._known.awaited[self.key] = self.place.name, opening
         else:
             del self._known.awaited[self.key]
 
@@ -92,7 +100,7 @@ class KnownFiles:
         self.prefix, self._small = prefix, SmallFiles()
         self._places: dict[str, FilePosition] = {}
         self._by_opening: dict[int, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-        self.awaited: dict[str, bytes] = {}  # the openings of the files that other processes are reading
+        self.awaited: dict[str, tuple[str, bytes]] = {}  # the names and openings of those that others are reading
         self._objects: dict[str, str] = {}  # the latest key at each URL
         # A shuffle knows its files by their digests, so they must be of the kind that it began with.
         shuffle = position_of(ShufflePosition, positions, SHUFFLE)
@@ -120,7 +128,11 @@ class KnownFiles:
         return bool(place and (place.pass_number, place.is_finished) >= (pass_number, True))
 
     def may_be_awaited(self, content: Content) -> bool:
-        return any(map(content.head(OPENING_LINES)[0].startswith, self.awaited.values())) if self.awaited else False
+        """Whether it may be a version of a file that other processes are yet to settle."""
+        if not self.awaited:
+            return False
+        head = content.head(OPENING_LINES)[0]
+        return any(head.startswith(each) and not are_apart(name, content.name) for name, each in self.awaited.values())
 
     def recognises(self, content: Content) -> bool:
         return bool(self.starting_like(content))

@@ -1,21 +1,22 @@
 """A Parquet file as Chunks of Arrow columns."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate, takewhile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from msgspec.structs import replace
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.arrow.format import SAVED_INDEX, ArrowColumns, rows_at_once
 from stream_logreg.formats.format import Chunk
-from stream_logreg.sources.files.open_file import bare_chunk
+from stream_logreg.sources.files.pointers import Approach, Extent
 from stream_logreg.sources.files.rows import RowFile
 from stream_logreg.sources.files.small import DISTINCTIVE_ROWS
-from stream_logreg.sources.files.stretches import Pointer, Stretch
+from stream_logreg.sources.files.stretches import END
 from stream_logreg.sources.source import Needs
-from stream_logreg.stores.reader import ObjectReader, Span
+from stream_logreg.stores.reader import Span
 
 _DICTIONARY_BYTES, _BUFFER_BYTES = 768 << 10, 32 << 20
 _LEAST_GAP = 1 << 14  # bytes that are worth a request to leave out
@@ -23,49 +24,48 @@ _LEAST_GAP = 1 << 14  # bytes that are worth a request to leave out
 
 class ParquetFile(RowFile):
     kind = "Parquet"
-    _stop: int | None = None  # the row at which a stretch ends
+    _edges: list[int]  # the row that each row group starts at, and the number of rows
 
     def chunks(self, whole: bool) -> Iterator[Chunk]:
         file, cursor = self._open(), self.cursor
         columns, unread = _in_use(file.schema_arrow, self._needs)
         format, categoricals = ArrowColumns(file.schema_arrow, unread), _categoricals(file.schema_arrow, columns)
-        leaves = _leaves(file.schema_arrow, columns)
-        for number, skip, rows in _groups_between(file.metadata, cursor.place.offset, self._stop):
-            if not skip and rows <= 2 * self._stretch_records():
-                yield self._pointer(rows)
+        leaves, rows = _leaves(file.schema_arrow, columns), self._edges[-1]
+        while cursor.place.offset < rows:
+            number = bisect_right(self._edges, cursor.place.offset) - 1
+            if self._pointers and self._is_for_others(number):
+                groups = takewhile(self._is_for_others, range(number, file.num_row_groups))
+                yield self._pointers.to(Extent(Approach.BY_ROW, rows, edges=[self._edges[at + 1] for at in groups]))
                 continue
-            for table in self._tables(file, number, skip, leaves):
+            for table in self._tables(file, number, cursor.place.offset - self._edges[number], leaves):
                 for column in categoricals:
                     table = table.set_column(column, table.schema.names[column], table[column].dictionary_encode())
-                self.bytes_read = self.content.size * (cursor.place.offset + len(table)) // self._rows
-                yield self._placed(format.chunk(table, self.content.name, cursor.place.offset), self._rows > len(table))
+                self.bytes_read = self.content.size * (cursor.place.offset + len(table)) // rows
+                yield self._placed(format.chunk(table, self.content.name, cursor.place.offset), rows > len(table))
+                if self._is_for_others(number):  # as stretches grow
+                    break
+            else:
+                if cursor.place.offset != self._edges[number + 1]:
+                    raise Refusal(f"{self.content.name} is damaged: a row group has other rows than it says.")
 
-    def chunks_of(self, stretch: Stretch) -> Iterator[Chunk]:
-        self.cursor.place, self.cursor.is_new, self._stop = stretch.place, stretch.is_new, stretch.stop
-        return self.chunks(whole=True)
-
-    def _pointer(self, rows: int) -> Pointer:
-        cursor, start = self.cursor, self.cursor.place
-        cursor.move(replace(start, offset=start.offset + rows))
-        self.bytes_read, moves = self.content.size * cursor.place.offset // self._rows, cursor.position(cursor.place)
-        stretch = Stretch.of(self.content, start, cursor.place.offset, rows, cursor.is_new)
-        return Pointer.to(bare_chunk(self.content.name, {}), stretch, lambda _: (moves, 0))
+    def _is_for_others(self, group: int) -> bool:
+        return bool(self._pointers and self._pointers.can_cut(self._edges[group + 1] - self._edges[group]))
 
     def _row_count(self) -> int:
         self._open()
-        return self._rows
+        return self._edges[-1]
 
     def _length(self) -> float:
-        return self._rows
+        return self._edges[-1]
 
     def _open(self) -> pq.ParquetFile:
         content = self.content
         self._check_is_a_file()
-        self._expect([])
+        content.expect([])
         try:
             source = content.file if isinstance(content.file, str) else pa.PythonFile(content.raw, "r")
             metadata = pq.read_metadata(source)
-            self._rows = metadata.num_rows
+            self._edges = [0, *accumulate(metadata.row_group(at).num_rows for at in range(metadata.num_row_groups))]
             self._identify(metadata.num_rows >= DISTINCTIVE_ROWS)
             room = int(_BUFFER_BYTES * content.share) // max(metadata.num_columns, 1)  # for each column
             options = {"read_dictionary": _coded_columns(metadata), "buffer_size": min(max(room, 1 << 12), 1 << 20)}
@@ -76,9 +76,10 @@ class ParquetFile(RowFile):
     def _tables(self, file: pq.ParquetFile, number: int, skip: int, leaves: list[int]) -> Iterator[pa.RecordBatch]:
         """Of one row group."""
         group = file.metadata.row_group(number)
-        soon = range(number, file.num_row_groups)[: 1 if self._stop else 2]
+        has_next = self._edges[number + 1] < min(self._stretch.stop if self._stretch else END, self._edges[-1])
+        soon = map(file.metadata.row_group, range(number, number + 1 + has_next))
         try:
-            self._expect(span for each in soon for span in _spans(file.metadata.row_group(each), leaves))
+            self.content.expect([span for each in soon for span in _spans(each, leaves)])
             parts = list(map(group.column, leaves))
             values, size = sum(part.num_values for part in parts), sum(part.total_uncompressed_size for part in parts)
             rows = rows_at_once(values // group.num_rows, size / group.num_rows)
@@ -88,20 +89,6 @@ class ParquetFile(RowFile):
                 skip = max(skip - len(table), 0)
         except (pa.ArrowException, OSError) as error:
             raise _unreadable(self.content.name, error) from error
-
-    def _expect(self, spans: Iterable[Span]) -> None:
-        if isinstance(self.content.raw, ObjectReader):
-            self.content.raw.expect(list(spans))
-
-
-def _groups_between(metadata: pq.FileMetaData, start: int, stop: int | None) -> Iterator[tuple[int, int, int]]:
-    """Each one's number, how many of its rows come before `start`, and how many it has."""
-    before = 0
-    for number in range(metadata.num_row_groups):
-        rows = metadata.row_group(number).num_rows
-        if rows and start < before + rows and (stop is None or before < stop):
-            yield number, max(start - before, 0), rows
-        before += rows
 
 
 def _in_use(schema: pa.Schema, needs: Needs) -> tuple[list[int], list[str]]:

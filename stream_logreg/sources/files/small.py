@@ -20,9 +20,10 @@ Mark = tuple[str, Hashable]
 
 
 def is_distinctive(text: bytes) -> bool:
-    lines = text[:_BYTES].splitlines()
-    changes = sum(before != after for before, after in pairwise(lines))
-    return len(text) >= _BYTES or len(set(lines)) >= _DIFFERENT_LINES or changes >= DISTINCTIVE_ROWS
+    if len(text) >= _BYTES:
+        return True
+    lines = text.splitlines()
+    return len(set(lines)) >= _DIFFERENT_LINES or sum(a != b for a, b in pairwise(lines)) >= DISTINCTIVE_ROWS
 
 
 def path_of(place: FilePosition) -> str:

@@ -1,6 +1,5 @@
 """Files as a Source: each in turn, from where the checkpoint left it, for as many passes as were asked."""
 
-from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -14,34 +13,33 @@ from stream_logreg.errors import Refusal
 from stream_logreg.formats.choice import detect_format
 from stream_logreg.formats.format import Chunk
 from stream_logreg.settings import Settings
-from stream_logreg.sources.files.content import STDIN, Content, File
+from stream_logreg.sources.files.content import STDIN, Content, File, opened_ahead
 from stream_logreg.sources.files.digests import Digest
 from stream_logreg.sources.files.known import FileCursor, KnownFiles, beginning_of
-from stream_logreg.sources.files.open_file import OpenFile, bare_chunk
+from stream_logreg.sources.files.open_file import OpenFile
 from stream_logreg.sources.files.partitions import LabelPartitions, Order, needed, periods_of
 from stream_logreg.sources.files.paths import data_files
+from stream_logreg.sources.files.pointers import Pointer, Pointers, Wait
 from stream_logreg.sources.files.skipped import SkippedFiles
-from stream_logreg.sources.files.stretches import Pointer
 from stream_logreg.sources.files.text import TextFile
 from stream_logreg.sources.files.turns import in_turns
 from stream_logreg.sources.source import Needs, Seek, Source
 from stream_logreg.stores.objects import Location
-from stream_logreg.stores.reader import ObjectReader
-
-_OBJECTS_AHEAD = 16
 
 
-def open_file(content: Content, cursor: FileCursor, settings: Settings, needs: Needs) -> OpenFile:
+def open_file(
+    content: Content, cursor: FileCursor, settings: Settings, needs: Needs, pointers: Pointers | None = None
+) -> OpenFile:
     kind = detect_format(content.head(1)[0], content.name, settings.format)
     if kind == "parquet":
         from stream_logreg.sources.files.parquet import ParquetFile  # pyarrow is slow to import
 
-        return ParquetFile(content, cursor, settings, needs)
+        return ParquetFile(content, cursor, settings, needs, pointers)
     if kind == "avro":
         from stream_logreg.sources.files.avro import AvroFile  # and so are these kernels
 
-        return AvroFile(content, cursor, settings, needs)
-    return TextFile(content, cursor, settings, needs)
+        return AvroFile(content, cursor, settings, needs, pointers)
+    return TextFile(content, cursor, settings, needs, pointers)
 
 
 def chunks_or_skip(file: OpenFile, whole: bool, skipped: SkippedFiles) -> Iterator[Chunk]:
@@ -77,7 +75,7 @@ class FileSource(Source):
         self._settings, self._known, self._passes = settings, known, passes
         self.replayable = all(not isinstance(file, str) or (file != STDIN and Path(file).is_file()) for file in files)
         self._sizes = {file: _size_of(file) if self.replayable else 0 for file in files}
-        self._total, self._done, self.skipped = passes * sum(map(self._sizes.__getitem__, files)), 0, skipped
+        self._total, self._done, self.skipped = passes * self._bytes_in(files), 0, skipped
         self.is_split_by_label = LabelPartitions(settings).are_among(files)
         takes_turns = self.replayable and not self.is_split_by_label
         self._order = Order.BY_TIME if order is Order.IN_TURNS and not takes_turns else order
@@ -100,10 +98,11 @@ class FileSource(Source):
 
     def read(self) -> Generator[Chunk, None, None]:
         files = needed(self._files, self.needs, self.skipped)
-        self._total = self._passes * sum(map(self._sizes.__getitem__, files))
+        self._total = self._passes * self._bytes_in(files)
         periods = [[files]] if self._order is Order.BY_NAME else list(periods_of(files, self._order is Order.IN_TURNS))
         for pass_number, queues in product(range(self._passes), periods):
-            yield from in_turns(queues, self._sizes.__getitem__, partial(self._read_queue, pass_number))
+            read = partial(self._read_queue, pass_number, sum(map(self._bytes_in, queues)))
+            yield from (chunk for _, chunk in in_turns(queues, self._sizes.__getitem__, read))
 
     def seek(self, to: str) -> list[Seek]:
         if to not in ("earliest", "latest") and not to.isdecimal():
@@ -121,23 +120,35 @@ class FileSource(Source):
     def fraction(self) -> float | None:
         return self._done / self._total if self._total else None
 
+    def _bytes_in(self, files: Sequence[File]) -> int:
+        return sum(map(self._sizes.__getitem__, files))
+
     def _read_queue(
-        self, pass_number: int, files: list[File], share: float
+        self, pass_number: int, period_bytes: int, files: list[File], share: float
     ) -> Generator[tuple[File, Chunk], None, None]:
         unfinished = [file for file in files if not (self._known and self._known.has_finished(file, pass_number))]
-        self._done += sum(map(self._sizes.__getitem__, files)) - sum(map(self._sizes.__getitem__, unfinished))
-        for file, opened in zip(unfinished, _opened_ahead(unfinished, share), strict=True):
+        self._done += self._bytes_in(files) - self._bytes_in(unfinished)
+        weight = self._bytes_in(files) / period_bytes if period_bytes else 1.0
+        for file, opened in zip(unfinished, opened_ahead(unfinished, share), strict=True):
             with closing(Content(opened, self._settings.encoding, share)) as content:
-                counted = 0
-                while self._known is not None and self._known.may_be_awaited(content):
-                    yield file, Pointer.to(bare_chunk(content.name, {}))
-                if cursor := self._cursor(content, pass_number):
-                    reader = open_file(content, cursor, self._settings, self.needs)
-                    for chunk in chunks_or_skip(reader, True, self.skipped):
-                        chunk.is_alone = len(self._files) == 1
-                        self._done, counted = self._done + reader.bytes_read - counted, reader.bytes_read
-                        yield file, chunk
-                self._done += content.size - counted
+                yield from ((file, chunk) for chunk in self._read_file(content, pass_number, weight))
+
+    def _read_file(self, content: Content, pass_number: int, weight: float) -> Iterator[Chunk]:
+        counted = 0
+        while self._known is not None and self._known.may_be_awaited(content):
+            yield Wait()
+        if cursor := self._cursor(content, pass_number):
+            pointers = Pointers(content, cursor, self.needs, weight, self._count_as_done)
+            file = open_file(content, cursor, self._settings, self.needs, pointers)
+            for chunk in chunks_or_skip(file, True, self.skipped):
+                chunk.is_alone = len(self._files) == 1
+                self._count_as_done(more := max(file.bytes_read - counted, 0))
+                counted += more + (int(chunk.fraction * content.size) if isinstance(chunk, Pointer) else 0)
+                yield chunk
+        self._count_as_done(content.size - counted)
+
+    def _count_as_done(self, size: int) -> None:
+        self._done += size
 
     def _cursor(self, content: Content, pass_number: int) -> FileCursor | None:
         if self._known is None:
@@ -161,14 +172,3 @@ class FileSource(Source):
 
 def _size_of(file: File) -> int:
     return Path(file).stat().st_size if isinstance(file, str) else file.size
-
-
-def _opened_ahead(files: list[File], share: float) -> Iterator[str | ObjectReader]:
-    """The next few objects are asked for early, or each small one would cost a round trip."""
-    ahead: deque[str | ObjectReader] = deque()
-    for file in files:
-        ahead.append(file if isinstance(file, str) else ObjectReader(file, share))
-        if len(ahead) > max(_OBJECTS_AHEAD * share, 1):
-            yield ahead.popleft()
-    while ahead:
-        yield ahead.popleft()

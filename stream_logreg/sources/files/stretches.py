@@ -1,62 +1,49 @@
 """A part of a file that another process is to read for itself."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import xxhash
 
-from stream_logreg.formats.format import Chunk
-from stream_logreg.records.positions import Moves
+from stream_logreg.errors import Refusal
 from stream_logreg.sources.files.content import Content, File
 from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.stores.reader import Changed, ObjectReader
+
+END = 1 << 62  # the stop of a stretch that takes all the rest
 
 
 class NotShared(Exception):
-    """The other process does not have this file, or can't tell where the stretch's records start."""
+    """The other process does not have this file, or can't read the stretch as it was planned."""
 
 
 class Stretch(NamedTuple):
+    """The records whose offsets are from `start` up to `stop`, in the units of a position."""
+
     file: File  # whatever the working folder
-    size: int
-    head: int  # a digest of its first bytes
-    place: FilePosition  # its offset is where the stretch starts: a row, or else the first line to start from there on
+    signs: tuple[int, int, int]  # that the other process has the same file
+    place: FilePosition  # one that is not after the start
+    start: int
     stop: int
     records: int  # about so many
     is_new: bool
+    leaps: bool  # its reader goes straight to a line near the start, and so counts lines from there
 
-    @classmethod
-    def of(cls, content: Content, place: FilePosition, stop: int, records: int, is_new: bool) -> "Stretch":
-        file = content.file if content.etag else content.path
-        return cls(file, content.size, _head_digest(content, content.size), place, stop, records, is_new)
-
-    def open(self, encoding: str) -> Content:
+    def open(self, file: File | ObjectReader, encoding: str) -> Content:
+        """`file` is its own, which may already be on its way."""
         try:
-            content = Content(self.file, encoding)
-        except OSError:
+            content = Content(file, encoding)
+            is_same = signs_of(content) == self.signs
+        except Changed:
+            raise
+        except (OSError, Refusal):  # as for want of credentials
             raise NotShared from None
-        if content.size < self.size or _head_digest(content, self.size) != self.head:
+        if not is_same:
             content.close()
             raise NotShared
         content.name = self.place.name
         return content
 
 
-# Is given the place that the other process reached. Returns the moves, and how many lines came before the stretch.
-Settle = Callable[[Any], tuple[Moves, int]]
-
-
-@dataclass
-class Pointer(Chunk):
-    """In place of a stretch's chunks. Without a stretch, it asks that the earlier ones be settled first."""
-
-    stretch: Stretch | None = None
-    settle: Settle | None = None
-
-    @classmethod
-    def to(cls, bare: Chunk, stretch: Stretch | None = None, settle: Settle | None = None) -> "Pointer":
-        return cls(**vars(bare), stretch=stretch, settle=settle)
-
-
-def _head_digest(content: Content, size: int) -> int:
-    return xxhash.xxh3_64_intdigest(content.head(1)[0][: min(size, 1 << 15)])
+def signs_of(content: Content) -> tuple[int, int, int]:
+    """An older copy on another machine may have the same size and start, but not the same time as well."""
+    return content.size, content.written_at, xxhash.xxh3_64_intdigest(content.head(1)[0][: 1 << 15])

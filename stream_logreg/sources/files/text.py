@@ -1,12 +1,13 @@
 """A text file's content as Chunks of whole records, each with its exact position."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.choice import JSON_ITEMS, LINE_FORMATS, detect_format, table_format
+from stream_logreg.formats.choice import JSON_ITEMS, LINE_FORMATS, detect_format, is_json_items, table_format
 from stream_logreg.formats.format import Chunk, Format, Frames, TextFormat
 from stream_logreg.formats.json.lists import JsonItems
 from stream_logreg.native.arrays import Bytes, new_buffer
@@ -15,11 +16,14 @@ from stream_logreg.records.positions import Moves, position_of
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.known import FileCursor
 from stream_logreg.sources.files.open_file import OpenFile
+from stream_logreg.sources.files.pointers import LEEWAY, Approach, Extent, Pointer
 from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.files.small import is_distinctive
 from stream_logreg.sources.files.stretches import Stretch
-from stream_logreg.sources.files.text_stretches import can_be_cut, confined, expect_only, pointers
+from stream_logreg.sources.files.text_stretches import bytes_needed, can_leap, confined
 
 CHUNK_BYTES = 2 << 20
+_SAMPLE_BYTES = 1 << 16
 # A table is judged by the first 1,000 rows that can be learned, which may have twice as many rejects among them.
 # A pipe is not kept waiting for so many.
 _HEAD_LINES, _PIPE_HEAD_LINES = 3100, 1100
@@ -31,13 +35,10 @@ class TextFile(OpenFile):
 
     def chunks(self, whole: bool) -> Iterator[Chunk]:
         content, cursor = self.content, self.cursor
-        if not (format := self._format or self._find_format(whole)):
+        if (pointer := self._pointer_to_the_rest(may_be_finished=cursor.place.offset > 0)) is not None:
+            yield pointer
             return
-        self._format = format
-        if self._stretch_records() and can_be_cut(content, cursor.place, format):
-            for stop, pointer in pointers(content, cursor, self._stretch_records):
-                self.bytes_read = stop
-                yield pointer
+        if not (format := self._found_format(whole)):
             return
         if cursor.place.offset < len(format.header):
             cursor.digest.update(format.header[cursor.place.offset :])
@@ -47,6 +48,9 @@ class TextFile(OpenFile):
             self.bytes_read = content.raw.tell() if content.resumable else 0
             chunk.caught_up = not content.resumable and chunk.size < CHUNK_BYTES // 4
             yield self.marked(chunk, content.size > 8 * CHUNK_BYTES, start + chunk.starts)
+            if (pointer := self._pointer_to_the_rest(may_be_finished=False)) is not None:  # as stretches grow
+                yield pointer
+                return
             start = cursor.place.offset
 
     def position_before(self, number: int) -> FilePosition:
@@ -60,17 +64,45 @@ class TextFile(OpenFile):
     def count_before(self, position: FilePosition) -> int:
         return position.line
 
-    def chunks_of(self, stretch: Stretch) -> Iterator[Chunk]:
-        expect_only(self.content, stretch)
-        self._format = self._find_format(whole=True)
-        with confined(self.content, self.cursor, stretch) as is_whole:
-            yield from self.chunks(is_whole)
+    def chunks_of(self, stretch: Stretch) -> Generator[Chunk, None, FilePosition | None]:
+        if not stretch.leaps:
+            return (yield from super().chunks_of(stretch))
+        self.content.expect([bytes_needed(self.content, stretch)])
+        self._found_format(whole=True)
+        with confined(self.content, self.cursor, stretch) as self._stretch:
+            yield from self.chunks(whole=self._stretch.stop == self.content.size)
+        return self.cursor.place
+
+    def _pointer_to_the_rest(self, may_be_finished: bool) -> Pointer | None:
+        """None if the next records are to be read here, as are those of a tiny file."""
+        if not (self._pointers and (wanted := self._pointers.records()) and is_distinctive(self.cursor.head)):
+            return None
+        (length, record_length), content, place = self._estimates, self.content, self.cursor.place
+        if length - place.offset < 2 * record_length:
+            return None
+        is_long = content.is_as_stored and length / record_length > (1 + LEEWAY) * wanted
+        if is_long and (format := self._found_format(whole=True)) and can_leap(content, place, format):
+            return self._pointers.to(Extent(Approach.BY_LEAP, length, record_length))
+        if not may_be_finished and self._pointers.can_cut(length / record_length):
+            return self._pointers.to(Extent(Approach.FROM_THE_START, length, record_length))
+        return None
+
+    @cached_property
+    def _estimates(self) -> tuple[float, float]:
+        """Of its length and of a record's, which take no reading."""
+        sample = self.cursor.head[:_SAMPLE_BYTES]
+        records = sample.count(b"{") if is_json_items(sample) else max(sample.count(b"\n"), sample.count(b"\r"))
+        return self.content.rough_length(), len(sample) / max(records, 1)
 
     def _length(self) -> float:
         return self.content.length()
 
     def _position_in(self, chunk: Chunk, count: int) -> FilePosition:
         return position_of(FilePosition, chunk.position(count), self.cursor.key) or FilePosition(self.content.name)
+
+    def _found_format(self, whole: bool) -> TextFormat | None:
+        self._format = self._format or self._find_format(whole)
+        return self._format
 
     def _find_format(self, whole: bool) -> TextFormat | None:
         """None for a file that has no records yet."""

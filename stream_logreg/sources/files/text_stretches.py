@@ -1,71 +1,63 @@
-"""Cutting a text file into stretches without reading it. Only their readers can give its digest and its lines."""
+"""Leaping to a stretch of plain text, with all that is before it unread. Its digest and lines are added up later."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from msgspec.structs import replace
 
 from stream_logreg.formats.format import TextFormat
 from stream_logreg.formats.framing import Lines
 from stream_logreg.native.spans import NEWLINE
-from stream_logreg.records.positions import Moves
 from stream_logreg.sources.files.content import Content
-from stream_logreg.sources.files.digests import Digest
+from stream_logreg.sources.files.digests import BLOCK_BYTES, Digest
 from stream_logreg.sources.files.known import FileCursor
-from stream_logreg.sources.files.open_file import bare_chunk
 from stream_logreg.sources.files.position import FilePosition
-from stream_logreg.sources.files.stretches import NotShared, Pointer, Stretch
-from stream_logreg.stores.reader import ObjectReader
+from stream_logreg.sources.files.stretches import NotShared, Stretch
 
-LEAST_BYTES, MOST_BYTES = 1 << 17, 64 << 20  # left in a file that is worth cutting, and in a stretch
-_MARGIN = 1 << 20  # bytes either side of a stretch, for its first block's digest and its last line
+MOST_BYTES = 64 << 20  # in a stretch
+_LAST_LINE_BYTES = 1 << 17  # that are fetched early from beyond it
 _NOTHING = Digest().hexdigest()
 
 
-def can_be_cut(content: Content, place: FilePosition, format: TextFormat) -> bool:
-    """At any line end, into stretches whose digests add up to the file's."""
+def can_leap(content: Content, place: FilePosition, format: TextFormat) -> bool:
+    """To any line end after this place in plain text, for stretches whose digests add up to the file's."""
     has_lines = isinstance(format.frame, Lines) and format.frame.newline == NEWLINE
     adds_up = place.digest_kind == "blocks" and place.known_length in (place.offset, content.size)
-    is_long = content.size - place.offset > LEAST_BYTES
-    return has_lines and adds_up and is_long and content.line_start_from(place.offset) == place.offset
+    return has_lines and adds_up and content.starts_a_line(place.offset)
 
 
-def pointers(content: Content, cursor: FileCursor, records: Callable[[], int]) -> Iterator[tuple[int, Pointer]]:
-    """To the end of the file, each with where it stops. They must be settled in order."""
-    start, offset = cursor.place, cursor.place.offset
-    line_bytes = len(cursor.head) / max(cursor.head.count(b"\n"), 1)
-
-    def settle(is_last: bool, reached: FilePosition) -> tuple[Moves, int]:
-        before = cursor.place
-        place = replace(before, offset=reached.offset, line=before.line + reached.line, retry_from=None)
-        place = cursor.knowing(place, place.offset, Digest.of_sum(before.known or _NOTHING, reached.known))
-        cursor.move(replace(place, is_finished=is_last and bool(content.etag)))
-        cursor.await_others(not is_last)
-        return cursor.position(cursor.place), before.line
-
-    cursor.await_others(True)
-    while offset < content.size:
-        size = min(int(records() * line_bytes) + 1, MOST_BYTES, content.size - offset)
-        place, offset = replace(start, offset=offset), offset + size
-        stretch = Stretch.of(content, place, offset, int(size / line_bytes) + 1, cursor.is_new)
-        yield offset, Pointer.to(bare_chunk(content.name, {}), stretch, partial(settle, offset == content.size))
+def after_leap(cursor: FileCursor, reached: FilePosition) -> FilePosition:
+    """The place after the next stretch, given the one that `confined` left."""
+    before = cursor.place
+    place = replace(before, offset=reached.offset, line=before.line + reached.line, retry_from=None)
+    return cursor.knowing(place, place.offset, Digest.of_sum(before.known or _NOTHING, reached.known))
 
 
-def expect_only(content: Content, stretch: Stretch) -> None:
-    if isinstance(content.raw, ObjectReader):
-        content.raw.expect([(max(stretch.place.offset - _MARGIN, 0), min(stretch.stop + _MARGIN, stretch.size))])
+def bytes_needed(content: Content, stretch: Stretch) -> tuple[int, int]:
+    """From the start of its digest's first block."""
+    before = max(stretch.start - 1, 0)
+    return before - before % BLOCK_BYTES, min(stretch.stop + _LAST_LINE_BYTES, content.size)
 
 
 @contextmanager
-def confined(content: Content, cursor: FileCursor, stretch: Stretch) -> Iterator[bool]:
-    """Round reading the lines that start in a stretch. Gives whether the file ends with them."""
-    content.limit = stretch.size
-    start = content.line_start_from(stretch.place.offset)
-    content.limit = content.line_start_from(stretch.stop)
+def confined(content: Content, cursor: FileCursor, stretch: Stretch) -> Iterator[Stretch]:
+    """Round reading the lines that start in a stretch. Gives it with its exact bounds."""
+    content.limit = content.size
+    start = content.line_start_from(stretch.start)
+    content.limit = content.line_start_from(min(stretch.stop, content.size))
     cursor.place = replace(stretch.place, offset=start, line=0, known_length=start, known="0")
-    cursor.digest, cursor.key, cursor.is_new = Digest.resumed(content, "0", start, start), "stretch", stretch.is_new
-    yield content.limit == stretch.size
+    cursor.digest = Digest.resumed(content, "0", start, start)
+    yield stretch._replace(start=start, stop=content.limit)
     if cursor.place.offset != content.limit:  # a quoted cell has a line end in it
         raise NotShared
     cursor.place = replace(cursor.place, known=cursor.digest.hexdigest())  # even if it has only a header
+
+
+def lines_before(stretch: Stretch, encoding: str) -> int:
+    """For a reader that can't leave it to the settling. It counts on from the stretch's place."""
+    with closing(stretch.open(stretch.file, encoding)) as content:
+        content.limit, lines, block = content.line_start_from(stretch.start), stretch.place.line, bytearray(1 << 20)
+        content.seek(stretch.place.offset)
+        while count := content.read_into(memoryview(block)):
+            lines += block.count(b"\n", 0, count)
+        return lines

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
+from itertools import chain
 
 from stream_logreg.formats.format import Chunk
 from stream_logreg.records.turns import Turn
@@ -14,26 +15,28 @@ from stream_logreg.sources.files.partitions import Named
 Read = Callable[[list[Named], float], Generator[tuple[Named, Chunk], None, None]]
 
 
-def in_turns(queues: list[list[Named]], size_of: Callable[[Named], int], read: Read[Named]) -> Iterator[Chunk]:
+def in_turns(
+    queues: list[list[Named]], size_of: Callable[[Named], int], read: Read[Named]
+) -> Iterator[tuple[Named, Chunk]]:
     """The queue that is least far along is read next. Ranks depend only on the files, so a resumed run has the same."""
     with ExitStack() as stack:
         readers = [stack.enter_context(closing(read(queue, 1 / len(queues)))) for queue in queues]
-        if len(queues) == 1:
-            yield from (chunk for _, chunk in readers[0])
+        if len(queues) <= 1:
+            yield from chain(*readers)
             return
         spans = [_spans(queue, size_of) for queue in queues]
         reached = [(-math.inf, number) for number in range(len(queues))]
         while reached:
             rank, number = heapq.heappop(reached)
             while (found := next(readers[number], None)) and not found[1].turn:
-                yield found[1]  # it has no records
+                yield found  # it has no records
             if found:
                 (start, length), chunk = spans[number][found[0]], found[1]
                 assert chunk.turn
                 chunk.turn = Turn(start + length * chunk.turn.ranks, number, reached[0][0] if reached else math.inf)
-                heapq.heappush(reached, (chunk.turn.ranks[-1] if len(chunk) else rank, number))
-                yield chunk
-    yield bare_chunk("", {})  # it has no turn, which ends the period
+                heapq.heappush(reached, (chunk.turn.ranks[-1] if len(chunk.turn.ranks) else rank, number))
+                yield found
+    yield queues[-1][-1], bare_chunk("", {})  # it has no turn, which ends the period
 
 
 def _spans(queue: list[Named], size_of: Callable[[Named], int]) -> dict[Named, tuple[float, float]]:
