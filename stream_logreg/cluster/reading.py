@@ -11,7 +11,7 @@ import numpy as np
 from stream_logreg.cluster.pieces import FORMATS_AT_ONCE, Parts, Piece
 from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
-from stream_logreg.formats.format import Chunk
+from stream_logreg.formats.format import Chunk, Format, TextFormat
 from stream_logreg.pipeline.gate import TRICKLE
 from stream_logreg.pipeline.interleave import interleaved
 from stream_logreg.pipeline.needs import DecoderNeeds
@@ -23,6 +23,7 @@ from stream_logreg.sources.files.known import FileCursor
 from stream_logreg.sources.files.position import FilePosition
 from stream_logreg.sources.files.source import open_file
 from stream_logreg.sources.files.stretches import Stretch
+from stream_logreg.sources.files.text import TextFile
 from stream_logreg.sources.files.text_stretches import lines_before
 from stream_logreg.sources.files.turns import in_turns
 from stream_logreg.stores.reader import ObjectReader
@@ -31,19 +32,34 @@ from stream_logreg.stores.reader import ObjectReader
 class FileReader:
     def __init__(self, decoder: Decoder, fetch: Callable[[Any], Any]) -> None:
         self._decoder, self._fetch = decoder, fetch
-        self._format = lru_cache(maxsize=FORMATS_AT_ONCE)(fetch)
+        self._formats = _Formats(fetch)
 
     def batches(self, cuts: list[tuple[int, Any]], reached: dict[int, Any]) -> Iterator[tuple[int, Batch]]:
         """Each with its cut's turn. `reached` is given what each cut is settled with, by its turn."""
         for turn, work in cuts:
-            cut = _OpenCut(work if isinstance(work, list) else self._fetch(work), self._decoder, self._format)
+            cut = _OpenCut(work if isinstance(work, list) else self._fetch(work), self._decoder, self._formats)
             yield from ((turn, batch) for batch in interleaved(cut.batches(), self._decoder))
             reached[turn] = [place for _, place in sorted(cut.reached.items())]
 
 
+class _Formats:
+    """Of the latest files. A table's takes as long to find as thousands of its records take to learn."""
+
+    def __init__(self, fetch: Callable[[Any], Format]) -> None:
+        self.sent = lru_cache(maxsize=FORMATS_AT_ONCE)(fetch)
+        self._found: dict[tuple, TextFormat | None] = {}
+
+    def give_to(self, file: TextFile, stretch: Stretch) -> None:
+        key = stretch.file, stretch.signs
+        file.format = self._found.pop(key, None)
+        self._found[key] = file.found_format(whole=True)
+        if len(self._found) > FORMATS_AT_ONCE:
+            del self._found[next(iter(self._found))]
+
+
 class _OpenCut:
-    def __init__(self, parts: Parts, decoder: Decoder, format_at: Callable[[Any], Any]) -> None:
-        self._parts, self._decoder, self._format_at = [part for _, part in parts], decoder, format_at
+    def __init__(self, parts: Parts, decoder: Decoder, formats: _Formats) -> None:
+        self._parts, self._decoder, self._formats = [part for _, part in parts], decoder, formats
         self._queues: dict[int, list[int]] = defaultdict(list)  # of the parts' numbers
         for number, (queue, _) in enumerate(parts):
             self._queues[queue].append(number)
@@ -69,13 +85,14 @@ class _OpenCut:
         parts = [self._parts[number] for number in numbers]
         files = opened_ahead([part.file for part in parts if isinstance(part, Stretch)], share)
         for number, part in zip(numbers, parts, strict=True):
-            chunks = (
-                self._sent(part, share) if isinstance(part, Piece) else self._read(number, part, next(files), share)
-            )
+            if isinstance(part, Piece):
+                chunks = self._sent(part, share)
+            else:
+                chunks = self._read(number, part, next(files), share)
             yield from ((number, chunk) for chunk in chunks if len(chunk))
 
     def _sent(self, piece: Piece, share: float) -> Iterator[Chunk]:
-        chunk = piece.whole(self._format_at(piece.format))
+        chunk = piece.whole(self._formats.sent(piece.format))
         chunk.turn = Turn((np.arange(len(chunk)) + 0.5) / len(chunk)) if share < 1 else None
         yield chunk
 
@@ -85,6 +102,8 @@ class _OpenCut:
             content.share = share
             cursor = FileCursor.for_another(content, stretch.place, stretch.is_new)
             file = open_file(content, cursor, settings, DecoderNeeds(self._decoder))
+            if isinstance(file, TextFile):
+                self._formats.give_to(file, stretch)
             self.reached[number] = yield from file.chunks_of(stretch)
 
     def _count_lines_before(self, number: int) -> int:

@@ -56,7 +56,7 @@ class OpenFile(ABC):
         """One that another process pointed to. Returns what that process needs to settle it."""
         self._stretch, reached, room = stretch, None, 4 * stretch.records + _MOST_SURPLUS
         for chunk in self.chunks(whole=True):
-            reached = position_of(FilePosition, chunk.position(len(chunk)), self.cursor.key)
+            reached = self._position_in(chunk, len(chunk))
             if (room := room - len(chunk)) < 0:  # an archive is packed far more tightly than its head
                 raise NotShared
             yield chunk
@@ -84,6 +84,9 @@ class OpenFile(ABC):
             chunk.turn = Turn(_below_one((offsets - start) / max(end - start, 1)))
         chunk.pass_number, chunk.is_new, chunk.is_bulk = self.cursor.place.pass_number, self.cursor.is_new, is_bulk
         return chunk
+
+    def _position_in(self, chunk: Chunk, count: int) -> FilePosition:
+        return position_of(FilePosition, chunk.position(count), self.cursor.key) or FilePosition(self.content.name)
 
     @cached_property
     def _known_length(self) -> float:

@@ -127,7 +127,7 @@ class FileSource(Source):
         self, pass_number: int, period_bytes: int, files: list[File], share: float
     ) -> Generator[tuple[File, Chunk], None, None]:
         unfinished = [file for file in files if not (self._known and self._known.has_finished(file, pass_number))]
-        self._done += self._bytes_in(files) - self._bytes_in(unfinished)
+        self._count_as_done(self._bytes_in(files) - self._bytes_in(unfinished))
         weight = self._bytes_in(files) / period_bytes if period_bytes else 1.0
         for file, opened in zip(unfinished, opened_ahead(unfinished, share), strict=True):
             with closing(Content(opened, self._settings.encoding, share)) as content:

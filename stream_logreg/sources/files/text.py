@@ -12,7 +12,7 @@ from stream_logreg.formats.format import Chunk, Format, Frames, TextFormat
 from stream_logreg.formats.json.lists import JsonItems
 from stream_logreg.native.arrays import Bytes, new_buffer
 from stream_logreg.records.causes import MAX_RECORD_BYTES
-from stream_logreg.records.positions import Moves, position_of
+from stream_logreg.records.positions import Moves
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.known import FileCursor
 from stream_logreg.sources.files.open_file import OpenFile
@@ -31,14 +31,14 @@ _HEAD_LINES, _PIPE_HEAD_LINES = 3100, 1100
 
 class TextFile(OpenFile):
     unit = "line"
-    _format: TextFormat | None = None
+    format: TextFormat | None = None  # once it is found
 
     def chunks(self, whole: bool) -> Iterator[Chunk]:
         content, cursor = self.content, self.cursor
         if (pointer := self._pointer_to_the_rest(may_be_finished=cursor.place.offset > 0)) is not None:
             yield pointer
             return
-        if not (format := self._found_format(whole)):
+        if not (format := self.found_format(whole)):
             return
         if cursor.place.offset < len(format.header):
             cursor.digest.update(format.header[cursor.place.offset :])
@@ -68,7 +68,7 @@ class TextFile(OpenFile):
         if not stretch.leaps:
             return (yield from super().chunks_of(stretch))
         self.content.expect([bytes_needed(self.content, stretch)])
-        self._found_format(whole=True)
+        self.found_format(whole=True)
         with confined(self.content, self.cursor, stretch) as self._stretch:
             yield from self.chunks(whole=self._stretch.stop == self.content.size)
         return self.cursor.place
@@ -81,7 +81,7 @@ class TextFile(OpenFile):
         if length - place.offset < 2 * record_length:
             return None
         is_long = content.is_as_stored and length / record_length > (1 + LEEWAY) * wanted
-        if is_long and (format := self._found_format(whole=True)) and can_leap(content, place, format):
+        if is_long and (format := self.found_format(whole=True)) and can_leap(content, place, format):
             return self._pointers.to(Extent(Approach.BY_LEAP, length, record_length))
         if not may_be_finished and self._pointers.can_cut(length / record_length):
             return self._pointers.to(Extent(Approach.FROM_THE_START, length, record_length))
@@ -97,12 +97,9 @@ class TextFile(OpenFile):
     def _length(self) -> float:
         return self.content.length()
 
-    def _position_in(self, chunk: Chunk, count: int) -> FilePosition:
-        return position_of(FilePosition, chunk.position(count), self.cursor.key) or FilePosition(self.content.name)
-
-    def _found_format(self, whole: bool) -> TextFormat | None:
-        self._format = self._format or self._find_format(whole)
-        return self._format
+    def found_format(self, whole: bool) -> TextFormat | None:
+        self.format = self.format or self._find_format(whole)
+        return self.format
 
     def _find_format(self, whole: bool) -> TextFormat | None:
         """None for a file that has no records yet."""
