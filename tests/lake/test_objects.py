@@ -18,6 +18,7 @@ from stream_logreg.errors import PassingRefusal, Refusal
 from stream_logreg.jobs.learn import learn as learn_job
 from stream_logreg.pipeline.saver import Saver
 from stream_logreg.settings import RunOptions
+from stream_logreg.sources.files import pointers
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.digests import Digest
 from stream_logreg.sources.files.paths import list_files
@@ -25,8 +26,11 @@ from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.stores.objects import location
 from stream_logreg.stores.reader import ObjectReader
 from tests.cluster.inline import assert_each_once, learn_inline, tagged
+from tests.cluster.test_reading import KINDS, LAYOUTS, begun, parts_in
 from tests.lake.proxy import upload
 from tests.lake.test_partitions import lake, sales
+from tests.reading.test_resuming import edited_in_the_middle
+from tests.reading.test_table_logs import TABLES, logged_table
 from tests.support import as_csv, as_jsonl, clicks, learn, learned, run, run_json, start, wait_for, weights, write
 
 
@@ -172,6 +176,24 @@ def test_workers_learn_objects(tmp_path, proxy, prefix):
     assert not proxy.downloaded(".jsonl")
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("kind", ["csv", "jsonl.gz", "avro", "parquet"])
+def test_objects_that_workers_read_are_marked_as_finished(tmp_path, proxy, prefix, monkeypatch, kind, layout):
+    monkeypatch.setattr(pointers, "LEAST_MIXED", 1)
+    records = parts_in(tmp_path / "lake", kind, layout)
+    upload(tmp_path / "lake", prefix)
+    assert_each_once(learn_inline(prefix, checkpoint=begun(tmp_path, "m")), tagged(16_000, 99) + records)
+    proxy.seen.clear()
+    assert learn(prefix, checkpoint=tmp_path / "m").model.learned == 16_000 + len(records)
+    assert not proxy.downloaded(kind)
+
+
+def test_an_avro_object_is_downloaded_about_once(tmp_path, proxy, prefix):
+    content = KINDS["avro"](tagged(150_000))
+    assert learn(put(f"{prefix}/a.avro", content), checkpoint=tmp_path / "m").model.learned == 150_000
+    assert proxy.downloaded("a.avro") < len(content) + (1 << 19)
+
+
 def test_credentials_come_from_a_profile_too_and_are_never_shown(tmp_path, proxy, prefix, monkeypatch):
     url, path = put(f"{prefix}/a.jsonl", as_jsonl(clicks(100))), tmp_path / "m"
     wrong = run("learn", url, "-c", path, env={"AWS_SECRET_ACCESS_KEY": "wrong-secret"}, fails=True)
@@ -226,3 +248,39 @@ def test_what_is_mistyped_is_named(tmp_path, prefix):
     ]:
         variables = {"AWS_ENDPOINT_URL": endpoint} if endpoint else {}
         assert message in run("learn", url, "-c", tmp_path / "m", env=variables, fails=True).stderr
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_table_is_refused_by_any_prefix_or_glob_that_reaches_its_files(tmp_path, proxy, prefix, kind):
+    partition = logged_table(tmp_path / "lake" / "sales", kind).relative_to(tmp_path / "lake")
+    write(tmp_path / "lake" / "plain.jsonl", clicks(50))
+    upload(tmp_path / "lake", prefix)
+    for key in ("", "sales", partition, f"{partition}/*.jsonl", f"{partition.parent}/shop=*", "**/0.jsonl"):
+        with pytest.raises(Refusal, match=f"{prefix}/sales is an? {kind} table"):
+            learn(f"{prefix}/{key}")
+    with pytest.raises(Refusal, match=f"{kind} table"):
+        learn_job([f"{prefix}/{partition}"], {}, RunOptions(follow=True))
+    proxy.seen.clear()
+    assert learn(f"{prefix}/*.jsonl").model.learned == 50 and len(proxy.seen) < 10
+
+
+def test_a_parquet_object_that_is_edited_in_the_middle_is_refused(tmp_path, prefix):
+    before, after = edited_in_the_middle()
+    url, path = f"{prefix}/a.parquet", tmp_path / "m"
+    for _ in range(2):
+        assert learn(put(url, before), checkpoint=path).model.learned == 40_000
+    with pytest.raises(Refusal, match="matches it only in part"):
+        learn(put(url, after), checkpoint=path)
+    run("seek", path, url, "--to", "latest")
+    assert learn(url, checkpoint=path).model.learned == 40_000
+
+
+def test_followed_objects_that_turn_out_to_be_partitioned_by_label_are_refused(tmp_path, prefix):
+    put(f"{prefix}/label=0/a.jsonl", as_jsonl(clicks(100)))
+
+    def add_the_other(summary):
+        if summary["learned"]:
+            put(f"{prefix}/label=1/a.jsonl", as_jsonl(clicks(100, 1)))
+
+    with pytest.raises(Refusal, match="Leave out --follow"):
+        learn_job([prefix], {}, RunOptions(follow=True), "30s", add_the_other)
