@@ -99,12 +99,17 @@ def test_publishing_keeps_to_a_quota_on_one_connection(broker, monkeypatch):
         subprocess.run([*command, "--bootstrap-server", broker.address], check=True, capture_output=True)
         time.sleep(1)
 
-    topic, opened, greet = broker.create_topic(), [], Connection._greet
+    def noted(connection):
+        answer = receive(connection)
+        answers.append((connection, getattr(answer, "throttle_time_ms", 0) or 0))
+        return answer
+
+    topic, answers, receive = broker.create_topic(), [], Connection.receive
     quota("--add-config", "producer_byte_rate=50000")
-    monkeypatch.setattr(Connection, "_greet", lambda *arguments: (opened.append(1), greet(*arguments)))
+    monkeypatch.setattr(Connection, "receive", noted)
     try:
-        began = time.monotonic()
         assert publish(broker.url(topic), [b"x" * 1000] * 1000) == 1000
-        assert time.monotonic() - began > errors.PATIENCE_SECONDS and len(opened) == 1
+        connections, pauses = zip(*answers, strict=True)
+        assert len(set(connections)) == 1 and sum(pauses[:-1]) > 1000 * errors.PATIENCE_SECONDS
     finally:
         quota("--delete-config", "producer_byte_rate")

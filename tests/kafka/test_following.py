@@ -1,11 +1,13 @@
 """A live topic: delay, idling, new partitions, outages and group commits."""
 
+import itertools
 import logging
 import signal
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import msgspec
@@ -14,28 +16,56 @@ import pytest
 from kafka import KafkaConsumer, TopicPartition
 
 from stream_logreg.errors import Refusal
-from tests.kafka.clients import await_values, eventually, numbered, producer, read, topic_source, write
+from stream_logreg.jobs.learn import learn
+from stream_logreg.settings import RunOptions
+from stream_logreg.sources.kafka import reader
+from stream_logreg.sources.kafka.cluster import Cluster
+from stream_logreg.sources.kafka.fetch import Round
+from tests.kafka.clients import await_values, eventually, numbered, read, topic_source, write
+from tests.kafka.commands import messages, topic_with
+from tests.support import clicks, learned, wait_for
 
 
-def seconds_for_ticks(chunks, count):
-    began = time.monotonic()
+@pytest.fixture
+def no_timeout(monkeypatch):
+    """Whatever waits for the broker waits for good, and so fails the test."""
+    monkeypatch.setattr(Cluster.__init__, "__defaults__", (3600,))
+
+
+def await_ticks(chunks, count):
     assert [len(next(chunks)) for _ in range(count)] == [0] * count
-    return time.monotonic() - began
 
 
-def test_an_idle_topic_ticks_cheaply_and_a_record_comes_at_once(broker):
-    topic = broker.create_topic(partitions=6)
-    client = producer(broker)
+def test_an_idle_topic_ticks_during_one_fetch_which_a_record_ends(broker, no_timeout, monkeypatch):
+    topic, fetches, fetch = broker.create_topic(partitions=6), [], Round.fetch
+    monkeypatch.setattr(reader, "_WAIT_MS", 600_000)
+    monkeypatch.setattr(Round, "fetch", lambda *arguments: (fetches.append(arguments[-1]), fetch(*arguments)))
     with closing(topic_source(broker.url(topic), {}).read()) as chunks:
         write(broker, topic, numbered(1))
         assert await_values(chunks, 1) == numbered(1)
-        used = time.process_time()
-        seconds = seconds_for_ticks(chunks, 4)
-        assert time.process_time() - used < 0.02 * seconds
-        assert 1.5 < seconds < 3
-        client.produce(topic, b"{}", partition=4)
-        client.flush()
-        assert await_values(chunks, 1, seconds=0.4) == [b"{}"]
+        fetches.clear()
+        await_ticks(chunks, 4)
+        assert fetches in ([], [600_000])
+        write(broker, topic, [b"{}"], partitions=[4])
+        assert await_values(chunks, 1) == [b"{}"]
+
+
+def test_an_idle_learner_does_next_to_nothing(broker, tmp_path):
+    path, (_, url) = tmp_path / "m", topic_with(broker, messages(clicks(300)), partitions=2)
+    stop, calls = threading.Event(), itertools.count()
+    learn([url], {}, RunOptions(tmp_path / "compiled", until_end=True), "0.2s")
+    threading.setprofile(lambda *_: next(calls))
+    with ThreadPoolExecutor(1) as pool:
+        learner = pool.submit(learn, [url], {}, RunOptions(path), "0.2s", stop=stop)
+        try:
+            wait_for(lambda: learner.done() or learned(path) == 300)
+            before = next(calls)
+            time.sleep(2)
+            assert next(calls) - before < 100_000  # it makes about 10,000, and a loop that never rests millions
+        finally:
+            threading.setprofile(None)
+            stop.set()
+    assert learner.result().model.learned == 300
 
 
 def test_closing_ends_the_thread_and_its_connections(broker):
@@ -45,7 +75,7 @@ def test_closing_ends_the_thread_and_its_connections(broker):
     with closing(topic_source(url, {}).read()) as chunks:
         next(chunks)
         assert set(threading.enumerate()) - threads
-    eventually(lambda: set(threading.enumerate()) <= threads, 2)
+    eventually(lambda: set(threading.enumerate()) <= threads)
     assert {connection.laddr for connection in psutil.Process().net_connections()} <= before
 
 
@@ -61,18 +91,16 @@ def test_added_partitions_are_read_from_their_start_even_from_latest(broker):
     assert len(read(broker.url(topic), before)[0]) == 6
 
 
-def test_a_frozen_broker_stops_neither_the_ticks_nor_a_checkpoint(broker):
+def test_a_frozen_broker_stops_neither_the_ticks_nor_a_checkpoint(broker, no_timeout):
     source = topic_source(broker.url(broker.create_topic()), {}, group="frozen")
     with closing(source.read()) as chunks:
         positions = next(chunks).position(0)
         broker.send(signal.SIGSTOP)
         try:
-            began = time.monotonic()
             source.verify()
             source.saved(positions)
-            assert time.monotonic() - began < 1.5
-            assert seconds_for_ticks(chunks, 2) < 1.5
-            assert time.time() - source.health({}).answered_at > 1
+            await_ticks(chunks, 2)
+            eventually(lambda: source.health({}).answered_at < time.time() - 1)
         finally:
             broker.send(signal.SIGCONT)
 
@@ -89,14 +117,14 @@ def test_a_broker_restart_is_reported_and_loses_nothing(broker, caplog):
         with closing(topic_source(broker.url(topic), positions).read()) as resumed:
             try:
                 assert next(resumed).position(0) == positions
-                assert seconds_for_ticks(chunks, 2) < 1.5
+                await_ticks(chunks, 2)
                 running.verify()
+                eventually(lambda: "Still retrying" in caplog.text)
                 assert "can't connect" in running.health({}).note
             finally:
                 broker.start()
             write(broker, topic, numbered(4, 4), partitions=(0, 1))
             assert sorted(await_values(chunks, 4)) == sorted(await_values(resumed, 4)) == numbered(4, 4)
-    assert "Still retrying" in caplog.text
     assert "answers again" in caplog.text
 
     # The restart began a new leader epoch. Had the old one reached offset 3, the log would have lost a record.

@@ -48,7 +48,7 @@ def test_a_topic_after_files_needs_a_start_which_is_fixed_before_the_files_are_r
     assert learned(path) == 20_005
 
 
-def test_a_slow_topic_is_saved_shown_and_committed_and_idles_cheaply(broker, path):
+def test_a_slow_topic_is_saved_shown_and_committed(broker, path):
     topic, url = topic_with(broker, CLICKS, partitions=2)
     with running("learn", url, "-c", path, "--group", topic, *OFTEN) as learner:
         await_learned(learner, path, 300)
@@ -58,10 +58,7 @@ def test_a_slow_topic_is_saved_shown_and_committed_and_idles_cheaply(broker, pat
                 write(broker, topic, CLICKS[:1])
         await_learned(learner, path, 303)
 
-        process, began = psutil.Process(learner.pid), time.monotonic()
-        before = sum(process.cpu_times()[:2])
         progress = next(line for line in learner.stderr if line.startswith("303 learned"))
-        assert sum(process.cpu_times()[:2]) - before < 0.05 + 0.02 * (time.monotonic() - began)
         for text in (progress, run("status", path).stdout):
             assert "lag 0" in text and "answered" in text
         assert run_json("status", path)["sources"][url]["answered_at"] > read_checkpoint(path).saved_at

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 from kafka.protocol.producer import ProduceRequest
@@ -22,13 +23,17 @@ def test_a_missing_topic_is_created_aloud_and_gets_every_message_in_order(broker
     assert "was created" in caplog.text
 
 
-def test_a_rate_spaces_the_messages(broker):
-    topic = broker.create_topic()
-    began = time.monotonic()
+def test_a_rate_spaces_the_messages(broker, monkeypatch):
+    topic, pauses = broker.create_topic(), []
+    # Only its own pauses move this clock, so a busy machine leaves nothing to catch up on.
+    clock = SimpleNamespace(
+        monotonic=lambda: sum(pauses), sleep=lambda pause: pauses.append(pause) or time.sleep(pause)
+    )
+    monkeypatch.setattr("stream_logreg.sinks.topic.time", clock)
     publish(broker.url(topic), numbered(51), rate=100)
     times = [record.time for record in stock_records(broker, topic)]
     assert times[-1] - times[0] > 400
-    assert time.monotonic() - began < 5
+    assert pauses == pytest.approx([0] + [0.01] * 50)
 
 
 def test_messages_of_every_size_are_read_back_by_the_librarys_consumer(broker):

@@ -1,7 +1,6 @@
 """What is read from a topic, against a stock consumer."""
 
 import random
-import time
 
 import msgspec
 import pytest
@@ -10,6 +9,7 @@ from stream_logreg.formats.json.messages import JsonMessages
 from stream_logreg.records.causes import NO_SCHEMA
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES
 from stream_logreg.sources.kafka.position import TopicPosition
+from stream_logreg.sources.kafka.reader import Reader
 from stream_logreg.sources.kafka.wire.connection import Connection
 from tests.formats.binary import cells_of
 from tests.kafka.clients import (
@@ -165,15 +165,14 @@ def test_latest_is_pinned_by_the_first_chunk(broker):
     assert sorted(values_of(read(broker.url(topic), first.position(0), start="latest")[0])) == numbered(4, 3)
 
 
-def test_a_predicate_picks_the_partitions(broker):
+def test_a_predicate_picks_the_partitions(broker, monkeypatch):
     topic = broker.create_topic(partitions=3)
     write(broker, topic, numbered(9), partitions=(0, 1, 2))
     records, positions = read(broker.url(topic), partitions=lambda number: number == 1)
     assert [record.partition for record in records] == [1] * 3
     assert sorted(record.partition for record in read(broker.url(topic), positions)[0]) == [0] * 3 + [2] * 3
-    began = time.monotonic()
+    monkeypatch.setattr(Reader, "_fetch", lambda _: pytest.fail("There is nothing to wait for."))
     assert read(broker.url(topic), partitions=lambda _: False)[0] == []
-    assert time.monotonic() - began < 2
 
 
 def test_a_schema_prefix_is_stripped_from_json_only(broker):

@@ -4,7 +4,6 @@ import re
 import socket
 import subprocess
 import sys
-import time
 from contextlib import closing
 
 import msgspec
@@ -38,17 +37,25 @@ def delete(broker, topic):
         eventually(lambda: topic not in admin.list_topics())
 
 
-def test_a_closed_port_is_named(impatient):
+@pytest.fixture
+def timeouts(monkeypatch):
+    """What each new connection asks for. It gets only as long as `impatient` allows."""
+    asked, connect = [], socket.create_connection
+    monkeypatch.setattr(socket, "create_connection", lambda to, timeout: asked.append(timeout) or connect(to, 0.3))
+    return asked
+
+
+def test_a_closed_port_is_named_when_patience_ends(impatient, timeouts):
     port = free_port()
     with pytest.raises(Refusal, match=rf"can't connect to 127.0.0.1:{port} \(Connection refused\)"):
         next(topic_source(f"kafka://127.0.0.1:{port}/clicks", {}).read())
+    assert 0 < len(timeouts) <= 3
 
 
-def test_a_silent_server_is_given_up_within_ten_seconds():
-    began = time.monotonic()
+def test_a_silent_server_is_given_up_after_one_timeout_of_five_seconds(impatient, timeouts):
     with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(Refusal, match="no answer .*timed out"):
         read(f"kafka://127.0.0.1:{server.getsockname()[1]}/clicks")
-    assert time.monotonic() - began < 11
+    assert timeouts == [5]
 
 
 def test_one_good_address_among_bad_is_enough(broker):
