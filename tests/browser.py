@@ -14,7 +14,7 @@ expect.set_options(timeout=60_000)
 
 @contextmanager
 def chromium():
-    path = program("chromium")
+    path = program("chromium", "Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-sync"])
 

@@ -21,13 +21,21 @@ SHARED = ROOT.parent / "shared" / "data"
 COMMAND = [sys.executable, "-m", "stream_logreg"]
 _POSTGRES = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
 
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public data sets are not in ../shared/data")
+IN_CI = os.environ.get("CI") == "true"
+MISSING = "This machine lacks "
+
+needs_shared = pytest.mark.needs_shared
 
 
-def program(name):
-    """Its path. Without it the test is skipped, or in CI fails."""
+def lacks(what):
+    """Skip the test, or in CI fail it."""
+    (pytest.fail if IN_CI else pytest.skip)(MISSING + what)
+
+
+def program(name, title=None):
+    """Its path, if the machine has it."""
     found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", *map(str, _POSTGRES)]))
-    return found or (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    return found or lacks(title or name)
 
 
 def environment(**extra):
@@ -55,10 +63,12 @@ def start(*arguments, env=None, **options):
 
 
 def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+    deadline, used = time.monotonic() + seconds, time.thread_time()
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
+        # A costly condition is checked less often, to leave the processor to what is awaited.
+        time.sleep(min(0.01 + 5 * (time.thread_time() - used), 0.2))
+        used = time.thread_time()
     return result
 
 

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import sys
 
-from tests.support import POINTS, ROOT
+from tests.support import POINTS, ROOT, program
 
 
 def call(*command, **options):
@@ -17,15 +17,14 @@ def test_a_wheel_and_a_git_url_install_and_run_without_writing_to_the_package(tm
     shutil.copytree(ROOT / "stream_logreg", source / "stream_logreg", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
-    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    git = [program("git"), "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
         call(*git, *step)
     pip = [sys.executable, "-m", "pip"]
     call(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, source)
 
-    said = []
+    said, target = [], tmp_path / "site"
     for number, origin in enumerate([next(tmp_path.glob("*.whl")), f"git+file://{source}"]):
-        target = tmp_path / f"site{number}"
         call(*pip, "install", "--no-deps", "--no-build-isolation", "--target", target, origin)
         call("chmod", "-R", "a-w", target)
         installed = set(target.rglob("*"))
@@ -40,6 +39,7 @@ def test_a_wheel_and_a_git_url_install_and_run_without_writing_to_the_package(tm
             said.append(call(*command, "learn", POINTS, "-c", f"{number}.ckpt", *passes, **where).stderr)
         assert set(target.rglob("*")) == installed
         call("chmod", "-R", "u+w", target)
+        shutil.rmtree(target)
 
     assert all("Learned 100 records" in text for text in said)
-    assert [text.count("Compiling") for text in said[:2]] == [1, 0]
+    assert [text.count("Compiling") for text in said] == [1, 0, 0, 0]  # the same code needs no compiling again

@@ -27,7 +27,7 @@ def postgres():
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         if user:
             shutil.chown(folder, "nobody")
-        tools = Path(program("pg_ctl")).resolve().parent
+        tools = Path(program("pg_ctl", "PostgreSQL")).resolve().parent
 
         def call(tool, *words, **options):
             return subprocess.run(

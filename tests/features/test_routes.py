@@ -32,7 +32,7 @@ def model(path):
 
 
 def in_memory(files):
-    as_read = pd.read_csv(files["pandas.csv"], index_col=0, float_precision="round_trip")
+    as_read = pd.read_csv(files["pandas.csv"], index_col=0)
     return [ROWS, PANDAS, POLARS, PANDAS.to_dict("records"), PANDAS.astype(object), as_read, PANDAS.convert_dtypes()]
 
 
@@ -53,7 +53,7 @@ def test_each_value_has_one_name():
 @pytest.mark.parametrize("name", FILES)
 def test_a_file(files, model, path, name):
     assert stream_logreg.learn(files[name], **OPTIONS).weights == model.weights
-    scores = pd.read_csv(io.StringIO(run("predict", path, files[name]).stdout), float_precision="round_trip")
+    scores = pd.read_csv(io.StringIO(run("predict", path, files[name]).stdout))
     assert scores["probability"].tolist() == model.predict_proba(ROWS).tolist()
 
 

@@ -62,6 +62,7 @@ def test_a_column_that_is_not_read_is_named_by_type_and_can_be_ignored(tmp_path)
     assert learn(tmp_path / "a.parquet", ignore=["m"]).model.learned == 2
 
 
+@pytest.mark.filterwarnings("ignore:Encountered key:UserWarning")  # pyarrow's, on the keys that are repeated on purpose
 def test_maps_durations_and_uuids_are_read_as_their_json_is(tmp_path):
     records = [
         record

@@ -4,18 +4,23 @@ import pytest
 
 from scripts.local_kafka import missing_tools
 from tests.kafka.broker import Broker
+from tests.support import lacks, program
+
+
+class BriefBroker(Broker):
+    java_options = (*Broker.java_options, "-XX:TieredStopAtLevel=1")  # it does too little to repay Java's optimiser
 
 
 @pytest.fixture(scope="session")
 def broker_tools():
     if missing := missing_tools():
-        reason = f"The Kafka tests need Java 17 and Maven. Not installed: {', '.join(missing)}."
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        lacks(" and ".join({"java": "Java", "mvn": "Maven"}.get(tool, tool) for tool in missing))
 
 
 @pytest.fixture(scope="session")
 def broker(broker_tools, tmp_path_factory):
-    with Broker(tmp_path_factory.mktemp("broker"), secure=True) as running:
+    program("openssl")
+    with BriefBroker(tmp_path_factory.mktemp("broker"), secure=True) as running:
         yield running
 
 

@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from scripts.local_kafka import free_port
-from tests.support import ROOT, environment, learned, wait_for, write
+from tests.support import ROOT, environment, lacks, learned, wait_for, write
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
@@ -24,7 +24,7 @@ def compose():
     for command in (["docker", "compose"], ["docker-compose"]):
         if shutil.which(command[0]) and not subprocess.run([*command, "version"], capture_output=True).returncode:
             return command
-    return (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Docker Compose is not installed.")
+    return lacks("Docker Compose")
 
 
 def test_compose_accepts_the_file_with_no_variables_and_gives_no_token(compose, tmp_path):

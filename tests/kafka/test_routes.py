@@ -18,7 +18,7 @@ def test_awkward_values_that_are_published(broker, tmp_path, name):
     run("learn", url, "--until-end", "-c", path, *ARGUMENTS)
     expected = stream_logreg.learn(ROWS, **OPTIONS)
     assert stream_logreg.load(path).weights == expected.weights
-    scores = pd.read_csv(io.StringIO(run("predict", path, url, "--until-end").stdout), float_precision="round_trip")
+    scores = pd.read_csv(io.StringIO(run("predict", path, url, "--until-end").stdout))
     assert scores["probability"].tolist() == expected.predict_proba(ROWS).tolist()
 
 

@@ -17,7 +17,7 @@ from tests.kafka.clients import write
 from tests.kafka.commands import await_learned, messages, running, topic_with
 from tests.kafka.registry import passed_on, running_registry, serving
 from tests.kafka.serializers import avro_serializer, message_class, protobuf_serializer
-from tests.support import clicks, learn, learned, run, run_json, wait_for, weights
+from tests.support import clicks, learn, learned, program, run, run_json, wait_for, weights
 
 USER = 'syntax = "proto3"; package shop; message User { int64 user_id = 1; repeated string tags = 2; }'
 CLICK = """syntax = "proto3"; package shop; import "user.proto"; import "google/protobuf/timestamp.proto";
@@ -32,6 +32,7 @@ LATER = "google.protobuf.Timestamp at = 8; oneof from { string search = 9; int32
 
 @pytest.fixture(scope="module")
 def registry(broker_tools, tmp_path_factory):
+    program("mvn", "Maven")
     with running_registry(tmp_path_factory.mktemp("registry")) as url:
         yield url
 

@@ -10,7 +10,7 @@ from tests.support import program
 
 @pytest.fixture(scope="session")
 def store(tmp_path_factory):
-    server = LocalStore(program("minio"), tmp_path_factory.mktemp("store"))
+    server = LocalStore(program("minio", "MinIO"), tmp_path_factory.mktemp("store"))
     server.start()
     yield server
     server.kill()

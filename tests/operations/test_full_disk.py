@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import clicks, learn, learned, run, weights, write
+from tests.support import MISSING, clicks, learn, learned, program, run, weights, write
 
 
 @pytest.fixture
@@ -15,10 +15,10 @@ def disk(tmp_path):
     """It is mounted in a namespace of its own, which takes no privilege."""
     (folder := tmp_path / "disk").mkdir()
     script = 'mount -t tmpfs -o size=4m small "$0" && echo mounted && exec cat'
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
+    command = [program("unshare"), "--map-root-user", "--mount", "sh", "-c", script, folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if not holder.stdout.readline():
-            pytest.skip("This kernel or container forbids user namespaces, and no install can change that.")
+            pytest.skip(f"{MISSING}user namespaces")  # even in CI, since no install can change that
         yield Disk(holder.pid, folder)
 
 
