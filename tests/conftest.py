@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from collections import Counter
@@ -6,6 +7,9 @@ import pytest
 from hypothesis import settings
 
 from tests.support import ROOT, SHARED, lacks
+
+# Importing, compiling and making records all allocate many objects, which the collector would walk again and again.
+gc.set_threshold(50_000)
 
 # Seeded, so that a failure repeats; no deadline, because a first example may compile.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -55,8 +59,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: places.get(item.path, len(places)))
 
 
+def pytest_collection_finish():
+    gc.freeze()
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("needs_shared") and not SHARED.is_dir():
+    if item.get_closest_marker("needs_shared") and not any(SHARED.glob("*")):
         lacks("the public data sets in ../shared/data")
 
 

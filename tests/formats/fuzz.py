@@ -1,5 +1,6 @@
 """Mutated records through every scanner. Run as `NUMBA_BOUNDSCHECK=1 python -m tests.formats.fuzz RECORDS`."""
 
+import gc
 import json
 import logging
 import random
@@ -73,6 +74,7 @@ def check(name, lines, folder):
 
 def main(records):
     logging.disable()
+    gc.set_threshold(200_000)  # as the command does, since compiling is quicker so
     with pytest.raises(IndexError):  # or else the bounds checks are off, and the rest proves little
         Lines()(np.zeros(10, np.uint8), 10, True)
     chance = random.Random(0)
