@@ -17,6 +17,7 @@ DATE_ORDERS = ("dmy", "mdy")
 SCALES = ("zscore", "minmax", "none")
 MAX_CROSSES = MAX_CONDITIONS = 31
 KEY, HEADERS = "@key", "@headers."  # the names of what a message has besides its value
+USUAL_POSITIVES = ["1", "true", "yes", "y"]
 URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")  # a Path has made its two slashes one
 
 

@@ -83,7 +83,6 @@ def saved(tmp_path):
     return tmp_path / "m.ckpt"
 
 
-@pytest.mark.xfail(strict=True, reason="sources/files/content.py imports fcntl")
 def test_the_library_needs_nothing_that_only_posix_has(tmp_path):
     sources = write(tmp_path / "a.csv", clicks(300)), write(tmp_path / "b.jsonl", clicks(100, seed=1))
     result = python(WITHOUT_POSIX + USE_THE_LIBRARY, tmp_path)

@@ -15,7 +15,7 @@ from stream_logreg.model.metrics import progressive
 from stream_logreg.model.state import ModelState
 from stream_logreg.model.weights import Weights
 from stream_logreg.records.positions import Positions
-from stream_logreg.settings import Settings
+from stream_logreg.settings import USUAL_POSITIVES, Settings
 
 
 @dataclass
@@ -78,10 +78,11 @@ class Checkpoint:
         join = self.positions.get(JOIN)
         if settings.positive_when:
             positive = " and ".join(settings.positive_when)
-        elif join and not getattr(join, "needs_label", True):
-            positive = f"{settings.label} is 1, true, yes or absent"
         else:
-            positive = f"{settings.label or 'the label'} is {' or '.join(settings.positive) or '1, true or yes'}"
+            may_be_absent = join and not getattr(join, "needs_label", True)
+            *others, last = (settings.positive or USUAL_POSITIVES) + ["absent"] * bool(may_be_absent)
+            values = f"{', '.join(others)} or {last}" if others else last
+            positive = f"{settings.label or 'the label'} is {values}"
         if join and settings.wait:
             wait = show_duration(settings.wait)
             return f"a label with the event's {settings.join_on} comes within {wait}, in which {positive}"

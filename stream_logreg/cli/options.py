@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Option
 
 from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
-from stream_logreg.settings import FORMATS, RunOptions, Settings
+from stream_logreg.settings import FORMATS, USUAL_POSITIVES, RunOptions, Settings
 from stream_logreg.stores.objects import Location, location
 
 
@@ -35,7 +35,7 @@ def many(metavar: str, text: str) -> Any:
 
 
 Label = Annotated[str | None, Option(metavar="FIELD", help="The field to predict. Default: label.")]
-Positive = Annotated[list[str] | None, many("VALUE", "A label that means 1. Default: 1, true, yes, y.")]
+Positive = Annotated[list[str] | None, many("VALUE", f"A label that means 1. Default: {', '.join(USUAL_POSITIVES)}.")]
 Negative = Annotated[list[str] | None, many("VALUE", "A label that means 0. Default: the first other value.")]
 PositiveWhen = Annotated[list[str] | None, many("COND", "The label, as in rating>=4. Any other record is a negative.")]
 Where = Annotated[list[str] | None, many("COND", "Use only these records: FIELD=VALUE, or with != < <= > >=.")]

@@ -48,7 +48,7 @@ def learn_on_cluster(
             return WorkerPool(workers, stop)
 
         heartbeat.stream = plan = Plan(sources, checkpoint, run, remembered)
-        monitors = [*standard_monitors(checkpoint, plan, run.checkpoint, on_progress), heartbeat]
+        monitors = [*standard_monitors(checkpoint, plan, writer, on_progress), heartbeat]
         Driver(checkpoint, writer, plan, monitors, interval, stop, has_changed).run(start_pool)
     return checkpoint
 

@@ -86,7 +86,8 @@ def local_node(head: str | None = None) -> Iterator[Any]:
                         return int(port)
 
     # Not under TMPDIR, since the path of a Unix socket must be short.
-    with tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True) as folder:
+    parent = "/tmp" if os.name == "posix" else None
+    with tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True) as folder:
         parameters = RayParams(
             node_ip_address=LOOPBACK,
             gcs_address=head,

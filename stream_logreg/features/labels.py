@@ -9,12 +9,11 @@ from stream_logreg.native.machine import bits_of_float, byte_at
 from stream_logreg.native.numbers import POINT, parse_number
 from stream_logreg.native.spans import QUOTE, mix
 from stream_logreg.records.cells import NUMERAL
-from stream_logreg.settings import Settings
+from stream_logreg.settings import USUAL_POSITIVES, Settings
 
 # Classes besides 0 and 1. The first record with an OPEN value settles it as the negative one.
 UNKNOWN, OPEN = -2, 2
 
-USUAL_POSITIVES = ["1", "true", "yes", "y"]
 USUAL_NEGATIVES = ["false", "no", "n"]
 _EXACT = 2.0**53  # past it, neighbouring ids would be one number
 _APOSTROPHE = ord("'")

@@ -37,7 +37,6 @@ from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import position_of
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.source import Source
-from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
@@ -69,7 +68,7 @@ def learn(
             else:
                 stream = stream_to_learn(sources, checkpoint, decoder, run)
             heartbeat.stream = stream
-            monitors = [*standard_monitors(checkpoint, stream, run.checkpoint, on_progress), heartbeat]
+            monitors = [*standard_monitors(checkpoint, stream, writer, on_progress), heartbeat]
             with closing(stream):
                 saver = Saver(checkpoint, writer, stream, monitors, interval, has_changed)
                 Learner(saver, decoder).run(stop or threading.Event())
@@ -127,9 +126,10 @@ def checked_decoder(checkpoint: Checkpoint, purpose: Purpose, remembered: list[s
 
 
 def standard_monitors(
-    checkpoint: Checkpoint, stream: Stream, path: Location | None, on_progress: OnProgress | None = None
+    checkpoint: Checkpoint, stream: Stream, writer: CheckpointWriter | None, on_progress: OnProgress | None = None
 ) -> list[Monitor]:
-    history = HistoryKeeper(checkpoint, path) if path else None
+    path = writer.path if writer else None
+    history = HistoryKeeper(checkpoint, writer) if writer else None
     monitors: list[Monitor] = [history] if history else []  # first, since it makes room on the disk
     monitors += [Rejects(checkpoint, path), BothClasses(checkpoint, stream.live)]
     if not stream.live:

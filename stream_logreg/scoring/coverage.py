@@ -36,6 +36,10 @@ class Coverage(Check):
         self._is_seen = np.full(len(scorer.decoder.fields), bool(len(seen)))
         self._is_seen[: len(seen)] = seen
 
+    @property
+    def needs_bindings(self) -> bool:
+        return self._refuses and (not self._fits or self._is_endless)
+
     def decoded(self, scanned: Scanned, batch: Batch) -> None:
         if not (accepted := len(batch.accepted())):
             return

@@ -65,7 +65,7 @@ def learn_inline(*sources, workers=3, checkpoint=None, every="30s", until_end=Fa
     writer = checkpoint and CheckpointWriter(checkpoint)
     (contents, remembered, _), pool = resume(writer, options), pool or InlinePool(workers)
     plan = Plan([str(source) for source in sources], contents, RunOptions(checkpoint, until_end=until_end), remembered)
-    monitors = standard_monitors(contents, plan, checkpoint)
+    monitors = standard_monitors(contents, plan, writer)
     Driver(contents, writer, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: pool)
     assert pool.calls["learn"]
     return contents

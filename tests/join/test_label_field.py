@@ -45,6 +45,11 @@ def test_an_ignored_name_covers_what_it_would_among_the_events(tmp_path):
     assert positives(join(tmp_path, EVENTS, clicks, ignore=["items[].new"])) == POSITIVES
 
 
+@pytest.mark.parametrize(("positive", "words"), [([], "1, true, yes, y or absent"), (["won"], "won or absent")])
+def test_the_target_names_the_values_that_count(tmp_path, positive, words):
+    assert join(tmp_path, EVENTS, [*CLICKS, END], positive=positive).target().endswith(f"label is {words}")
+
+
 def test_other_fields_raise_no_question(tmp_path):
     clicks = [click | {"slot": n % 5, "clicked": True, "page": f"p{n % 2}"} for n, click in enumerate([*CLICKS, END])]
     assert positives(join(tmp_path, EVENTS, clicks)) == POSITIVES

@@ -15,6 +15,8 @@ from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka import errors, fetch, reader
 from stream_logreg.sources.kafka.address import parse_address
 from tests.kafka.clients import await_values, eventually, numbered, read, seek, topic_source, values_of, write
+from tests.support import clicks, learn, run
+from tests.support import write as write_file
 
 
 @pytest.fixture
@@ -35,6 +37,18 @@ def delete(broker, topic):
     with broker.admin() as admin:
         admin.delete_topics([topic])
         eventually(lambda: topic not in admin.list_topics())
+
+
+def test_a_scorer_is_not_told_to_seek(broker, tmp_path):
+    learn(write_file(tmp_path / "a.jsonl", clicks(100)), checkpoint=tmp_path / "m")
+    events, scores = broker.create_topic(), broker.create_topic()
+    command = "predict", tmp_path / "m", broker.url(events), "--to", broker.url(scores), "--until-end"
+    write(broker, events, numbered(2))
+    run(*command)
+    write(broker, events, numbered(4))
+    with broker.admin() as admin:
+        admin.delete_records({TopicPartition(events, 0): 4})
+    assert "run this command with a new --group, and --from where it should start." in run(*command, fails=True).stderr
 
 
 @pytest.fixture

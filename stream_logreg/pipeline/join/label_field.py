@@ -8,13 +8,13 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import distinct_values
 from stream_logreg.features.decoder import Check, Decoder
 from stream_logreg.features.description import Description
-from stream_logreg.features.labels import USUAL_NEGATIVES, USUAL_POSITIVES
+from stream_logreg.features.labels import USUAL_NEGATIVES
 from stream_logreg.features.options import IS_IGNORED
 from stream_logreg.features.reader import FieldReader, Purpose
 from stream_logreg.formats.format import EVERYTHING, NOTHING, Scanned
 from stream_logreg.records.batch import UNLABELLED, Batch
 from stream_logreg.records.causes import ACCEPTED, NO_LABEL
-from stream_logreg.settings import Settings
+from stream_logreg.settings import USUAL_POSITIVES, Settings
 
 _LABEL_NAME = re.compile(r"(.*[._ ])?(y|label|class|target|outcome|result|status|verdict|decision|resolution)", re.I)
 _NUMBERS = {"0", "-1"}

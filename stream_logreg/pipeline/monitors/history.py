@@ -3,17 +3,17 @@
 import logging
 
 from stream_logreg.checkpoint.contents import Checkpoint
-from stream_logreg.checkpoint.history import History, HistoryItem, is_undone
+from stream_logreg.checkpoint.history import HistoryItem, is_undone
+from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.errors import Refusal
 from stream_logreg.pipeline.monitors.monitor import Monitor
-from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
 
 
 class HistoryKeeper(Monitor):
-    def __init__(self, checkpoint: Checkpoint, path: Location) -> None:
-        self._checkpoint, self._path, self._history = checkpoint, path, History(path)
+    def __init__(self, checkpoint: Checkpoint, writer: CheckpointWriter) -> None:
+        self._checkpoint, self._path, self._history = checkpoint, writer.path, writer.history
         self._on_disk = HistoryItem.of(checkpoint) if checkpoint.saved_at else None
         self._warned = False
 

@@ -1,7 +1,6 @@
 """A file's content: its bytes once decompressed and in UTF-8, without a byte-order mark."""
 
 import codecs
-import fcntl
 import gzip
 import io
 import os
@@ -46,8 +45,10 @@ class Content:
             self.path = self.name
         self.resumable = not self._is_pipe and file != STDIN
         if self._is_pipe:
-            with suppress(OSError, AttributeError):
-                fcntl.fcntl(self.raw, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            with suppress(OSError, ImportError):  # only Linux can widen a pipe
+                from fcntl import F_SETPIPE_SZ, fcntl
+
+                fcntl(self.raw, F_SETPIPE_SZ, _PIPE_BYTES)
         self._head, self._ended, self._is_plain = b"", False, True
         self._offset = self._mark = 0
         self.limit = 1 << 62  # the offset at which reading ends
