@@ -8,33 +8,30 @@ import json
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, dropwhile, groupby
+from itertools import dropwhile, groupby
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 import numpy as np
 import xxhash
-from numpy.typing import DTypeLike
 
 from stream_logreg.errors import Refusal
-from stream_logreg.native.arrays import Floats, Table
+from stream_logreg.native.arrays import Bytes, Floats, Integers
 from stream_logreg.native.threads import in_background
-from stream_logreg.records.batch import ENTRY, RECORD, Batch
+from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED
-from stream_logreg.records.packing import concatenate, pack
 from stream_logreg.records.positions import Moves, Positions, move, positions_of
+from stream_logreg.records.serial import in_order, serialised
 from stream_logreg.sources.files.position import SHUFFLE, FilePosition, ShufflePosition
 
-MEMORY_BYTES = 64 << 20
-_BUCKETS = 256
-
-Ranked = tuple[Batch, Floats]  # records and their priorities
+MEMORY_BYTES = 32 << 20
+_BUCKETS, _BYTES_AT_ONCE = 256, 6 << 20
 
 
 def shuffled(batches: Iterator[Batch], unfinished: ShufflePosition | None, folder: Path | None) -> Iterator[Batch]:
     for pass_number, of_pass in groupby(in_background(_with_passes(batches)), lambda batch: batch.pass_number):
-        with tempfile.TemporaryFile(dir=folder) as file:
+        with tempfile.SpooledTemporaryFile(MEMORY_BYTES, dir=str(folder) if folder else None) as file:
             sorter = _Sorter(file, pass_number, bool(unfinished and unfinished.ranks_every_line))
             ends: Positions = {}
             for batch in of_pass:
@@ -79,14 +76,18 @@ def _numbered(batches: Iterator[Batch], total: int, start: ShufflePosition, ends
         done += len(batch)
 
 
+class _Part(NamedTuple):
+    """One batch's records in the file."""
+
+    edges: Integers  # of its buckets
+    like: Batch  # without its arrays
+
+
 class _Sorter:
     def __init__(self, file: IO[bytes], pass_number: int, ranks_every_line: bool) -> None:
         self.count, self._ranks_every_line = 0, ranks_every_line
         self._file, self._random = file, np.random.default_rng(pass_number)
-        self._in_memory: list[Ranked] = []
-        self._bytes = 0
-        self._rejects: list[tuple[int, Batch]] = []  # where each is in the file, and a batch without its arrays
-        self._buckets: list[list[tuple[int, Batch]]] = [[] for _ in range(_BUCKETS)]
+        self._ranked, self._rejects = list[_Part](), list[_Part]()
 
     def add(self, batch: Batch) -> None:
         self.count += len(batch)
@@ -97,47 +98,31 @@ class _Sorter:
             ranked, others = batch.accepted(), batch.unlearned()
             priorities = self._random.random(len(ranked))
         if len(others):
-            self._rejects.append(self._write(pack(batch, others), priorities[:0]))
-        packed = pack(batch, ranked)
-        self._in_memory.append((packed, priorities))
-        self._bytes += packed.records.nbytes + packed.entries.nbytes + packed.data.nbytes
-        if self._bytes > MEMORY_BYTES:
-            self._spill()
+            self._rejects.append(self._write(batch, others, np.zeros(len(others)), 1))
+        if len(ranked):
+            self._ranked.append(self._write(batch, ranked, priorities, _BUCKETS))
 
     def in_order(self) -> Iterator[Batch]:
         """The rejects, in their own order so that they keep their files' names, and then the rest."""
-        yield from (self._read(*spilled)[0] for spilled in self._rejects)
-        if any(self._buckets):
-            self._spill()
-        spilled = ([self._read(*part) for part in bucket] for bucket in self._buckets)
-        for parts in filter(None, chain([self._in_memory], spilled)):
-            batch, priorities = _merged(parts)
-            yield pack(batch, np.argsort(priorities, kind="stable"))
+        for part in self._rejects:
+            yield from in_order(self._read(part.edges[None]), part.like)
+        if self._ranked:
+            edges = np.array([part.edges for part in self._ranked])
+            step = max(_BUCKETS * _BYTES_AT_ONCE // int((edges[:, -1] - edges[:, 0]).sum()), 1)
+            spans = (edges[:, [first, min(first + step, _BUCKETS)]] for first in range(0, _BUCKETS, step))
+            for serial in filter(len, map(self._read, spans)):
+                yield from in_order(serial, self._ranked[0].like)
 
-    def _spill(self) -> None:
-        if self._in_memory:
-            batch, priorities = _merged(self._in_memory)
-            bucket_of = (priorities * _BUCKETS).astype(np.int32)
-            chosen = ((bucket, np.flatnonzero(bucket_of == bucket)) for bucket in np.unique(bucket_of))
-            for bucket, part, rows in in_background((bucket, pack(batch, rows), rows) for bucket, rows in chosen):
-                self._buckets[bucket].append(self._write(part, priorities[rows]))
-        self._in_memory, self._bytes = [], 0
+    def _write(self, batch: Batch, rows: Integers, priorities: Floats, buckets: int) -> _Part:
+        serial, edges = serialised(batch, rows, priorities, buckets)
+        like = replace(Batch.empty(), fields=batch.fields, origin=batch.origin, pass_number=batch.pass_number)
+        part = _Part(edges + self._file.tell(), like)
+        self._file.write(serial.data)
+        return part
 
-    def _write(self, batch: Batch, priorities: Floats) -> tuple[int, Batch]:
-        offset = self._file.seek(0, 2)
-        for array in (batch.records, batch.entries, batch.data, priorities):
-            self._file.write(array.nbytes.to_bytes(8, "little"))
-            self._file.write(array.view(np.uint8).data)
-        return offset, replace(Batch.empty(), fields=batch.fields, origin=batch.origin, pass_number=batch.pass_number)
-
-    def _read(self, offset: int, shell: Batch) -> Ranked:
-        self._file.seek(offset)
-
-        def read(dtype: DTypeLike) -> Table:
-            return np.frombuffer(bytearray(self._file.read(int.from_bytes(self._file.read(8), "little"))), dtype)
-
-        return replace(shell, records=read(RECORD), entries=read(ENTRY), data=read(np.uint8)), read(np.float64)
-
-
-def _merged(parts: list[Ranked]) -> Ranked:
-    return concatenate([batch for batch, _ in parts]), np.concatenate([priorities for _, priorities in parts])
+    def _read(self, spans: Integers) -> Bytes:
+        serial, at = np.empty((spans[:, 1] - spans[:, 0]).sum(), np.uint8), 0
+        for start, stop in spans.tolist():
+            self._file.seek(start)
+            at += self._file.readinto(serial.data[at : at + stop - start])  # type: ignore[attr-defined]
+        return serial
