@@ -23,7 +23,7 @@ class Plan(Stream):
         self._names, self._checkpoint, self.run = names, checkpoint, run
         self._remembered = remembered
         self.reopen()
-        if is_split_by_label(self.sources[0], checkpoint.settings):
+        if is_split_by_label(self.sources[0]):
             raise Refusal("Files that are partitioned by their label must be shuffled. Leave out --workers and --ray.")
 
     def reopen(self, records: int = 0) -> None:

@@ -58,13 +58,18 @@ class Guard(Monitor):
             self._judge_wait(short)
         saved = self._history.learned_on_disk
         has_doubled = self._live and saved < _YOUNG and checkpoint.model.learned >= max(2 * saved, _FIRST_SAVE)
-        batch.save_now |= has_doubled or alarms != checkpoint.alarms
+        batch.save_now |= (has_doubled and self._may_save_early()) or alarms != checkpoint.alarms
 
     def summed(self, counts: Counts, origin: str) -> None:
         self._presence.pass_over(counts.accepted)
 
     def before_save(self) -> None:
         self._checkpoint.gaps, self._checkpoint.levels = self._presence.stored(), self._shifts.stored()
+
+    def _may_save_early(self) -> bool:
+        """Each save of a join writes all the events that wait, and a run that ends can be made again."""
+        join = None if self._watches_wait else self._checkpoint.summary().get(JOIN)
+        return not join or join["pending"] < _YOUNG
 
     def _drop_accepted(self) -> None:
         if time.monotonic() < self._look_at:

@@ -12,6 +12,7 @@ import platformdirs
 import xxhash
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.dispatcher import Dispatcher
 
 from stream_logreg.native.cache import KernelCache
 
@@ -105,6 +106,17 @@ class _HelperCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
+
+
+def functions_behind(compiled: Any) -> set[Any]:
+    """A kernel or a helper, and the helpers that it calls, directly or not."""
+    found, waiting = set(), [compiled]
+    while waiting:
+        if (each := waiting.pop()) not in found:
+            found.add(each)
+            named = map(each.py_func.__globals__.get, each.py_func.__code__.co_names)
+            waiting += [other for other in named if isinstance(other, Dispatcher)]
+    return found
 
 
 def modules_behind(module: str) -> set[str]:

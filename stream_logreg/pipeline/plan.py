@@ -12,7 +12,7 @@ from stream_logreg.pipeline.interleave import interleaved
 from stream_logreg.pipeline.shuffle import shuffled, unfinished_shuffle
 from stream_logreg.pipeline.stream import Stream, decoded
 from stream_logreg.records.positions import position_of
-from stream_logreg.settings import RunOptions, Settings, option
+from stream_logreg.settings import RunOptions, option
 from stream_logreg.sources.choice import open_to_learn
 from stream_logreg.sources.files.position import SHUFFLE, ShufflePosition
 from stream_logreg.sources.files.source import FileSource
@@ -41,7 +41,7 @@ def staged(sources: list[Source], checkpoint: Checkpoint, decoder: Decoder, run:
         )
     if given := [name for name in ("join_on", "wait", "time", "labels_where") if getattr(settings, name)]:
         raise Refusal(f"{option(given[0])} is for late labels, and needs --labels SOURCE.")
-    if is_split := is_split_by_label(sources[0], settings):
+    if is_split := is_split_by_label(sources[0]):
         log.info("The files are partitioned by their label, so they are learned in a shuffled order.")
     shuffles = settings.shuffle or is_split
     parts = [
@@ -57,5 +57,5 @@ def staged(sources: list[Source], checkpoint: Checkpoint, decoder: Decoder, run:
     return Stream(sources, (batch for part in parts for batch in part))
 
 
-def is_split_by_label(source: Source, settings: Settings) -> bool:
+def is_split_by_label(source: Source) -> bool:
     return isinstance(source, FileSource) and source.is_split_by_label

@@ -9,7 +9,7 @@ from stream_logreg.native.jit import kernel
 from stream_logreg.native.machine import item
 from stream_logreg.records.batch import ENTRY, RECORD, Batch
 from stream_logreg.records.causes import ACCEPTED
-from stream_logreg.records.packing import has_text, move_own_text, moved
+from stream_logreg.records.packing import has_text, move_own_text, moved, text_size
 from stream_logreg.records.positions import Moves
 
 
@@ -44,10 +44,7 @@ def mixed(batches: list[Batch]) -> Batch:
 def _text_size(records: Table, rows: Integers, entries: Table) -> int:
     size = 0
     for row in rows:
-        record = records[row]
-        size += record.text_length + record.id_length + record.blamed_length + record.noted_length
-        for at in range(record.first, record.stop):
-            size += item(entries, at).length * has_text(item(entries, at))
+        size += text_size(records[row], entries)
     return size
 
 

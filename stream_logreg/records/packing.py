@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import item
+from stream_logreg.native.machine import as_word, item
 from stream_logreg.native.spans import copy_words, mix
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED
@@ -65,6 +65,15 @@ def has_text(entry: np.record) -> bool:
     return not BIN <= entry.reading < PAIR
 
 
+@inline
+def text_size(r: np.record, entries: Table) -> int:
+    """The bytes that a record and its entries refer to."""
+    size = as_word(r.text_length + r.id_length + r.blamed_length + r.noted_length)
+    for at in range(r.first, r.stop):
+        size += item(entries, at).length * has_text(item(entries, at))
+    return size
+
+
 def _joined(arrays: list[Table]) -> Table:
     """As bytes, since NumPy copies structured arrays field by field."""
     return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
@@ -78,11 +87,10 @@ def _copy_entries(records: Table, old: Table, entries: Table) -> int:
         record = records[row]
         first, stop = record.first, record.stop
         record.first, record.stop = used, used + stop - first
-        size += record.text_length + record.id_length + record.blamed_length + record.noted_length
         for at in range(first, stop):
-            entries[used] = entry = item(old, at)
-            size += entry.length * has_text(entry)
+            entries[used] = item(old, at)
             used += 1
+        size += text_size(record, entries)
     return size
 
 

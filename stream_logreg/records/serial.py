@@ -11,7 +11,7 @@ from stream_logreg.native.machine import bits_of_float, item, prefetch, put_word
 from stream_logreg.native.spans import copy_words
 from stream_logreg.records.batch import ENTRY, RECORD, Batch
 from stream_logreg.records.causes import ACCEPTED
-from stream_logreg.records.packing import has_text
+from stream_logreg.records.packing import has_text, text_size
 
 _HEAD, _RECORD, _ENTRY = 16, RECORD.itemsize, ENTRY.itemsize
 _BATCH_BYTES = 8 << 20
@@ -55,9 +55,7 @@ def _measure(
 ) -> None:
     for number in range(len(rows)):
         r = records[rows[number]]
-        size = _HEAD + _RECORD + _raw_length(r) + r.id_length + r.blamed_length + r.noted_length
-        for at in range(r.first, r.stop):
-            size += _ENTRY + item(entries, at).length * has_text(item(entries, at))
+        size = _HEAD + _RECORD + _ENTRY * (r.stop - r.first) + text_size(r, entries) - r.text_length + _raw_length(r)
         sizes[number] = size + 15 & ~7  # whole words, and one that copying may spill into
         buckets[int(priorities[number] * len(buckets))] += sizes[number]
 

@@ -5,7 +5,7 @@ import grimp
 import pytest
 
 from stream_logreg.native.jit import modules_behind
-from tests.support import ROOT, environment
+from tests.support import ROOT, clicks, environment, write
 
 
 def test_a_kernels_key_covers_all_that_its_module_imports():
@@ -52,3 +52,26 @@ print(Lines()(buffer_of(b"a\\nbc\\n"), 5, True).ends.tolist(), sum(framing._fram
         file.unlink()
         file.mkdir()
     assert (outcome(), outcome()) == (b"[1, 4] 0\n", b"[1, 4] %d\n" % (harm != "folder"))
+
+
+def test_the_second_compiler_makes_the_very_kernels_that_a_run_needs(tmp_path):
+    program = """
+import sys
+from pathlib import Path
+from stream_logreg.cli import usual_kernels
+from stream_logreg.formats.json.scanner import scan_json
+from stream_logreg.formats.tables.scanner import _scan
+from stream_logreg.guard.gaps import watch
+from stream_logreg.guard.sampling import gather
+from stream_logreg.jobs.learn import learn
+from stream_logreg.model import lookup, rule, tally
+from stream_logreg.settings import RunOptions
+kernels = scan_json, _scan, watch, gather, lookup.find_terms, rule.learn, tally.tally
+usual_kernels.main()
+print(*(len(each.signatures) for each in kernels))
+learn(sys.argv[1:], {}, RunOptions(Path("m.ckpt")))
+print(*(len(each.signatures) for each in kernels))
+"""
+    files = write(tmp_path / "a.jsonl", clicks(500)), write(tmp_path / "b.csv", clicks(500, 1))
+    said = subprocess.check_output([sys.executable, "-c", program, *files], env=environment(), cwd=tmp_path)
+    assert said.split() == [b"1"] * 14
