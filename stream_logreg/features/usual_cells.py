@@ -28,9 +28,10 @@ def put_usual(
             return at, used
         at += 1
     while True:
-        between, used = _put_numbers(data, cells, at, stop, bindings, point, out.entries, used)
-        at, used = _put_categories(data, cells, between, stop, bindings, out.entries, used)
-        if at == between:
+        first = at
+        at, used = _put_numbers(data, cells, at, stop, bindings, point, out.entries, used)
+        at, used = _put_categories(data, cells, at, stop, bindings, out.entries, used)
+        if at == first:
             return at, used
 
 
@@ -38,17 +39,28 @@ def put_usual(
 def _put_numbers(
     data: Bytes, cells: Table, at: int, stop: int, bindings: Table, point: int, entries: Table, used: int
 ) -> tuple[int, int]:
+    """Those that the format has read, and then those that are text. Two small loops are quicker than one."""
     while at < stop:
         cell = item(cells, at)
-        binding, number, is_number = item(bindings, cell.name), cell.number, cell.type == NUMERAL
-        if not binding.short_cuts & NUMBERS_ARE_USUAL or cell.listed:
+        binding = item(bindings, cell.name)
+        if cell.type != NUMERAL or not _takes_number(cell, binding) or not abs(cell.number) < np.inf:
             break
-        if cell.type in (UNTYPED, STRING):
-            number, _, is_number = plain_number(data, cell.start, cell.start + cell.length, point)
-        if not (is_number and abs(number) < np.inf):
+        at, used = at + 1, put_number(cell.number, binding, entries, used)
+    while at < stop:
+        cell = item(cells, at)
+        binding = item(bindings, cell.name)
+        if cell.type not in (UNTYPED, STRING) or not _takes_number(cell, binding):
+            break
+        number, _, is_number = plain_number(data, cell.start, cell.start + cell.length, point)
+        if not is_number:
             break
         at, used = at + 1, put_number(number, binding, entries, used)
     return at, used
+
+
+@inline
+def _takes_number(cell: np.record, binding: np.record) -> bool:
+    return binding.short_cuts & NUMBERS_ARE_USUAL != 0 and not cell.listed
 
 
 @inline
