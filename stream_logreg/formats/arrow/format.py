@@ -19,7 +19,7 @@ from stream_logreg.records.names import UNNAMED, NameTable
 
 _LOOK_AHEAD = 16  # rows
 _CELLS_AT_ONCE, _BYTES_AT_ONCE = 300_000, 16 << 20
-_WIDE = 64  # columns of numbers in a row, which are worth copying to be taken at once
+_WIDE = 4  # columns of numbers in a row, which are worth copying to be taken at once
 SAVED_INDEX = re.compile(r"__index_level_\d+__")
 
 
@@ -96,7 +96,9 @@ def _in_blocks(parts: list[_Part]) -> Iterator[_Part]:
     for is_numbers, alike in groupby(parts, lambda part: part.is_numbers):
         run = list(alike)
         if is_numbers and len(run) >= _WIDE:
-            matrix = np.stack([part.values.numbers for part in run]).T
+            # Columns that are a power of two apart would all want the same place in the cache.
+            rows = len(run[0].values.numbers)
+            matrix = np.stack([part.values.numbers for part in run], out=np.empty((len(run), rows | 8))[:, :rows]).T
             run = [
                 run[0]._replace(
                     name=np.array([part.name for part in run]), values=run[0].values._replace(numbers=matrix)
@@ -137,7 +139,7 @@ def _scanned(chunk: Chunk, names: NameTable, parts: list[_Part]) -> Scanned:
                 name, listed, text_type, values.rows, values.numbers, values.offsets, values.codes, base, cursors, cells
             )
         elif values.numbers.ndim == 2:
-            _put_matrix(name, np.ascontiguousarray(values.numbers), cursors, cells)
+            _put_matrix(name, values.numbers, cursors, cells)
         else:
             _put_numbers(name, listed, values.rows, values.numbers, cursors, cells)
     records["stop"] = cursors
@@ -156,9 +158,11 @@ def _put_numbers(name: int, listed: bool, rows: Integers, numbers: Floats, curso
 @kernel
 def _put_matrix(names: Integers, matrix: Floats, cursors: Integers, cells: Table) -> None:
     for row in range(len(matrix)):
+        at = cursors[row]
         for column in range(len(names)):
             if not np.isnan(matrix[row, column]):
-                cursors[row] = put_cell(cells, cursors[row], names[column], NUMERAL, 0, 0, matrix[row, column])
+                at = put_cell(cells, at, item(names, column), NUMERAL, 0, 0, matrix[row, column])
+        cursors[row] = at
 
 
 @kernel
