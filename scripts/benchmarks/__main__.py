@@ -15,7 +15,8 @@ from scripts.benchmarks.harness import Row
 SWEEP = ["files", "library", "serving", "topics"]
 SWEEP_SIZES = [1000, 1_000_000, 10_000_000]
 # The others' usual numbers of records.
-SIZES = {"headline": [5_000_000], "footprint": [20_000_000], "join": [5_000_000], "cluster": [5_000_000]}
+SIZES = {"headline": [5_000_000], "footprint": [20_000_000], "join": [5_000_000], "stages": [5_000_000]}
+SIZES |= {"cluster": [5_000_000, 20_000_000]}
 SIZES |= {"schemas": [2_000_000], "scores": [1_000_000], "lake": [2_000_000]}
 
 

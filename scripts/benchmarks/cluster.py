@@ -1,6 +1,7 @@
 """What learning in rounds costs, in quality and in CPU time, and what that predicts for a larger cluster."""
 
 import logging
+import os
 import subprocess
 import time
 from collections import Counter
@@ -71,12 +72,14 @@ def _children_cpu() -> float:
 
 def _split(folder: Path, records: int) -> tuple[Path, Path]:
     """Records to learn, and a tenth as many more to hold out."""
-    whole = data_file(folder, "clicks", records + records // 10, "jsonl")
-    parts = folder / f"cluster-{records}-learn.jsonl", folder / f"cluster-{records}-holdout.jsonl"
-    for part, command in zip(parts, (["head", f"-n{records}"], ["tail", f"-n+{records + 1}"]), strict=True):
-        with part.open("wb") as file:
-            subprocess.run([*command, whole], stdout=file, check=True)
-    return parts
+    learned, holdout = folder / f"cluster-{records}-learn.jsonl", folder / f"cluster-{records}-holdout.jsonl"
+    if not learned.exists():
+        whole = data_file(folder, "clicks", records + records // 10, "jsonl")
+        with holdout.open("wb") as file:
+            subprocess.run(["tail", f"-n+{records + 1}", whole], stdout=file, check=True)
+        os.truncate(whole, whole.stat().st_size - holdout.stat().st_size)
+        whole.rename(learned)
+    return learned, holdout
 
 
 def _on_cluster(data: Path, checkpoint: Path, workers: int) -> RoundCosts:

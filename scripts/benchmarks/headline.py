@@ -18,11 +18,11 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
         files = {
             suffix: data_file(folder, shape, records, suffix) for suffix in ("jsonl", "vw", "csv", "parquet", last)
         }
-        times = race(
-            {"peer": vowpal_wabbit(files["vw"])} | {suffix: learning(path) for suffix, path in files.items()}, rounds=5
-        )
+        ours = {suffix: learning(path) for suffix, path in files.items()}
+        ours["jsonl, `--plain`"] = learning(files["jsonl"], "--plain")
+        times = race({"peer": vowpal_wabbit(files["vw"])} | ours, rounds=5)
         rates = {name: records / taken for name, taken in times.items()}
-        for suffix in files:
+        for suffix in ours:
             peer = ("the clean file", rates["jsonl"]) if suffix == "bad.jsonl" else ("VW", rates["peer"])
             yield Row(f"{shape}, {suffix.replace('bad.jsonl', 'jsonl, 10% broken')}", records, rates[suffix], *peer)
         river = _river_rate(files["jsonl"], min(records, _RIVER_RECORDS))
