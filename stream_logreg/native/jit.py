@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numba
 import platformdirs
 import xxhash
+from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.dispatcher import Dispatcher
@@ -31,7 +32,7 @@ _IMPORT = re.compile(r"^(?:from|import) (stream_logreg[\w.]*)(?: import (\([^)]*
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL, and is cached on disk."""
-    compiled = _compiled(function, nogil=True)
+    compiled = _compiled(function, nogil=True, pipeline_class=_KernelCompiler)
     usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     # numba notices a change to a kernel's own file only, so the folder is named after its imports and checks too.
     folder = Path(usual or platformdirs.user_cache_dir("stream-logreg")) / _digest(function.__module__)
@@ -103,9 +104,28 @@ class _HelperLibrary(JITCodeLibrary):
 
 
 class _HelperCompiler(Compiler):
+    library_class: type[JITCodeLibrary] = _HelperLibrary
+
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         return super().compile_extra(function)
+
+
+class _KernelLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Its helpers are made private first, so that a call passes only the arguments that are used.
+
+        An array is seven of them, and some helpers are given dozens of arrays.
+        """
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+class _KernelCompiler(_HelperCompiler):
+    library_class = _KernelLibrary
 
 
 def functions_behind(compiled: Any) -> set[Any]:
