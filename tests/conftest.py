@@ -48,6 +48,7 @@ _FIRST = [
 ]
 
 
+@pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since many tests wait for a broker or a timeout."""
     return (os.cpu_count() or 1) + 1
