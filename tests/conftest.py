@@ -60,10 +60,6 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: places.get(item.path, len(places)))
 
 
-def pytest_collection_finish():
-    gc.freeze()
-
-
 def pytest_runtest_setup(item):
     if item.get_closest_marker("needs_shared") and not any(SHARED.glob("*")):
         lacks("the public data sets in ../shared/data")
