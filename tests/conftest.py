@@ -48,6 +48,7 @@ _FIRST = [
 ]
 
 
+@pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since many tests wait for a broker or a timeout."""
     return (os.cpu_count() or 1) + 1
@@ -57,10 +58,6 @@ def pytest_xdist_auto_num_workers():
 def pytest_collection_modifyitems(items):
     places = {ROOT / "tests" / name: place for place, name in enumerate(_FIRST)}
     items.sort(key=lambda item: places.get(item.path, len(places)))
-
-
-def pytest_collection_finish():
-    gc.freeze()
 
 
 def pytest_runtest_setup(item):
