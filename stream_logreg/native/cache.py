@@ -6,13 +6,26 @@ from pathlib import Path
 from typing import Any
 
 import xxhash
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile, UserProvidedCacheLocator
 
 _DIGEST_BYTES = 16
 
 
+class _Locator(UserProvidedCacheLocator):
+    def ensure_cache_path(self) -> None:
+        """numba passes over a folder that it can't write to, though it may hold all that is needed."""
+        with suppress(OSError):
+            super().ensure_cache_path()
+
+
+class _InOurFolder(CompileResultCacheImpl):
+    _locator_classes = [_Locator]
+
+
 class KernelCache(FunctionCache):
     """Whatever can't be read is compiled again, and whatever can't be written is compiled next time."""
+
+    _impl_class = _InOurFolder
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
