@@ -108,6 +108,10 @@ class Settings:
     def conditions(self) -> list[Condition]:
         return list(map(Condition.of, self.where + self.positive_when))
 
+    @property
+    def label_fields(self) -> list[str]:
+        return [Condition.of(text).field for text in self.positive_when] or [self.label]
+
     def join_fields(self, of_labels: bool = False) -> list[str | None]:
         """The id and the time, as the events or the labels name them."""
         return [names and names.split("=", 1)[-of_labels].strip() for names in (self.join_on, self.time)]

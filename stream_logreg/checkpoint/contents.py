@@ -8,7 +8,17 @@ from uuid import uuid4
 import msgspec
 
 from stream_logreg.checkpoint.join import JOIN, ShortWait
-from stream_logreg.checkpoint.notes import Alarm, Doubt, DriftNote, Gaps, LabelCounts, Levels, RollbackNote, SeekNote
+from stream_logreg.checkpoint.notes import (
+    Alarm,
+    Doubt,
+    DriftNote,
+    Gaps,
+    LabelChange,
+    LabelCounts,
+    Levels,
+    RollbackNote,
+    SeekNote,
+)
 from stream_logreg.durations import show_duration
 from stream_logreg.features.description import Description, Kind
 from stream_logreg.model.metrics import progressive
@@ -39,6 +49,7 @@ class Checkpoint:
     rollbacks: list[RollbackNote] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)  # that the model alone does not show
     label_counts: LabelCounts | None = None
+    label_change: LabelChange | None = None  # until the next save
     gaps: Gaps | None = None
     levels: Levels | None = None
     undone: dict[str, int] = field(default_factory=dict)  # what rollbacks have taken off the `counts`

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from stream_logreg.checkpoint.paths import LIVE, beside, storage_of
 from stream_logreg.sources.source import Health
@@ -27,7 +28,10 @@ class LiveReport(msgspec.Struct, frozen=True):
 
 
 def write_live(path: Location, report: LiveReport) -> None:
-    content = json.dumps(msgspec.to_builtins(msgspec.structs.replace(report, written_at=time.time()))).encode()
+    if report.ending:  # closing a source cuts its last request short, which is no fault of the broker's
+        sources = {name: each if each.is_away else replace(each, note=None) for name, each in report.sources.items()}
+        report = replace(report, sources=sources)
+    content = json.dumps(msgspec.to_builtins(replace(report, written_at=time.time()))).encode()
     with suppress(OSError):  # a full disk is for the next save to report
         storage_of(path).write_report(beside(path, LIVE), content)
 

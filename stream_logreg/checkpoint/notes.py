@@ -56,6 +56,14 @@ class LabelCounts(Note, frozen=True):
     files: int = 0
 
 
+class LabelChange(Note, frozen=True):
+    """What a model predicted before this run's options."""
+
+    target: str
+    fields: list[str]  # that gave the label, if none of them does now
+    learned: int
+
+
 class Gaps(Note, frozen=True):
     """How regularly each class has come, and then each field by its number."""
 

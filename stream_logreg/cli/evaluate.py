@@ -59,7 +59,10 @@ def command(
 
 def _overall(results: dict[str, Any]) -> list[str]:
     filtered = f", filtered {results['filtered']:,}" * bool(results["filtered"])
-    lines = [f"{results['records']:,} records, rejected {figures.rejects(results)}{filtered}", figures.overall(results)]
+    lines = [
+        f"{figures.records(results['records'])}, rejected {figures.rejects(results)}{filtered}",
+        figures.overall(results),
+    ]
     lines.append(f"average precision {figure(results['average_precision'])} (by chance {results['positive_rate']:.4f})")
     return lines + (
         list(filter(None, [figures.counts(results["join"]), results["short_wait"]])) if "join" in results else []
@@ -113,7 +116,7 @@ def _comparison(results: dict[str, Any]) -> list[str]:
             rows.append(
                 [called, figure(row["this"]), figure(row["other"]), f"{row['difference']:+.4f}", interval, verdict]
             )
-    header = f"on {against['records']:,} records", "this", "other", "difference", "95% interval", ""
+    header = f"on {figures.records(against['records'])}", "this", "other", "difference", "95% interval", ""
     return table_lines(header, rows, left=(0, 5))
 
 

@@ -8,6 +8,10 @@ from stream_logreg.durations import show_duration
 from stream_logreg.sinks.text import printable
 
 
+def records(count: int, verb_for_one: str = "", verb: str = "") -> str:
+    return (f"1 record {verb_for_one}" if count == 1 else f"{count:,} records {verb}").rstrip()
+
+
 def overall(summary: dict[str, Any]) -> str:
     return (
         f"log loss {figure(summary['log_loss'])} (base rate {figure(summary['base_log_loss'])}), "

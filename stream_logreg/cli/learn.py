@@ -1,5 +1,8 @@
 import logging
-from typing import TYPE_CHECKING, Annotated, Any
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,14 +12,10 @@ from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.progress import ProgressDisplay
 from stream_logreg.cli.signals import stop_on_signals
 from stream_logreg.cli.terminal import print_json
+from stream_logreg.errors import Refusal
 from stream_logreg.stores.objects import Location
 
-if TYPE_CHECKING:
-    from stream_logreg.checkpoint.contents import Checkpoint
-
 EXAMPLE = "learn customers.csv --label Churn --ignore customerID -c churn.ckpt"
-
-_MOST_DOUBTS = 10
 
 log = logging.getLogger("stream_logreg")
 
@@ -92,7 +91,7 @@ def command(
     options, run = o.settings_among(locals()), o.run_options_among(locals(), checkpoint)
     stop = stop_on_signals()
     start_compiler()
-    with ProgressDisplay() as display:
+    with ProgressDisplay() as display, _naming(checkpoint, [*sources, *filter(None, [labels])]):
         if workers or ray:
             from stream_logreg.cluster.job import learn_on_cluster
 
@@ -102,22 +101,29 @@ def command(
 
             result = learn(sources, options, run, checkpoint_every, display, stop)
     summary = result.summary()
-    _report_doubts(result)
     _report(summary, summary["learned"] - (display.learned_before or 0), checkpoint, stop.is_set())
     if as_json:
         print_json(summary)
 
 
-def _report_doubts(checkpoint: "Checkpoint") -> None:
-    from stream_logreg.jobs.fields import model_doubts
-
-    for doubt in model_doubts(checkpoint)[:_MOST_DOUBTS]:
-        log.info(f"{doubt.field[:60]!r} {doubt.message}")
+@contextmanager
+def _naming(checkpoint: Location, sources: list[str]) -> Iterator[None]:
+    """Fill in the `seek` command that a stop advises, since those that stop don't know the arguments."""
+    try:
+        yield
+    except Refusal as refusal:
+        message = str(refusal)
+        if len(sources) == 1:
+            message = message.replace("seek CHECKPOINT SOURCE ", f"seek CHECKPOINT {shlex.quote(sources[0])} ")
+        refusal.args = (message.replace("seek CHECKPOINT ", f"seek {shlex.quote(str(checkpoint))} "),)
+        raise
 
 
 def _report(summary: dict[str, Any], new: int, path: Location, stopped: bool) -> None:
     total = f" ({summary['learned']:,} in all)" if new != summary["learned"] else ""
-    log.info(f"Learned {new:,} records{total}, with {summary['features']:,} features: {figures.overall(summary)}.")
+    log.info(
+        f"Learned {figures.records(new)}{total}, with {summary['features']:,} features: {figures.overall(summary)}."
+    )
     if summary["records"] < summary["learned"]:
         log.info("Those figures are from the first pass. To see what later passes did, `evaluate` on other records.")
     if summary["rejected"]:
@@ -127,10 +133,12 @@ def _report(summary: dict[str, Any], new: int, path: Location, stopped: bool) ->
     if summary["skipped_files"]:
         log.info(f"Skipped {figures.skipped_files(summary)}.")
     if summary["filtered"]:
-        log.info(f"{summary['filtered']:,} records were filtered out.")
+        log.info(f"{figures.records(summary['filtered'], 'was', 'were')} filtered out.")
     if summary["zero_weight"]:
-        log.info(f"{summary['zero_weight']:,} records had a weight of 0, and were passed over.")
+        log.info(f"{figures.records(summary['zero_weight'], 'was', 'were')} passed over for a weight of 0.")
     if summary["repeats"]:
-        log.info(f"{summary['repeats']:,} records repeated a key or word. Each counted once, with its last value.")
+        log.info(
+            f"{figures.records(summary['repeats'])} repeated a key or word. Each counted once, with its last value."
+        )
     saved = f"Saved {path}." if summary["saved_at"] else "Nothing is saved yet."
     log.info(f"{saved} The same command resumes." if stopped else saved)

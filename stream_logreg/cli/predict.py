@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from stream_logreg.cli import figures
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.signals import stop_on_signals
@@ -58,4 +59,4 @@ def command(
         header = b""
     sys.stdout.buffer.write(header)
     if rejects.counts:
-        logging.getLogger("stream_logreg").warning(f"{rejects.counts.total():,} records could not be scored.")
+        logging.getLogger("stream_logreg").warning(f"{figures.records(rejects.counts.total())} could not be scored.")

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from stream_logreg.cli import figures
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.errors import Refusal
@@ -29,4 +30,4 @@ def command(
     from stream_logreg.jobs.publish import publish
 
     count = publish(source, topic, options, rate, RunOptions(kafka_config=kafka_config))
-    logging.getLogger("stream_logreg").info(f"Published {count:,} records.")
+    logging.getLogger("stream_logreg").info(f"Published {figures.records(count)}.")

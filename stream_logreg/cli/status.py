@@ -37,16 +37,20 @@ def _lines(status: dict[str, Any], places: list[str]) -> list[tuple[str, str]]:
         *(("warning", warning) for warning in status["warnings"]),
         ("predicts", f"whether {status['predicts']}"),
         ("saved", figures.ago(status["saved_at"])),
-        ("learned", f"{status['learned']:,} records, {status['features']:,} features"),
+        ("learned", f"{figures.records(status['learned'])}, {status['features']:,} features"),
         ("rejected", figures.rejects(status)),
         *([("skipped", figures.skipped_files(status))] if status["skipped_files"] else []),
-        *([("filtered", f"{status['filtered']:,} records")] if status["filtered"] else []),
-        *([("passed", f"{status['zero_weight']:,} records of weight 0")] if status["zero_weight"] else []),
-        *([("repeats", f"{status['repeats']:,} records repeated a key or word")] if status.get("repeats") else []),
+        *([("filtered", f"{figures.records(status['filtered'])}")] if status["filtered"] else []),
+        *([("passed", f"{figures.records(status['zero_weight'])} of weight 0")] if status["zero_weight"] else []),
+        *(
+            [("repeats", f"{figures.records(status['repeats'])} repeated a key or word")]
+            if status.get("repeats")
+            else []
+        ),
         *([("join", figures.counts(status["join"]))] if status.get("join") else []),
         *([("unsaved", f"{unsaved:,} more records")] if unsaved else []),
         ("overall", figures.overall(status)),
-        ("recent", f"{figures.lately(status)}, over {status['recent']['records']:,} records"),
+        ("recent", f"{figures.lately(status)}, over {figures.records(status['recent']['records'])}"),
         *(("source", place) for place in earlier + places[-_MOST_SOURCES:]),
         *(("live", f"{line} (as of {figures.ago(status['sources_at'])})") for line in figures.source_lines(status)),
         *(("seek", f"{figures.ago(seek['at'])}: {seek['what']}") for seek in status["seeks"][-3:]),

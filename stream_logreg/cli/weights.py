@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from stream_logreg.cli import options as o
+from stream_logreg.cli.figures import records
 from stream_logreg.cli.terminal import drawable, print_json, table_lines
 from stream_logreg.errors import Refusal
 from stream_logreg.sinks.text import csv_cell
@@ -102,10 +103,10 @@ def _print_table(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers"
         most = max(abs(point.effect) for point in curve) or 1
         points = [[f"{p.value:,.12g}", f"{p.effect:+.3f}", _bar(p.effect, abs(p.effect) / most)] for p in curve]
         print("", *table_lines(["value", "log-odds", ""], points, left=(2,)), sep="\n")
-    model = checkpoint.model
-    print(
-        f"\nintercept {weights.intercept:+.4g}; {len(rows):,} of {len(weights):,} features; {model.learned:,} records"
-    )
+    model, shown = checkpoint.model, f"{len(rows):,} of {len(weights):,} features"
+    if (total := model.size - 1) > len(weights):
+        shown += f" ({total:,} with the points of curves and others that have no row)"
+    print(f"\nintercept {weights.intercept:+.4g}; {shown}; {records(model.learned)}")
 
 
 def _bar(sign: float, length: float) -> str:

@@ -5,14 +5,18 @@ cells AS MATERIALIZED (
   FROM ($cells) AS cells JOIN fields ON fields.field = cells.field
   WHERE trim(BOTH $spaces FROM raw) <> ''
 ),
--- What each value looks like. `numeral` is a number without its currency or per cent sign.
+-- What each value looks like. `numeral` is a number without its currency, separators or per cent sign.
 shapes AS MATERIALIZED (
   SELECT *,
-    regexp_replace(regexp_replace(text, '^(-?)[$money]', '\1'), '( ?[$money]|%)$$', '') AS numeral,
+    CASE WHEN bare ~ '^-?[1-9][0-9]{0,2}(,[0-9]{3})+([.][0-9]*|,[0-9]{3})$$' THEN replace(bare, ',', '')
+      WHEN bare ~ '^-?[1-9][0-9]{0,2}([.][0-9]{3})+,[0-9]*$$' THEN replace(replace(bare, '.', ''), ',', '.')
+      ELSE bare END AS numeral,
     kind IN ('any', 'date', 'number') AS may_be_number,
     kind = 'date' OR (kind = 'any' AND $derives) AS may_be_time,
     text ~ '^($date([T ]$clock ?$zone?)?|$clock)$$' AS is_iso
-  FROM cells
+  FROM (SELECT *, CASE WHEN text ~ '(?s)^.* $currency$$' THEN left(text, length(text) - 4)
+    ELSE regexp_replace(regexp_replace(text, '^(-?)[$money]|^$currency ', '\1'), '( ?[$money]|%)$$', '') END AS bare
+    FROM cells) AS cells
   WHERE NOT (kind IN ('any', 'date', 'number') AND lower(text) IN ($no_number))
     AND NOT (spelling <> 'verbatim' AND lower(text) IN ($no_value))
 ),
@@ -36,14 +40,15 @@ clocks AS MATERIALIZED (
   SELECT id, field, raw, text, has_date,
     CASE WHEN has_date THEN make_date(CAST(substr(text, 1, 4) AS INTEGER), CAST(substr(text, 6, 2) AS INTEGER), 1)
       + (CAST(substr(text, 9, 2) AS INTEGER) - 1) ELSE DATE '1970-01-01' END AS day,
-    regexp_replace(clock, '[^0-9:.].*$$', '') AS hms, replace(regexp_replace(clock, '^[^-+]*', ''), ':', '') AS zone
+    regexp_replace(clock, '[^0-9:.].*$$', '') AS hms, replace(regexp_replace(clock, '^[^-+]*', ''), ':', '') AS zone,
+    CASE regexp_replace(clock, '^[^A-Z]*', '') $zone_hours ELSE 0 END AS zone_hours
   FROM dates
 ),
 moments AS MATERIALIZED (
   SELECT DISTINCT id, field, raw, has_date,
     86400 * CAST(day - DATE '1970-01-01' AS DOUBLE PRECISION) + 3600 * CAST('0' || split_part(hms, ':', 1) AS INTEGER)
       + 60 * CAST('0' || split_part(hms, ':', 2) AS INTEGER) + CAST('0' || substr(split_part(hms, ':', 3), 1, 2) AS INTEGER)
-      - CASE WHEN left(zone, 1) = '-' THEN -60 ELSE 60 END
+      - 3600 * zone_hours - CASE WHEN left(zone, 1) = '-' THEN -60 ELSE 60 END
         * (60 * CAST('0' || substr(zone, 2, 2) AS INTEGER) + CAST('0' || substr(zone, 4, 2) AS INTEGER)) AS seconds,
     CAST('0.' || split_part(hms, '.', 2) || '0' AS DOUBLE PRECISION) AS fraction
   FROM clocks WHERE NOT has_date OR EXTRACT(DAY FROM day) = CAST('0' || substr(regexp_replace(text, '[^0-9]', '', 'g'), 7, 2) AS INTEGER)

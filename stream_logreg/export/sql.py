@@ -21,9 +21,12 @@ _PATTERNS = {
     "money": "$€£¥₹",
     "date": "[12][0-9]{3}(-(0[1-9]|1[0-2])-|/(0[1-9]|1[0-2])/)(0[1-9]|[12][0-9]|3[01])",
     "clock": "([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,9})?)?",
-    "zone": "(Z|UTC|GMT|[-+]([01][0-9]|2[0-3])(:?[0-5][0-9])?)",
-    "other_number": "^[-+($€£¥₹%\u2212 \xa0]*[.]?[0-9]"
-    "([0-9,'' \u2019\xa0\u202f\u2009]*[.]?[0-9]*[)$€£¥₹% \xa0]*|[0-9.]*[eE][-+][0-9]+)$",
+    "zone_hours": " ".join(f"WHEN '{name.upper()}' THEN {hours}" for name, hours in standalone.ZONES.items()),
+    "currency": standalone.CURRENCY,
+    "zone": f"(Z|UTC|GMT|{'|'.join(standalone.ZONES).upper()}|[-+]([01][0-9]|2[0-3])(:?[0-5][0-9])?)",
+    "other_number": f"^({standalone.CURRENCY} )?[-+($€£¥₹%\u2212 \xa0]*[.]?[0-9]"
+    "(([0-9,'' \u2019\xa0\u202f\u2009]*[.]?|[0-9.]*,)[0-9]*[)$€£¥₹% \xa0]*|[0-9.]*[eE][-+][0-9]+)"
+    f"( {standalone.CURRENCY})?$",
     "other_time": f"^([-+ ,./:0-9]|({_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]*"
     r"|[a-z]{0,3}t|z|utc|[ap]m|[nr]d|th)*(\[.*)?$",
     "named_month": f"^.*(({_MONTHS}).*[0-9].*[0-9]|[0-9].*({_MONTHS}).*[0-9]|[0-9]:[0-9][0-9]).*$",

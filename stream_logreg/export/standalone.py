@@ -226,6 +226,7 @@ def _sparse_feature(cell: Cell, spelling: str) -> tuple[str, float]:
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _GAP, _MONEY = " \xa0\u202f\u2009", "$€£¥₹"
+CURRENCY = "(USD|EUR|GBP|JPY|INR|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN)"
 _DRESSED_NUMBER = re.compile(
     rf"[{_GAP}{_MONEY}+%]*(?:([-(\u2212])[{_GAP}{_MONEY}+%]*)?"
     rf"((?:[1-9]\d{{0,2}}(?:[{_GAP}'\u2019]\d{{3}})+|\d+)(?:\.\d*)?|\.\d+)([{_GAP}{_MONEY}%)]*)",
@@ -234,9 +235,14 @@ _DRESSED_NUMBER = re.compile(
 
 
 def parse_number(text: str) -> float | None:
-    """Plain, or as in `$1 234.50`, `(12)` and `7%`. None if it is no finite number."""
+    """Plain, or as in `$1,234.50`, `25 EUR`, `(12)` and `7%`. None if it is no finite number."""
     if _PLAIN_NUMBER.fullmatch(text):
         return float(text) if abs(float(text)) < math.inf else None
+    text = re.sub(f"(?s)(.+) {CURRENCY}$|^{CURRENCY} (.+)", r"\1\4", text)
+    if re.search(",.*[.,]", text):
+        text = re.sub(r"(?<=\d),(?=\d)", "'", text, flags=re.ASCII)
+    elif re.search("[.].*,", text):
+        text = re.sub(r"(?<=\d)[.](?=\d)", "'", text, flags=re.ASCII).replace(".", "?").replace(",", ".")
     if not (parts := _DRESSED_NUMBER.fullmatch(text)) or parts[3].count(")") != (parts[1] == "("):
         return None
     return float("-" * bool(parts[1]) + re.sub(r"[^\d.]", "", parts[2]) + "e-2" * ("%" in parts[3]))
@@ -343,6 +349,9 @@ _EPOCH = datetime.date(1970, 1, 1)
 _MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october"]
 _MONTHS += ["november", "december"]
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+ZONES = {"hst": -10, "akst": -9, "akdt": -8, "pst": -8, "pdt": -7, "mst": -7, "mdt": -6, "est": -5, "edt": -4}
+ZONES |= {"wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "wat": 1, "sast": 2, "eat": 3}
+ZONES |= {"hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
 _FRACTION = r"(?:[.,](\d+))?"
 _CLOCK = re.compile(rf"(\d\d?)(?::(\d\d)(?::(\d\d))?)?(?!\d){_FRACTION}", re.ASCII)
 _COMPACT = re.compile(rf"(\d{{4}})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)?(?!\d){_FRACTION}", re.ASCII)
@@ -456,7 +465,8 @@ class _TimeReader:
             if name.startswith(word) and (number > 12 or not self._month):
                 self._month = number if number <= 12 else self._month
                 return True
-        self._is_plain = False  # a zone such as PST, which means different things in different places
+        self._is_plain &= word in ZONES
+        self._zone = self._zone or 3600 * ZONES.get(word, 0)
         return self._seconds >= 0 and len(word) in (3, 4) and written.endswith("T")
 
 

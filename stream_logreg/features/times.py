@@ -30,6 +30,13 @@ _MONTHS = b"january february march april may june july august september october 
 _WEEKDAYS = b"monday tuesday wednesday thursday friday saturday sunday".split()
 _NAMES = np.array([word_of(name[:8]) for name in _MONTHS + _WEEKDAYS])
 _IDLE_WORDS = tuple(map(word_of, b"t z utc gmt at st nd rd th".split()))
+# Hours east of UTC. CST, IST and BST are left out, since each is in wide use for several zones.
+_ZONES = {
+    **{b"hst": -10, b"akst": -9, b"akdt": -8, b"pst": -8, b"pdt": -7, b"mst": -7, b"mdt": -6, b"est": -5, b"edt": -4},
+    **{b"wet": 0, b"west": 1, b"cet": 1, b"cest": 2, b"eet": 2, b"eest": 3, b"wat": 1, b"sast": 2, b"eat": 3},
+    **{b"hkt": 8, b"sgt": 8, b"jst": 9, b"kst": 9, b"aest": 10, b"aedt": 11, b"nzst": 12, b"nzdt": 13},
+}
+_ZONE_ROWS = np.array([(word_of(name), 3600 * hours) for name, hours in _ZONES.items()])
 _AM, _PM = word_of(b"am"), word_of(b"pm")
 _LATEST_SHORT_YEAR = 68  # as in POSIX
 _USUAL_EPOCHS = 6e8, 2.5e9  # from 1989 to 2049
@@ -162,8 +169,14 @@ def _read_word(data: Bytes, at: int, end: int, parts: np.record) -> int:
         if low_bytes(_NAMES[number], length) == word and (number >= 12 or not parts.month):
             parts.month = number + 1 if number < 12 else parts.month
             return stop
-    parts.shown |= UNKNOWN_ZONE  # such as PST, which means different things in different places
-    return stop if parts.seconds >= 0 and length in (3, 4) and byte_at(data, stop - 1) == _T else -1
+    if parts.seconds < 0 or length not in (3, 4) or byte_at(data, stop - 1) != _T:
+        return -1
+    for row in range(len(_ZONE_ROWS)):
+        if _ZONE_ROWS[row, 0] == word:
+            parts.zone = parts.zone or _ZONE_ROWS[row, 1]  # an offset before it is surer
+            return stop
+    parts.shown |= UNKNOWN_ZONE
+    return stop
 
 
 @inline

@@ -1,17 +1,19 @@
-"""Numbers in text, plain or as spreadsheets show them: `1,234.50`, `1 234,50 €`, `(12)`, `7%`."""
+"""Numbers in text, plain or as spreadsheets show them: `1,234.50`, `1 234,50 €`, `(12)`, `7%`, `25 EUR`."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_logreg.native.arrays import Bytes, Table
-from stream_logreg.native.jit import kernel, rare
-from stream_logreg.native.machine import STACK_BYTES, stack_bytes
-from stream_logreg.native.numbers import LETTER_E, MINUS, NINE, PLUS, POINT, ZERO, parse_number
+from stream_logreg.native.jit import inline, kernel, rare
+from stream_logreg.native.machine import STACK_BYTES, byte_at, low_bytes, stack_bytes, word_at
+from stream_logreg.native.numbers import COMMA, LETTER_E, MINUS, NINE, PLUS, POINT, ZERO, parse_number
+from stream_logreg.native.spans import SPACE, find_any, word_of
 from stream_logreg.native.utf8 import read_character
 from stream_logreg.records.cells import NUMERAL
 
 _CURRENCIES = tuple(map(ord, "$€£¥₹"))
+_CURRENCY_CODES = tuple(map(word_of, b"USD EUR GBP JPY INR CNY CHF CAD AUD NZD SEK NOK DKK PLN BRL MXN".split()))
 _GAPS = tuple(map(ord, " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"))
 _APOSTROPHES = tuple(map(ord, "'\N{RIGHT SINGLE QUOTATION MARK}"))
 _MINUSES = tuple(map(ord, "-(\N{MINUS SIGN}"))
@@ -54,14 +56,43 @@ def is_code(data: Bytes, start: int, end: int) -> bool:
         return end - start > 1 and data[start] == ZERO
     if at > start and data[at] | 0x20 == LETTER_E:
         return end - start > SHORT_POWER and ZERO <= data[at + 1] <= NINE
-    return data[end - 1] > NINE and data[end - 1] < 0x80
+    return data[end - 1] > NINE and data[end - 1] < 0x80 and not _ends_in_currency(data, start, end)
 
 
 @rare
 def parse_written(data: Bytes, start: int, end: int, point: int, thousands: int) -> tuple[float, bool]:
     """A span's value, and whether it is a number at all."""
     number, is_number = parse_number(data, start, end, point)
-    return (number, True) if is_number else _parse_dressed(data, start, end, point, thousands)
+    if is_number:
+        return number, True
+    if _ends_in_currency(data, start, end):
+        end -= 4
+    elif end - start > 4 and byte_at(data, start + 3) == SPACE and _is_currency(data, start):
+        start += 4
+    if thousands == NO_MARK and end - start <= STACK_BYTES // 2:
+        point, thousands = _own_marks(data, start, end, point)
+    return _parse_dressed(data, start, end, point, thousands)
+
+
+@inline
+def _ends_in_currency(data: Bytes, start: int, end: int) -> bool:
+    return end - start > 4 and byte_at(data, end - 4) == SPACE and _is_currency(data, end - 3)
+
+
+@inline
+def _is_currency(data: Bytes, at: int) -> bool:
+    return low_bytes(word_at(data, at), 3) in _CURRENCY_CODES
+
+
+@inline
+def _own_marks(data: Bytes, start: int, end: int, point: int) -> tuple[int, int]:
+    """`1,234.5`, `1.234,5` and `1,234,567` show their marks. `1,234` does not."""
+    comma = find_any(data, start, end, COMMA, COMMA, COMMA)
+    if comma < end and find_any(data, comma + 1, end, POINT, COMMA, COMMA) < end:
+        return POINT, COMMA
+    if comma < end and find_any(data, start, comma, POINT, POINT, POINT) < comma:
+        return COMMA, POINT
+    return point, NO_MARK
 
 
 @rare

@@ -1,6 +1,7 @@
 """Raising an alarm for a fault that would harm the model, and pinning a checkpoint from before it."""
 
 import logging
+import shlex
 import time
 from contextlib import suppress
 
@@ -44,7 +45,7 @@ class Guard(Monitor):
         self._watches_wait, self._short_since = never_ends, 0.0
         self._presence = Presence(checkpoint.gaps, checkpoint.model.learned, judging=live)
         self._shifts = Shifts(checkpoint.levels, checkpoint.model, judging=live)
-        self._look_at = 0.0
+        self._look_at, self._began = 0.0, checkpoint.model.learned
         self._drop_accepted()
         for alarm in checkpoint.alarms:
             self._announce(alarm)
@@ -62,6 +63,24 @@ class Guard(Monitor):
 
     def summed(self, counts: Counts, origin: str) -> None:
         self._presence.pass_over(counts.accepted)
+
+    def allows_save(self) -> bool:
+        return not self._doubtful_negatives()
+
+    def ended(self) -> None:
+        if count := self._doubtful_negatives():
+            condition = self._checkpoint.settings.conditions[-1]
+            raise Refusal(
+                f"None of the last {count:,} records meets --positive-when, as if {condition.field!r} had vanished or "
+                f"were not known yet, so the model would predict no positives. They were not saved.\nLeave them out, "
+                f"as with --where {shlex.quote(condition.field + '!=')}, or pass --shuffle if they are true negatives."
+            )
+
+    def _doubtful_negatives(self) -> int:
+        """--positive-when rejects no record for lacking its field. Files can be read again, so need no alarm."""
+        checkpoint = self._checkpoint
+        is_judged = checkpoint.settings.positive_when and not self._live and JOIN not in checkpoint.positions
+        return self._presence.positives_overdue() if is_judged and checkpoint.model.learned > self._began else 0
 
     def before_save(self) -> None:
         self._checkpoint.gaps, self._checkpoint.levels = self._presence.stored(), self._shifts.stored()

@@ -28,6 +28,13 @@ class Presence:
         _excuse(self._signals, records)
         self._now += records
 
+    def positives_overdue(self) -> int:
+        """The records since the last positive if that is far too many, even when not judging, and otherwise 0."""
+        classes, nothing = self._signals[:CLASSES].copy(), Batch.empty()
+        classes["reported"] = 0
+        watch(nothing.records, nothing.entries, classes, self._now, True)
+        return int(self._now - classes["last"][1]) if classes["reported"][1] else 0
+
     def note(self, batch: Batch) -> list[Fault]:
         """The absences that have become too long with this batch."""
         if not len(batch) or batch.fields is None:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext
+from copy import copy
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,6 +21,8 @@ from stream_logreg.features.reader import LEARNING, FieldReader, Purpose, change
 from stream_logreg.features.report import FieldReport
 from stream_logreg.guard.alarms import Guard
 from stream_logreg.guard.drift import Drift
+from stream_logreg.jobs.fields import model_doubts
+from stream_logreg.jobs.relabel import NewLabel, OldLabelCheck, label_change
 from stream_logreg.model.eviction import drop_fields
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.learner import Learner
@@ -44,6 +47,7 @@ log = logging.getLogger("stream_logreg")
 OnProgress = Callable[[dict[str, Any]], None]
 OpenSource = Callable[[Settings], Source]
 _PROGRESS_SECONDS = 0.2
+_MOST_FINDINGS, _FIRST_FINDINGS_AT = 10, 1000  # at a time, and in records
 
 
 def learn(
@@ -60,6 +64,8 @@ def learn(
         options = {"shuffle": False, "passes": 1} | {name: each for name, each in options.items() if each is not None}
     with CheckpointWriter(run.checkpoint) if run.checkpoint else nullcontext() as writer:
         checkpoint, remembered, has_changed = resume(writer, options)
+        if run.labels:  # a join that goes on from a backfill has its labels in another source
+            checkpoint.label_change = None
         with Heartbeat(checkpoint, run.checkpoint) as heartbeat:
             purpose = LEARNING if run.labels is None else Purpose(learning=True, joined=True)
             decoder = checked_decoder(checkpoint, purpose, remembered)
@@ -86,9 +92,10 @@ def resume(writer: CheckpointWriter | None, options: dict[str, Any]) -> Resumed:
     if not (checkpoint := writer.read() if writer else None):
         return Resumed(Checkpoint.new(options), [], False)
     remembered = checkpoint.settings.named_fields()
-    pinned = checkpoint.settings.pinned
+    old = copy(checkpoint)
     checkpoint.take_options(options)
-    _check_pins(checkpoint, set(checkpoint.settings.pinned) - set(pinned))
+    checkpoint.label_change = label_change(old, checkpoint)
+    _check_pins(checkpoint, set(checkpoint.settings.pinned) - set(old.settings.pinned))
     if checkpoint.settings.date_order:
         checkpoint.doubts = [doubt for doubt in checkpoint.doubts if doubt.kind != "date order"]
     unused, description = (
@@ -122,6 +129,8 @@ def checked_decoder(checkpoint: Checkpoint, purpose: Purpose, remembered: list[s
     decoder = Decoder(checkpoint.settings, checkpoint.description, purpose)
     report = FieldReport(decoder, checkpoint.model.learned, lambda name: tell(checkpoint, unclear_dates(name)))
     decoder.checks = [OptionCheck(decoder, remembered), ConditionCheck(decoder), FamiliarityCheck(decoder), report]
+    if checkpoint.label_change:
+        decoder.checks.append(OldLabelCheck(decoder, checkpoint.label_change))
     return decoder
 
 
@@ -132,6 +141,8 @@ def standard_monitors(
     history = HistoryKeeper(checkpoint, writer) if writer else None
     monitors: list[Monitor] = [history] if history else []  # first, since it makes room on the disk
     monitors += [Rejects(checkpoint, path), BothClasses(checkpoint, stream.live)]
+    if checkpoint.label_change:
+        monitors.append(NewLabel(checkpoint, checkpoint.label_change))
     if not stream.live:
         monitors.append(LabelOrder(checkpoint, stream.replayable))
     monitors.append(Doubts(checkpoint, stream.replayable))
@@ -139,6 +150,7 @@ def standard_monitors(
         monitors.append(Drift(checkpoint))
     if path and history and not checkpoint.settings.full_batch:
         monitors.append(Guard(checkpoint, path, history, live=not stream.replayable, never_ends=stream.live))
+    monitors.append(Findings(checkpoint, stream.live))
     return [*monitors, Progress(checkpoint, stream, on_progress)] if on_progress else monitors
 
 
@@ -148,6 +160,25 @@ def parse_interval(text: str) -> Interval:
     if not int(text):
         raise Refusal("--checkpoint-every must be 1 record or more.")
     return Interval(records=int(text))
+
+
+class Findings(Monitor):
+    """Tells once what the reviews find: at the end or, of a source that has none, each time that its records double."""
+
+    def __init__(self, checkpoint: Checkpoint, live: bool) -> None:
+        self._checkpoint, self._live = checkpoint, live
+        self._told, self._due = set(model_doubts(checkpoint)), _FIRST_FINDINGS_AT
+
+    def after_save(self) -> None:
+        if self._live and self._checkpoint.model.learned >= self._due:
+            self._due = 2 * self._checkpoint.model.learned
+            self.ended()
+
+    def ended(self) -> None:
+        new = [doubt for doubt in model_doubts(self._checkpoint) if doubt not in self._told]
+        self._told.update(new)
+        for doubt in new[:_MOST_FINDINGS]:
+            log.info("%r %s", doubt.field[:60], doubt.message)
 
 
 class Progress(Monitor):

@@ -19,7 +19,9 @@ def status_of(checkpoint: Checkpoint, path: Location) -> dict[str, Any]:
     live, alarms = read_live(path, checkpoint.model_id), alarms_in_force(checkpoint, path)
     history, learner = History(path).items(HistoryItem.of(checkpoint)), learner_state(checkpoint, live)
     state, summary = overall_state(learner, alarms), checkpoint.summary()
-    unsaved = live.summary if learner.is_running else None
+    # For a moment after a save, the learner's report is older than the checkpoint.
+    is_ahead = learner.is_running and live.summary and live.summary["learned"] >= summary["learned"]
+    unsaved = live.summary if is_ahead else summary if learner.is_running else None
     details = {
         "state": state.name,
         "why": state.why,

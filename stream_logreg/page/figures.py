@@ -12,10 +12,12 @@ from stream_logreg.model.metrics import calibration, learning_curve
 from stream_logreg.model.state import SCORE_BINS, SCORE_REACH, ModelState
 from stream_logreg.model.weights import Weights
 from stream_logreg.native.arrays import Integers
+from stream_logreg.page.privacy import fit_to_show, is_personal
 
 Json = dict[str, Any]
 
 MOST_FIELDS, MOST_FEATURES, _CALIBRATION_GROUPS = 100, 25, 12
+_FEATURES_LOOKED_AT = 1000
 
 
 class ModelFigures:
@@ -49,11 +51,13 @@ class ModelFigures:
         return {"curve": list(map(vars, curve)), **self._features(self._weights.ranked(field=numbers[name]))}
 
     def _features(self, slots: Integers) -> Json:
-        return {"features": list(map(vars, self._weights.features(slots[:MOST_FEATURES]))), "feature_count": len(slots)}
+        first = slots[:_FEATURES_LOOKED_AT]
+        shown = first[np.array(fit_to_show(self._checkpoint.model, first), bool)][:MOST_FEATURES]
+        return {"features": list(map(vars, self._weights.features(shown))), "feature_count": len(slots)}
 
     @cached_property
     def _fields(self) -> list[FieldSummary]:
-        return summarise_fields(self._checkpoint)
+        return [field for field in summarise_fields(self._checkpoint) if not is_personal(field.name)]
 
     @cached_property
     def _weights(self) -> Weights:

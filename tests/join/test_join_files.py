@@ -237,5 +237,5 @@ def test_times_agree_with_python():
 
 
 def test_bad_times():
-    bad = ["", None, "soon", -5, 1e30, "12:30", "2026-02-29", "2026-13-01", "2026-01-01T25:00", "2026-01-01T10:00 CET"]
+    bad = ["", None, "soon", -5, 1e30, "12:30", "2026-02-29", "2026-13-01", "2026-01-01T25:00", "2026-01-01T10:00 IST"]
     assert set(read_times(bad)) == {-1}

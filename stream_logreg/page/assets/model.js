@@ -71,7 +71,8 @@ function featureTable({ features, feature_count }, what) {
   const table = element("table", "", element("thead", "", head), element("tbody", "", ...features.map(featureRow)));
   const doubt = features.every((feature) => feature.is_sure) ? "" : " Those marked ? may be noise.";
   const count = shownOf(features.length, feature_count, what);
-  return [table, element("p", "note", `Showing ${count}, the most influential first.${doubt}`)];
+  const held = features.length < feature_count ? " Rare values and personal addresses are left out." : "";
+  return [table, element("p", "note", `Showing ${count}, the most influential first.${doubt}${held}`)];
 }
 
 function featureRow({ name, weight, standard_error, is_sure, step, step_odds_ratio, count }) {

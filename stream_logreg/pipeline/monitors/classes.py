@@ -1,7 +1,7 @@
 """Keeping a model that lacks a class from being saved, and the position from passing that class's records."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.join import JOIN
 from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import listed
+from stream_logreg.features.missing import is_missing_word
 from stream_logreg.native.arrays import Floats, Integers
 from stream_logreg.pipeline.gate import FLOOD, FLOOD_AT_END, TRICKLE
 from stream_logreg.pipeline.monitors.monitor import Monitor
@@ -25,6 +26,8 @@ _OTHER_REJECT = 0.1  # of one for its label, since it is less likely to go by cl
 _REGULAR, _MOST_USUAL = 20, 50  # records of a class, before which no more rejects than that between two are usual
 _DOUBT, _STOP = 5, 20  # times the usual
 _LONG_WAIT = 1000  # records
+_RIVAL_SHARE, _LEAST_RIVALS = 0.1, 20  # a third value's records, for it to rival a negative that was only met first
+_VALUES_LOOKED_AT, _MOST_THIRD_VALUES = 200, 1000  # in a batch, and in all
 
 
 class BothClasses(Monitor):
@@ -37,12 +40,14 @@ class BothClasses(Monitor):
         self._rejects = sum(weights.get(cause, _OTHER_REJECT) * count for cause, count in checkpoint.rejects.items())
         self._rejects_since, self._others_since = np.zeros(2), np.zeros(2)
         self._values: dict[str, None] = {}
+        self._third_values: defaultdict[str, float] = defaultdict(float)
         self._reasons, self._causes, self._has_warned = Counter[str](), Counter[int](), False
 
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if len(batch) and batch.pass_number <= self._checkpoint.settings.full_batch:
             self._note(batch)
         self._check(FLOOD_AT_END if batch.caught_up else FLOOD)
+        self._check_negative(_LEAST_RIVALS)
         if self._live and self._is_unmatched and self._accepted[0] >= _LONG_WAIT and not self._has_warned:
             self._has_warned = True
             log.warning("No record has been positive yet, and nothing is saved until one is. %s", self._seen)
@@ -81,6 +86,7 @@ class BothClasses(Monitor):
         rare = int(self._accepted.argmin())
         if self._accepted[rare] < _REGULAR and self._causes.total() >= FLOOD_AT_END * self._accepted[rare]:
             raise self._rejected_class(rare)
+        self._check_negative(min(_LEAST_RIVALS, self._accepted[0] + 1))
         self._rejects_since[:] = 0
 
     @property
@@ -128,6 +134,29 @@ class BothClasses(Monitor):
         self._rejects += weights.sum()
         self._causes.update(causes.tolist())
         self._reasons = Counter(batch.why(row) for row in rejected[-_MOST_VALUES:])
+        if not (self._checkpoint.settings.negative or self._checkpoint.settings.positive_when):
+            self._note_third_values(batch, rejected[causes == UNKNOWN_LABEL])
+
+    def _note_third_values(self, batch: Batch, rows: Integers) -> None:
+        """Those that would have been the negative, had they come first."""
+        stride = 1 + len(rows) // _VALUES_LOOKED_AT
+        for start, length in batch.records[["noted_start", "noted_length"]][rows[::stride]].tolist():
+            value = batch.text(start, min(length, 60)).strip().lower()
+            could_be = value in ("0", "-1", "0.0", "-1.0")
+            could_be |= bool(self._checkpoint.settings.positive) and not is_missing_word(value) and value not in "?--"
+            if could_be and (value in self._third_values or len(self._third_values) < _MOST_THIRD_VALUES):
+                self._third_values[value] += stride
+
+    def _check_negative(self, least: float) -> None:
+        if not self._third_values or not self._accepted.all():
+            return
+        value, count = max(self._third_values.items(), key=lambda each: each[1])
+        if count >= max(least, _RIVAL_SHARE * self._accepted[0]):
+            raise Refusal(
+                f"The label has a third value, {value!r}, in about {count:,.0f} records, so it is not clear which is "
+                f"the negative. {self._seen}\nName it with --negative, which may be repeated, and leave out records "
+                "that have no outcome yet with --where. If a model was saved with the wrong one, start a new one."
+            )
 
     def _check(self, limit: int) -> None:
         is_typo = self._is_unmatched and limit == FLOOD_AT_END

@@ -1,11 +1,13 @@
 """Saying when the figures flatter the model: a field gives the label away, or the file is grouped by one."""
 
 import logging
+import re
 
 import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.notes import Doubt
+from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import listed
 from stream_logreg.features.fields import NO_FIELD
 from stream_logreg.model.engine import Engine
@@ -22,12 +24,19 @@ _FIRST_LOOK, _LONGEST_WAIT = 1000, 500_000  # records of a live source
 _MOST_TOLD = 10
 _LEAST_RUN, _RUNS_PER_VALUE = 3, 1.5  # in the sample, of a field that it is grouped by
 _MUCH_WORSE, _SURE = 0.03, 3.0  # as a share of the loss, and in standard errors
+_RUINED = 0.15  # as a share of the loss
+_EVEN = 0.9999  # a counter's correlation with the records' places
+_NAMED_AS_ORDER = re.compile(
+    "time|date|day|week|month|quarter|year|hour|minute|sec|epoch|elapsed|period|step|seq|index|offset|version"
+    "|created|updated|(^|[^a-z])(t|ts|dt|at|ms|i|n|no|idx|row)($|[^a-z])"
+)
 
 
 class Doubts(Monitor):
     def __init__(self, checkpoint: Checkpoint, replayable: bool) -> None:
         self._checkpoint, self._replayable = checkpoint, replayable
         self._sample, self._due = Sample(), _FIRST_LOOK
+        self._is_new = not checkpoint.model.learned
 
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if len(batch) and not batch.pass_number:
@@ -51,7 +60,10 @@ class Doubts(Monitor):
 
     def _look_for_groups(self, batch: Batch, before: Floats, weights: Floats) -> None:
         """The model then learns each group as it comes, scores well on it, and forgets it for the next."""
-        checkpoint, field = self._checkpoint, _grouping_field(batch)
+        checkpoint, groups = self._checkpoint, self._checkpoint.model.groups
+        rising = np.unique(groups["field"][groups["is_rising"] != 0]).tolist()
+        measures = [field for field in rising if _is_measure(batch, field)]
+        field = measures[0] if measures else _grouping_field(batch)
         if not field or not batch.fields:
             return
         after = Engine(checkpoint.model, checkpoint.settings).score(batch)[1] - np.log(
@@ -62,12 +74,35 @@ class Doubts(Monitor):
         excess = np.logaddexp(0, signs * after) - losses
         mean = shares @ excess
         if mean > max(_MUCH_WORSE * shares @ losses, _SURE * np.linalg.norm(shares * (excess - mean))):
+            if measures and self._is_new and mean > _RUINED * shares @ losses:
+                raise _sorted_by(batch.fields.name(field), shares @ losses, shares @ losses + mean)
             message = (
                 f"groups the records, which flatters the log loss: the saved model's own is about "
                 f"{shares @ losses + mean:.2f} on the same records. "
                 "Unless they are in order of time, start again with --shuffle."
             )
             tell(checkpoint, Doubt(batch.fields.name(field), "grouped", message))
+
+
+def _is_measure(batch: Batch, field: int) -> bool:
+    """Whether a rising number says something of a record, and not just when it came, as a counter or a clock does."""
+    places = np.flatnonzero((batch.entries["field"] == field) & (batch.entries["reading"] == SLOPE))
+    if not batch.fields or len(places) < len(batch) / 2 or _NAMED_AS_ORDER.search(batch.fields.name(field).lower()):
+        return False
+    values, rows = batch.entries["value"][places], np.searchsorted(batch.records["stop"], places, "right")
+    steps = np.diff(values)
+    if not ((steps >= 0).all() or (steps <= 0).all()) or not steps.any():
+        return False
+    is_even = steps.all() and abs(np.corrcoef(values, batch.records["place"][rows])[0, 1]) > _EVEN
+    return not (is_even and not (values % 1).any())
+
+
+def _sorted_by(name: str, progressive: float, own: float) -> Refusal:
+    return Refusal(
+        f"The records are sorted by {name[:60]!r}, so the model would fit only the last of them: its log loss is about "
+        f"{own:.2f}, and not {progressive:.2f}.\nStart a new checkpoint with --shuffle or, if that field only says "
+        "when a record came, --ignore it."
+    )
 
 
 def _grouping_field(batch: Batch) -> int:
