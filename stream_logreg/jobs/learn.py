@@ -1,6 +1,7 @@
 """Learn some sources into a checkpoint."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -166,15 +167,17 @@ class Findings(Monitor):
     """Tells once what the reviews find: at the end or, of a source that has none, each time that its records double."""
 
     def __init__(self, checkpoint: Checkpoint, live: bool) -> None:
-        self._checkpoint, self._live = checkpoint, live
-        self._told, self._due = set(model_doubts(checkpoint)), _FIRST_FINDINGS_AT
-
-    def after_save(self) -> None:
-        if self._live and self._checkpoint.model.learned >= self._due:
-            self._due = 2 * self._checkpoint.model.learned
-            self.ended()
+        self._checkpoint, self._told = checkpoint, set(model_doubts(checkpoint))
+        self._due = _FIRST_FINDINGS_AT if live else math.inf
 
     def ended(self) -> None:
+        self._due = 0
+
+    def after_save(self) -> None:
+        """Only a save gives the checkpoint its fields."""
+        if self._checkpoint.model.learned < self._due:
+            return
+        self._due = 2 * self._checkpoint.model.learned
         new = [doubt for doubt in model_doubts(self._checkpoint) if doubt not in self._told]
         self._told.update(new)
         for doubt in new[:_MOST_FINDINGS]:
