@@ -46,10 +46,10 @@ def test_the_known_point_of_the_textbook_model(tmp_path):
 
 
 def test_one_row_for_each_record_with_ids_that_stay_text(model):
-    ids = ["a,b", "=1+1", "@x", "-5", "two\nlines", "\x1b[2J", 7]
+    ids = ["a,b", "=1+1", "@x(1)", "-5", "two\nlines", "\x1b[2J", 7]
     text = as_jsonl([{"id": id, "age": 30, "label": "?"} for id in ids]) + "broken\n" + '{"age": 1e999, "id": "late"}\n'
     rows = predictions(model, "-", "--id", "id", input=text)
-    assert [row["id"] for row in rows] == ["a,b", "'=1+1", "'@x", "-5", "two\\nlines", "\\x1b[2J", "7", "", "late"]
+    assert [row["id"] for row in rows] == ["a,b", "'=1+1", "'@x(1)", "-5", "two\\nlines", "\\x1b[2J", "7", "", "late"]
     assert [bool(row["probability"]) for row in rows] == [True] * 7 + [False] * 2
 
 

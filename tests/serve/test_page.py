@@ -158,7 +158,7 @@ def test_fields_open_and_long_names_are_whole_on_a_phone(browser, tmp_path):
     long = "context.device.characteristics.operating_system_family."
     rows = [row | {f"{long}a": row.pop("device"), f"{long}b": "same"} for row in clicks(20_000, sites=200)]
     rows = [{name: value for name, value in row.items() if name != "device"} for row in rows]
-    learn(write(tmp_path / "data.jsonl", [*rows, rows[0] | {"site": "s"}]), checkpoint=tmp_path / "model.ckpt")
+    learn(write(tmp_path / "data.jsonl", [*rows, *[rows[0] | {"site": "s"}] * 5]), checkpoint=tmp_path / "model.ckpt")
     with watching(browser, tmp_path / "model.ckpt", viewport={"width": 360, "height": 700}) as (page, _):
         expect(page.locator("summary .name")).to_have_text(["price", "site", f"{long}a", "age", f"{long}b"])
         for summary in page.locator("summary").all():

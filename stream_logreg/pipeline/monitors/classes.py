@@ -41,6 +41,7 @@ class BothClasses(Monitor):
         self._rejects_since, self._others_since = np.zeros(2), np.zeros(2)
         self._values: dict[str, None] = {}
         self._third_values: defaultdict[str, float] = defaultdict(float)
+        self._negative = checkpoint.description.negative or ""
         self._reasons, self._causes, self._has_warned = Counter[str](), Counter[int](), False
 
     def learned(self, batch: Batch, log_odds: Floats) -> None:
@@ -120,6 +121,8 @@ class BothClasses(Monitor):
             self._note_rejects(batch)
 
     def _note_values(self, batch: Batch) -> None:
+        for row in _members(batch, 0)[:1]:
+            self._negative = batch.text(*batch.records[["noted_start", "noted_length"]][row].item())
         unknown = np.flatnonzero(batch.records["cause"] == UNKNOWN_LABEL)[:50]
         for row in np.concatenate([_members(batch, 0)[:1], _members(batch, 1)[:1], unknown]):
             start, length = batch.records[["noted_start", "noted_length"]][row].item()
@@ -139,8 +142,9 @@ class BothClasses(Monitor):
 
     def _note_third_values(self, batch: Batch, rows: Integers) -> None:
         """Those that would have been the negative, had they come first."""
+        noted, rows = batch.records[["noted_start", "noted_length"]], rows[batch.records["weight"][rows] != 0]
         stride = 1 + len(rows) // _VALUES_LOOKED_AT
-        for start, length in batch.records[["noted_start", "noted_length"]][rows[::stride]].tolist():
+        for start, length in noted[rows[::stride]].tolist():
             value = batch.text(start, min(length, 60)).strip().lower()
             could_be = value in ("0", "-1", "0.0", "-1.0")
             could_be |= bool(self._checkpoint.settings.positive) and not is_missing_word(value) and value not in "?--"
@@ -150,8 +154,10 @@ class BothClasses(Monitor):
     def _check_negative(self, least: float) -> None:
         if not self._third_values or not self._accepted.all():
             return
-        value, count = max(self._third_values.items(), key=lambda each: each[1])
-        if count >= max(least, _RIVAL_SHARE * self._accepted[0]):
+        # A list is rejected even if its item is the value of a class.
+        known = {value.strip().lower() for value in (*self._checkpoint.settings.positive, self._negative)}
+        value, count = max(self._third_values.items(), key=lambda each: each[1] * (each[0] not in known))
+        if value not in known and count >= max(least, _RIVAL_SHARE * self._accepted[0]):
             raise Refusal(
                 f"The label has a third value, {value!r}, in about {count:,.0f} records, so it is not clear which is "
                 f"the negative. {self._seen}\nName it with --negative, which may be repeated, and leave out records "
