@@ -32,13 +32,20 @@ def may_pass(error: BaseException) -> bool:
     return isinstance(error, PassingRefusal | MemoryError)
 
 
+def lacks_extra(extra: str, what: str) -> Refusal:
+    return Refusal(
+        f"{what} needs the {extra} extra. In a checkout, run: pip install '.[{extra}]'. For a wheel or a git URL, "
+        f"run: pip install 'stream-logreg[{extra}] @ URL'"
+    )
+
+
 @contextmanager
 def needing(extra: str, what: str) -> Iterator[None]:
     """Round the import of a library that only an extra installs."""
     try:
         yield
     except ImportError as error:
-        raise Refusal(f"{what} needs the {extra} extra. In the checkout, run: pip install '.[{extra}]'") from error
+        raise lacks_extra(extra, what) from error
 
 
 def describe(error: BaseException) -> str:

@@ -6,7 +6,7 @@ from typer import Option
 
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
-from stream_logreg.errors import Refusal
+from stream_logreg.errors import lacks_extra
 
 EXAMPLE = "serve churn.ckpt --port 8000"
 
@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Serve predictions, metrics and a live page over HTTP, from each new checkpoint as it lands."""
     if not all(map(find_spec, _EXTRA)):
-        raise Refusal("Serving needs the serve extra. In the checkout, run: pip install '.[serve]'")
+        raise lacks_extra("serve", "Serving")
     start_compiler()
     from stream_logreg.serve.access import TOKEN_VARIABLE
     from stream_logreg.serve.server import serve

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from stream_logreg.errors import Refusal
+from stream_logreg.errors import Refusal, lacks_extra
 
 # Ray has no public way to start without asking cloud metadata servers, so the way below holds for one release.
 CHECKED_RELEASE = "2.61."
@@ -27,7 +27,7 @@ _STAY_LOCAL = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 def require_ray(address: str | None) -> None:
     """What can be checked without the seconds that importing Ray takes."""
     if not importlib.util.find_spec("ray"):
-        raise Refusal("--workers and --ray need Ray. In the checkout, run: pip install '.[ray]'")
+        raise lacks_extra("ray", "Learning with --workers or --ray")
     if address and "://" in address:
         raise Refusal("--ray takes the head node's HOST:PORT, or auto, and is run on one of the cluster's nodes.")
     if address and address != "auto":

@@ -12,7 +12,7 @@ from stream_logreg.native.arrays import Bytes, Floats, Integers
 from stream_logreg.records.causes import FILTERED
 from stream_logreg.scoring.explanations import strongest
 from stream_logreg.scoring.scorer import Scored
-from stream_logreg.sinks.text import csv_cell, id_cell
+from stream_logreg.sinks.text import csv_cell
 
 _EXPLAINED = 3
 
@@ -81,6 +81,6 @@ def _texts(data: Bytes, starts: Integers, ends: Integers) -> list[bytes]:
     text = data[: ends.max()].tobytes()
     cells = [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
     return [
-        cell if not cell or cell.isalnum() else id_cell(cell.decode(errors="backslashreplace")).encode()
+        cell if not cell or cell.isalnum() else csv_cell(cell.decode(errors="backslashreplace")).encode()
         for cell in cells
     ]

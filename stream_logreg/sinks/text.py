@@ -5,8 +5,6 @@ import re
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
-# A handle, a telephone number or base64. With no bracket, bar, quote or `!`, it can call and fetch nothing.
-_TOKEN = re.compile(r"[-+@](?=.*[A-Za-z_])[\w.-]+|\+\d[\d -]{4,}\d|[-+](?=.*[A-Za-z])[\w+/-]{10,}={0,2}", re.ASCII)
 
 
 def printable(text: str) -> str:
@@ -22,8 +20,3 @@ def csv_cell(text: str) -> str:
         text = "'" + text
     text = printable(text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def id_cell(text: str) -> str:
-    """An id is for joining on, so it is changed only if it could do harm."""
-    return text if _TOKEN.fullmatch(text) else csv_cell(text)

@@ -8,7 +8,7 @@ import psutil
 
 from tests.cluster.inline import assert_each_once, tagged
 from tests.cluster.two_nodes import actors_under, learn_through_accidents
-from tests.support import learn, learned, run, start, wait_for, write
+from tests.support import learn, learned, program, run, start, wait_for, write
 
 
 def test_a_lost_worker_node_and_driver_lose_and_repeat_nothing(tmp_path):
@@ -24,7 +24,9 @@ def test_a_lost_worker_node_and_driver_lose_and_repeat_nothing(tmp_path):
 def addresses_of(processes):
     """Both ends of each of their TCP and UDP sockets, listeners included."""
     ours, found = {str(process.pid) for process in processes}, []
-    for line in subprocess.run(["ss", "-Hatunp"], capture_output=True, text=True, check=True).stdout.splitlines():
+    for line in subprocess.run(
+        [program("ss"), "-Hatunp"], capture_output=True, text=True, check=True
+    ).stdout.splitlines():
         if ours & set(re.findall(r"pid=(\d+)", line)):
             _, state, _, _, local, peer = line.split()[:6]
             found += [(state, local)] + [(state, peer)] * (state == "ESTAB")

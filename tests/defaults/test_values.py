@@ -12,7 +12,6 @@ from stream_logreg.checkpoint.live import LiveReport, read_live, write_live
 from stream_logreg.jobs.status import status_of
 from stream_logreg.page.figures import ModelFigures
 from stream_logreg.page.report import report
-from stream_logreg.sinks.text import id_cell
 from stream_logreg.sources.source import Health
 from tests.export.databases import in_duckdb
 from tests.export.test_export import as_text, module_of, predicted
@@ -83,23 +82,13 @@ def test_pages_name_nobody(tmp_path, options):
         assert [each for each in ("@example.com", "203.0.113.", "7911 ", "secret", "Rarename") if each in shown] == []
 
 
-@pytest.mark.parametrize("text", ["-aZ3", "@bob", "+44 7911 123456", "-_x-9Qk", "+ab/cd+efgh12==", "-12"])
-def test_an_id_that_can_call_nothing_is_kept(text):
-    assert id_cell(text) == text
-
-
-@pytest.mark.parametrize("text", ["=A1", "-2+3", "@SUM(A1)", "-cmd|' /C calc'!A0", "+A1&B1", " -aZ3", "-Sheet2!A1"])
-def test_any_other_formula_is_marked(text):
-    assert id_cell(text) == "'" + text
-
-
 def test_what_the_commands_say(tmp_path):
     path, records = tmp_path / "m", [each | {"id": f"e{n}"} for n, each in enumerate(clicks(6000))]
     first, second = (run("learn", write(tmp_path / "a.csv", records[:n]), "-c", path).stderr for n in (5000, 6000))
     assert ("hardly ever recur" in first, "hardly ever recur" in second) == (True, False)
     assert f"({read_checkpoint(path).summary()['features']:,} with" in run("weights", path).stdout
     scored = run("predict", path, "-", "--id", "id", input=json.dumps(records[0] | {"id": "-aZ3"}) + "\n{broken\n")
-    assert scored.stdout.splitlines()[1].startswith("-aZ3,0.")
+    assert scored.stdout.splitlines()[1].startswith("'-aZ3,0.")  # or it would be minus the cell AZ3
     assert "1 record could not" in scored.stderr
 
 

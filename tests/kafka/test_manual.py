@@ -20,7 +20,7 @@ from stream_logreg.checkpoint.file import read_checkpoint
 from tests.kafka.clients import producer, stock_records
 from tests.kafka.commands import fill_topic, messages
 from tests.kafka.recipes import recipe_topics
-from tests.support import ROOT, clicks, environment, learn, learned, run, wait_for, weights, write
+from tests.support import ROOT, clicks, environment, learn, learned, program, run, wait_for, weights, write
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 WALKTHROUGH = "walkthrough.md"
@@ -122,7 +122,7 @@ class Reader:
             r"scripts/run": "stream-logreg",
             r"0\.0\.0\.0": "127.0.0.1",
             r"--workers \d+": "--workers 2",
-            r"^curl": "curl --fail --silent --show-error",
+            r"^curl": f"{program('curl')} --fail --silent --show-error",
             r"--at \S+": "--at 0s",
             r" 2> \S+": "",
         }
