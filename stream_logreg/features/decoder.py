@@ -27,7 +27,7 @@ from stream_logreg.records.positions import Moves
 from stream_logreg.settings import Settings
 
 _SAMPLE_ROWS = 1000
-_MOST_ENTRIES_AT_ONCE = 480_000  # unless there are more cells. A larger array would be cleared anew each time
+_MOST_ENTRIES_AT_ONCE = 720_000  # unless there are more cells. A larger array would be cleared anew each time
 
 
 class Check:

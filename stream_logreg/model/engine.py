@@ -37,7 +37,7 @@ from stream_logreg.native.index import enter_all, mark_all, new_index
 from stream_logreg.records.batch import Batch
 from stream_logreg.settings import Settings
 
-_TERMS_AT_ONCE = 1 << 16
+_TERMS_AT_ONCE = 1 << 18
 _DIVERGED_LOSS, _DIVERGED_RECORDS = 100.0, 1000
 
 

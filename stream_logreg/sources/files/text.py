@@ -22,7 +22,7 @@ from stream_logreg.sources.files.small import is_distinctive
 from stream_logreg.sources.files.stretches import Stretch
 from stream_logreg.sources.files.text_stretches import bytes_needed, can_leap, confined
 
-CHUNK_BYTES = 2 << 20
+CHUNK_BYTES = 3 << 20
 _SAMPLE_BYTES = 1 << 16
 # A table is judged by the first 1,000 rows that can be learned, which may have twice as many rejects among them.
 # A pipe is not kept waiting for so many.
