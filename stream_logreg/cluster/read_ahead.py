@@ -1,7 +1,6 @@
 """Reading and decoding the start of a worker's next share, while the last round is exchanged."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -13,7 +12,7 @@ _MOST_BYTES, _MOST_SHARE = 128 << 20, 0.15  # an exchange takes about that share
 
 class ReadAhead:
     def __init__(self, batches: Generator[tuple[int, Batch], None, None], records: int) -> None:
-        self._most_records, self.seconds = _MOST_SHARE * records, 0.0  # of CPU time
+        self._most_records = _MOST_SHARE * records
         self._batches, self._ready = batches, deque[tuple[int, Batch]]()
         self._error: Exception | None = None
         self._is_wanted = threading.Event()
@@ -48,5 +47,3 @@ class ReadAhead:
                     return
         except Exception as error:
             self._error = error
-        finally:
-            self.seconds = time.thread_time()

@@ -34,7 +34,7 @@ class FileReader:
         self._decoder, self._fetch = decoder, fetch
         self._formats = _Formats(fetch)
 
-    def batches(self, cuts: list[tuple[int, Any]], reached: dict[int, Any]) -> Iterator[tuple[int, Batch]]:
+    def batches(self, cuts: list[tuple[int, Any]], reached: dict[int, Any]) -> Generator[tuple[int, Batch], None, None]:
         """Each with its cut's turn. `reached` is given what each cut is settled with, by its turn."""
         for turn, work in cuts:
             cut = _OpenCut(work if isinstance(work, list) else self._fetch(work), self._decoder, self._formats)

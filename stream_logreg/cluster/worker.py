@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -16,18 +16,15 @@ from stream_logreg.cluster.read_ahead import ReadAhead
 from stream_logreg.cluster.reading import FileReader
 from stream_logreg.cluster.results import BatchResult, Result, shortened
 from stream_logreg.cluster.revision import Revision
+from stream_logreg.cluster.topic_reading import TopicReader
 from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import FEATURES, INTERCEPT, LEARNED, ModelState
 from stream_logreg.native.arrays import Integers
-from stream_logreg.native.threads import in_background
-from stream_logreg.pipeline.stream import decoded
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.positions import move
 
-LONGEST_ROUND = 2.0  # seconds, on a topic
 _NO_EVICTION = 2**31 - 2  # within a round, since slot numbers must stay the same everywhere
 
 
@@ -38,7 +35,7 @@ class Worker:
         self._fetch, self._seconds = fetch, defaultdict[str, float](float)
         self._round: int | None = None  # the last that it learned
         self._ahead: ReadAhead | None = None
-        self._messages: Generator[Batch, None, None] | None = None
+        self._topic: TopicReader | None = None
 
     def is_ready(self) -> bool:
         return True
@@ -66,7 +63,7 @@ class Worker:
         """The share that the next order will have."""
         self._expect(number)
         self._reached = dict[int, Any]()
-        self._ahead = ReadAhead((each for each in self._files.batches(share.cuts, self._reached)), share.records)
+        self._ahead = ReadAhead(self._files.batches(share.cuts, self._reached), share.records)
 
     def merge(self, number: int, fields: list[Integers | None], *shares: Changes) -> Changes:
         self._expect(number)
@@ -89,7 +86,7 @@ class Worker:
             raise Lost  # it was restarted
 
     def _start(self, start: Start) -> None:
-        if reading := self._messages or self._ahead:
+        if reading := self._topic or self._ahead:
             reading.close()
         self._settings = settings = start.settings
         self._guarded = start.guarded
@@ -98,9 +95,8 @@ class Worker:
         self._engine = Engine(model, replace(settings, max_features=_NO_EVICTION), reviews=False)
         self._decoder = Decoder(settings, start.description, LEARNING)
         self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]
-        self._files, self._positions = FileReader(self._decoder, self._fetch), dict(start.positions)
-        self._messages, self._ahead, self._ended = None, None, False
-        self._left_over: Batch | None = None
+        self._files, self._positions = FileReader(self._decoder, self._fetch), start.positions
+        self._topic = self._ahead = None
 
     def _catch_up(self, news: tuple[Any, ...]) -> None:
         model, revision = self._engine.model, news[-1] if news and isinstance(news[-1], Revision) else None
@@ -115,20 +111,19 @@ class Worker:
                 self._engine.index_from(self._before[FEATURES])
 
     def _learn_share(self, share: FileShare | TopicShare) -> Iterator[BatchResult]:
-        ahead, self._ahead = self._ahead, None
-        if ahead:
-            batches = ahead.batches()
-        else:
-            self._reached = {}
-            batches = (
-                self._files.batches(share.cuts, self._reached)
-                if isinstance(share, FileShare)
-                else self._from_topic(share)
-            )
-        for turn, batch in batches:
+        for turn, batch in self._batches(share):
             if len(batch):
                 yield BatchResult.of(batch, self._engine.learn(batch), turn, self._guarded)
-        self._seconds["reading ahead"] += ahead.seconds if ahead else 0
+
+    def _batches(self, share: FileShare | TopicShare) -> Iterator[tuple[int, Batch]]:
+        ahead, self._ahead = self._ahead, None
+        if ahead:
+            return ahead.batches()
+        self._reached = {}
+        if isinstance(share, FileShare):
+            return self._files.batches(share.cuts, self._reached)
+        self._topic = self._topic or TopicReader(share, self._decoder, self._positions)
+        return self._topic.batches(share.records)
 
     def _report(self, results: list[BatchResult], shards: list[Changes]) -> Report:
         seconds, self._seconds = self._seconds, defaultdict(float)
@@ -140,9 +135,9 @@ class Worker:
             new_features=sum(len(shard.keys) for shard in shards),
             new_name_bytes=sum(len(shard.names) for shard in shards),
             reached=self._reached,
-            positions={self._topic.key: self._positions[self._topic.key]} if self._messages else {},
-            health=self._topic.health(self._positions) if self._messages else None,
-            ended=self._ended,
+            positions=self._topic.positions() if self._topic else {},
+            health=self._topic.health() if self._topic else None,
+            ended=bool(self._topic and self._topic.has_ended),
             bytes_out=sum(shard.nbytes for shard in shards),
             seconds=dict(seconds),
         )
@@ -152,28 +147,3 @@ class Worker:
         began = time.thread_time()
         yield
         self._seconds[task] += time.thread_time() - began
-
-    def _from_topic(self, share: TopicShare) -> Iterator[tuple[int, Batch]]:
-        """Until the share is full, the time is up, or there is nothing more for now."""
-        if not self._messages:
-            from stream_logreg.sources.kafka.messages import topic_format  # kafka-python is slow to import
-            from stream_logreg.sources.kafka.source import TopicSource
-
-            format = topic_format(self._decoder.settings, share.run)
-            self._topic = TopicSource(share.url, self._positions, share.run, format, share.includes)
-            self._messages = in_background(
-                decoded(self._topic, self._decoder), idle=lambda: Batch.empty(caught_up=True)
-            )
-        room, deadline = share.records, time.monotonic() + LONGEST_ROUND
-        while room and time.monotonic() < deadline:
-            batch, self._left_over = self._left_over or next(self._messages, None), None
-            if batch is None:
-                self._ended = True
-                return
-            if len(batch) > room:
-                batch, self._left_over = batch.part(0, room), batch.part(room, len(batch))
-            move(self._positions, batch.position(len(batch)))
-            yield share.records - room, batch
-            room -= len(batch)
-            if batch.caught_up:
-                return

@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from stream_logreg.checkpoint.storage.storage import HEAD_BYTES, LOCK_SUFFIX, NotTensors, Storage, Tensors
 from stream_logreg.checkpoint.storage.sync import sync_file, sync_folder
 from stream_logreg.errors import Refusal
+from stream_logreg.sources.files.stamp import stamp_of
 
 _SAVES_OF_ROOM, _ROOM_FOR_SMALL_FILES = 2, 1 << 16
 
@@ -71,11 +72,7 @@ class LocalStorage(Storage[Path]):
         return shutil.disk_usage(history).free < _SAVES_OF_ROOM * size + _ROOM_FOR_SMALL_FILES
 
     def stamp(self, file: Path) -> object:
-        try:
-            status = file.stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns, status.st_size
+        return stamp_of(file)
 
     def write_report(self, file: Path, content: bytes) -> None:
         _temporary_for(file).write_bytes(content)
