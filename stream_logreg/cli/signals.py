@@ -1,5 +1,6 @@
 """Stopping a long run in good order."""
 
+import itertools
 import signal
 import threading
 from time import monotonic
@@ -10,11 +11,12 @@ _ONE_REQUEST_SECONDS = 1.0  # `timeout` and other wrappers signal the process, a
 
 def stop_on_signals() -> threading.Event:
     """The first signal saves and stops. A later one kills, which is safe too."""
-    stop, times = threading.Event(), []
+    stop, times, requests = threading.Event(), [], itertools.count()
 
     def request_stop(number: int, frame: Any) -> None:
         times.append(monotonic())
-        stop.set()
+        if not next(requests):  # a signal may interrupt this handler while it holds the event's lock
+            stop.set()
         if times[-1] - times[0] > _ONE_REQUEST_SECONDS:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)

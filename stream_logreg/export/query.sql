@@ -18,7 +18,7 @@ shapes AS MATERIALIZED (
     ELSE regexp_replace(regexp_replace(text, '^(-?)[$money]|^$currency ', '\1'), '( ?[$money]|%)$$', '') END AS bare
     FROM cells) AS cells
   WHERE NOT (kind IN ('any', 'date', 'number') AND lower(text) IN ($no_number))
-    AND NOT (spelling <> 'verbatim' AND lower(text) IN ($no_value) AND NOT (spelling = 'exact' AND text = 'NA'))
+    AND NOT (spelling <> 'verbatim' AND lower(text) IN ($no_value))
 ),
 parsed AS MATERIALIZED (
   SELECT *,

@@ -268,7 +268,7 @@ def spell(cell: Cell, spelling: str) -> str:
         return text.lower()
     if spelling == "verbatim":
         return text[:-2] if re.fullmatch(r"(-[0-9]*|[0-9]+)\.0", text) else text
-    if text.lower() in NO_VALUE and (spelling, text) != ("exact", "NA"):
+    if text.lower() in NO_VALUE:
         return ""
     if text[4:5] == "-" and (time := read_time(text, None)) and time.is_plain:
         moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=time.seconds)

@@ -156,7 +156,7 @@ def bind(context: Context, name: int) -> None:
         binding.roles = IS_IGNORED
 
     binding.use = _use_by_role(binding.roles, rules)
-    binding.spelling = min(rules.spelling, EXACT) if binding.is_id or binding.pinned == CATEGORY else rules.spelling
+    binding.spelling = min(rules.spelling, EXACT) if binding.is_id else rules.spelling
     if binding.use == NEW and binding.field:
         attach(binding, fields, binding.field)
     elif binding.use == NEW and not rules.learning:

@@ -15,7 +15,7 @@ Kind = Literal["number", "category", "text", "date", "any", "sparse"]
 
 # Which values of a field are the same one:
 #   verbatim  those written alike, but for spaces round them, the case of true and false, and `.0` after a whole number
-#   exact     also the same number or time in another form; and null, N/A and the like, but not NA, are no value
+#   exact     also the same number or time in another form; and NA, null and the like are no value
 #   folded    also the same but for letter case, the encoding of accents, and kinds of space
 Spelling = Literal["verbatim", "exact", "folded"]
 
@@ -41,7 +41,7 @@ class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Fields are only ever appended. Entries and slots know theirs by its number, which is its place here from 1."""
 
     fields: tuple[Field, ...] = ()
-    spelling: Spelling = "folded"  # of new fields, but for ids and --category, which are never folded
+    spelling: Spelling = "folded"  # of new fields, but for ids, which are never folded
     negative: str | None = None  # the label value that was taken as the negative one
     width: int | None = None  # of the tables that had no header
     order: tuple[str, ...] = ()  # the names in the first record that was learned, even those that had no value

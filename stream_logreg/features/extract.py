@@ -19,7 +19,6 @@ from stream_logreg.features.derive import put_derived
 from stream_logreg.features.entries import Output, output_for
 from stream_logreg.features.fields import EXACT, NO_FIELD, VERBATIM, keep_first
 from stream_logreg.features.labels import OPEN, UNKNOWN, class_of
-from stream_logreg.features.missing import NO_VALUE, class_of_word
 from stream_logreg.features.new_fields import describe_new_fields, has_value, name_to_read, rebind
 from stream_logreg.features.options import IS_COPIED, IS_JOINED_ON, IS_TIME
 from stream_logreg.features.readings import number_of, put_value
@@ -209,7 +208,6 @@ def _carry(data: Bytes, top: int, record: np.record, cells: Table, bindings: Tab
         start, end = as_word(cells[id_at].start), as_word(cells[id_at].start + cells[id_at].length)
         if rules.spelling != VERBATIM and (rules.carried & IS_JOINED_ON or cells[id_at].type == NUMERAL):
             start, end, top = spell(data, top, cells[id_at], EXACT)
-            end = start if class_of_word(data, start, end - start) == NO_VALUE else end  # NA joins nothing
         record.id_start, record.id_length = start, end - start
     return top
 

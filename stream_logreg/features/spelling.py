@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_logreg.features.fields import EITHER_ORDER, EXACT, FOLDED, VERBATIM
+from stream_logreg.features.fields import EITHER_ORDER, FOLDED, VERBATIM
 from stream_logreg.features.missing import BOOLEAN, NO_VALUE, ORDINARY, class_of_word, trimmed
 from stream_logreg.features.times import read_time
 from stream_logreg.formats.numbers import SHORT_POWER
@@ -10,14 +10,13 @@ from stream_logreg.native.arrays import Bytes
 from stream_logreg.native.blocks import BLOCK, equal_mask, outside_mask
 from stream_logreg.native.calendar import NO_TIME, write_time
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import as_word, byte_at, low_bytes, put_word, trailing_zeros, word_at
+from stream_logreg.native.machine import as_word, byte_at, put_word, trailing_zeros, word_at
 from stream_logreg.native.numbers import LETTER_E, MINUS, NINE, POINT, ZERO, read_exponent
-from stream_logreg.native.spans import LOWER_CASE, SPACE, copy_bytes, hash_ascii, is_digit, peek, word_of
+from stream_logreg.native.spans import LOWER_CASE, SPACE, copy_bytes, hash_ascii, is_digit, peek
 from stream_logreg.records.causes import MAX_NAME_BYTES
 from stream_logreg.records.cells import NUMERAL
 
 _FURTHEST_POINT = 40  # digits from the first one; past that, a number keeps its exponent
-_NA = word_of(b"NA")  # among codes, it is North America or Namibia
 _COLON, _A, _Z, _T = b":AzT"
 
 
@@ -74,8 +73,7 @@ def spell(data: Bytes, top: int, cell: np.record, spelling: int) -> tuple[int, i
     if word == BOOLEAN:
         put_word(data, top, word_at(data, start) | LOWER_CASE)
         return top, top + end - start, top + end - start
-    is_code = spelling == EXACT and end - start == 2 and low_bytes(word_at(data, start), 2) == _NA
-    if word == NO_VALUE and spelling != VERBATIM and not is_code:
+    if word == NO_VALUE and spelling != VERBATIM:
         return start, start, top
     if spelling == VERBATIM:
         point = _end_of_digits(data, start + (peek(data, start, end) == MINUS), end)

@@ -114,7 +114,7 @@ class Scanned:
 
     def __post_init__(self) -> None:
         self.name_count = len(self.names)  # a scanner may be adding more by the time that these cells are read
-        self.cells = self.cells[: self.records["stop"][-1] if len(self.records) else 0]
+        self.cells = self.cells[: self.records["stop"].max(initial=0)]
         self._ranges = self.records["first"].copy(), self.records["stop"].copy()
 
     def cells_of_accepted(self) -> Table:

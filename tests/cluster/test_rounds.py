@@ -15,7 +15,7 @@ from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.model.metrics import learning_curve, progressive
 from stream_logreg.model.names import names_of
 from stream_logreg.settings import RunOptions
-from stream_logreg.sources.files import stretches, text_stretches
+from stream_logreg.sources.files import stretches, text, text_stretches
 from stream_logreg.sources.files.content import Content
 from tests.cluster.inline import InlinePool, assert_each_once, counts, learn_inline, tagged
 from tests.support import SHARED, as_csv, as_jsonl, clicks, learn, learned, needs_shared, weights, write
@@ -186,6 +186,7 @@ def test_records_that_workers_only_count_give_the_same_figures(tmp_path, monkeyp
     records[300_000] = {"label": "x"}
     data, options = write(tmp_path / "a.jsonl", records), {"weight": "w", "where": ["device!=web"], "workers": 2}
     summed, of = [], results.Sums.of
+    monkeypatch.setattr(text, "CHUNK_BYTES", 500_000)
     monkeypatch.setattr(results.Sums, "of", lambda run: summed.append(of(run)) or summed[-1])
     short = learn_inline(data, checkpoint=tmp_path / "short", **options)
     assert sum(each.counts.records for each in summed) > 20_000

@@ -41,12 +41,6 @@ def test_a_named_zone_moves_the_time(written):
     assert features(written) == {"v@hour=1": 1, "v@weekday=Mon": 1, "v@month=Mar": 1}
 
 
-def test_a_pinned_category_keeps_its_codes_apart():
-    values = ["EU", "NA", "aB", "Ab", "null"]
-    found = InMemory(category=["c"]).features([{"c": value, "label": 1} for value in values])
-    assert found == [{"c=EU": 1}, {"c=NA": 1}, {"c=aB": 1}, {"c=Ab": 1}, {}]
-
-
 def test_the_exports_read_amounts_and_zones_as_predict_does():
     chance = random.Random(0)
     pairs = [(round(chance.lognormvariate(6, 1.5), 2), chance.randrange(24)) for _ in range(3000)]

@@ -20,7 +20,7 @@ from stream_logreg.jobs.learn import learn
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.kafka import reader
 from stream_logreg.sources.kafka.cluster import Cluster
-from stream_logreg.sources.kafka.fetch import Round
+from stream_logreg.sources.kafka.fetch import FetchRound
 from tests.kafka.clients import await_values, eventually, numbered, read, topic_source, write
 from tests.kafka.commands import messages, topic_with
 from tests.support import clicks, learned, wait_for
@@ -37,9 +37,9 @@ def await_ticks(chunks, count):
 
 
 def test_an_idle_topic_ticks_during_one_fetch_which_a_record_ends(broker, no_timeout, monkeypatch):
-    topic, fetches, fetch = broker.create_topic(partitions=6), [], Round.fetch
+    topic, fetches, fetch = broker.create_topic(partitions=6), [], FetchRound.fetch
     monkeypatch.setattr(reader, "_WAIT_MS", 600_000)
-    monkeypatch.setattr(Round, "fetch", lambda *arguments: (fetches.append(arguments[-1]), fetch(*arguments)))
+    monkeypatch.setattr(FetchRound, "fetch", lambda *arguments: (fetches.append(arguments[-1]), fetch(*arguments)))
     with closing(topic_source(broker.url(topic), {}).read()) as chunks:
         write(broker, topic, numbered(1))
         assert await_values(chunks, 1) == numbered(1)
