@@ -7,24 +7,28 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 from scripts.benchmarks.harness import Row, fresh_checkpoint, warm
 from scripts.benchmarks.shapes import data_file
 from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.cluster.rounds import MOST_SHARE_RECORDS
+from stream_logreg.cluster.runtime import connected
 from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.jobs.learn import learn
 from stream_logreg.native.memory import keep_freed_memory
 from stream_logreg.settings import RunOptions
 
-WORKERS, PROJECTED = (2, 4, 8), (8, 64)
+WORKERS, PROJECTED = (2, 4, 8), (64,)
 LINK_BYTES = 10e9 / 8  # a second, each way, at each node
 NEVER = "1h"
 STARTING_ROUNDS = 2
+_ENOUGH_TO_PROJECT = 15_000_000  # records, for a round of eight full shares
 
 
 class RoundCosts(logging.Handler):
@@ -95,6 +99,34 @@ def _on_cluster(data: Path, checkpoint: Path, workers: int) -> RoundCosts:
     return costs
 
 
+class _StandIn:
+    """For a worker. Its answers are just large enough to go through Ray's object store."""
+
+    def learn(self, shards: int, *news: Any) -> list[np.ndarray]:
+        return [self.merge()] * (2 + shards)
+
+    def merge(self, *shares: Any) -> np.ndarray:
+        return np.zeros(110_000, np.uint8)
+
+
+@cache
+def _reference_seconds(workers: int, rounds: int = 3) -> tuple[float, float]:
+    """The CPU time of the driver, and of each worker with its share of Ray, for a round's calls and references."""
+    with connected(None):
+        import ray
+
+        stand_in = ray.remote(num_cpus=0.001)(_StandIn).options(enable_task_events=False)
+        actors, merged = [stand_in.remote() for _ in range(WORKERS[-1])] * (workers // WORKERS[-1]), []
+        for number in range(1 + rounds):
+            if number == 1:  # they have started
+                began, others = time.process_time(), _children_cpu()
+            answers = [actor.learn.options(num_returns=2 + workers).remote(workers, *merged) for actor in actors]
+            reports, results, *shards = zip(*answers, strict=True)
+            ray.get([*reports, *results])
+            ray.get(merged := [actor.merge.remote(*shard) for actor, shard in zip(actors, shards, strict=True)])
+        return (time.process_time() - began) / rounds, (_children_cpu() - others) / rounds / workers
+
+
 def project(costs: RoundCosts, measured_with: int, workers: int) -> tuple[float, str]:
     """Records a second with a core for each worker, and where a round's time goes. docs/cluster.md explains it."""
     # A worker reports what merging, revising and catching up took with the round that follows.
@@ -104,15 +136,16 @@ def project(costs: RoundCosts, measured_with: int, workers: int) -> tuple[float,
     timed = sum(largest.get(task, 0) for task in ("driver", "merging", "revising", "catching up"))
     of_workers = {
         "learning, with Ray's processes": growth * (largest["all"] - timed) / measured_with,
+        "references": _reference_seconds(workers)[1],
         "merging": growth * after["merging"] / measured_with,
         "a review": max(each.get("revising", 0) for each in costs.rounds),
         "catching up": max(each["catching up"] for each in costs.rounds[-3:]) / measured_with,
         "sending": (2 * growth * largest["bytes_up"] / measured_with + largest["bytes_down"]) / LINK_BYTES,
     }
     rest = largest["driver"] - largest["counting"] - largest["taking in"]
-    references = workers * (2 + workers) / (measured_with * (2 + largest["shards"]))
     of_driver = (
-        rest * max(references, growth * workers / measured_with)
+        rest * growth * workers / measured_with
+        + _reference_seconds(workers)[0]
         + largest["counting"] * workers / measured_with
         + max(each["taking in"] for each in costs.rounds[-3:])
         + (largest["bytes_of_results"] * workers / measured_with + largest["bytes_down"]) / LINK_BYTES
@@ -147,6 +180,6 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
             f"{largest['bytes_up'] / workers / 1e6:.0f} MB from each, and {largest['bytes_down'] / 1e6:.0f} MB back"
         )
         yield Row(f"clicks, {workers} workers, by CPU time", records, rate, "one learner", single_rate, note)
-    for workers in PROJECTED:
+    for workers in PROJECTED if records >= _ENOUGH_TO_PROJECT else ():
         rate, note = project(costs, WORKERS[-1], workers)
         yield Row(f"clicks, {workers} workers, PROJECTED", records, rate, "one process", real_rate, note)
