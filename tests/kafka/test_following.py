@@ -13,6 +13,7 @@ from contextlib import closing
 import msgspec
 import psutil
 import pytest
+from confluent_kafka import Consumer
 from kafka import KafkaConsumer, TopicPartition
 
 from stream_logreg.errors import Refusal
@@ -154,7 +155,9 @@ for chunk in list(source.read()):
 
 def test_a_group_in_use_gives_a_warning_only(broker, caplog):
     topic = broker.create_topic()
-    with closing(KafkaConsumer(topic, bootstrap_servers=broker.address, group_id=topic, fetch_max_wait_ms=20)) as other:
-        eventually(lambda: other.poll(100) or other.assignment())
+    # Not kafka-python's, which may join before it knows the topic's partitions, and is then given none for minutes.
+    with closing(Consumer({"bootstrap.servers": broker.address, "group.id": topic})) as other:
+        other.subscribe([topic])
+        eventually(lambda: other.poll(0.1) or other.assignment())
         topic_source(broker.url(topic), {}, group=topic).saved(read(broker.url(topic))[1])
         eventually(lambda: "Other consumers are using that group" in caplog.text)
