@@ -144,6 +144,10 @@ class Format(ABC):
         """Why scanning is waiting, if it is."""
         return None
 
+    def may_wait(self, chunk: Chunk) -> bool:
+        """Whether scanning it might. Such a chunk is scanned in its turn, and not ahead of it."""
+        return False
+
     def close(self) -> None:  # noqa: B027
         """Stop any such wait."""
 
