@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import stream_logreg
 from stream_logreg.errors import Refusal
 from stream_logreg.features.reader import Purpose
 from stream_logreg.formats.arrow.format import rows_of
@@ -55,6 +56,31 @@ def test_text_with_gaps_is_the_same_however_it_is_encoded(tmp_path, options):
     assert weights(learn(tmp_path / "a.parquet")) == weights(learn(write(tmp_path / "a.jsonl", records)))
 
 
+@pytest.mark.parametrize("text", [pa.string(), pa.large_string(), pa.string_view()])
+@pytest.mark.parametrize("cells_at_once", [300_000, 100])
+def test_a_slice_of_columns_with_gaps_gives_the_bits_of_json(tmp_path, monkeypatch, text, cells_at_once):
+    monkeypatch.setattr("stream_logreg.formats.arrow.format._CELLS_AT_ONCE", cells_at_once)
+    columns = {
+        "label": (lambda n: n % 3 // 2 * 2 - 1, pa.int8()),
+        "few": (lambda n: n % 128 - 100, pa.int8()),
+        "many": (lambda n: n % 256 - 128, pa.int8()),
+        "huge": (lambda n: 2**64 - 1 - n % 5, pa.uint64()),
+        "flag": (lambda n: n % 4 == 0, pa.bool_()),
+        "word": (lambda n: "é" * (n % 11), text),
+        "size": (lambda n: n / 4, pa.float32()),
+        "coded": (lambda n: f"word{n * 7}", text),
+    }
+    records = [
+        {name: value(n) if n % (5 + at) or not at else None for at, (name, (value, _)) in enumerate(columns.items())}
+        for n in range(3000)
+    ]
+    table = pa.Table.from_pylist(records, pa.schema({name: kind for name, (_, kind) in columns.items()}))
+    table = table.set_column(7, "coded", table["coded"].dictionary_encode())
+    options = {"category": ["few", "many", "huge"]}
+    expected = stream_logreg.learn(write(tmp_path / "a.jsonl", records[2101:]), **options)
+    assert stream_logreg.learn(table.slice(2101), **options).weights == expected.weights
+
+
 def test_a_column_that_is_not_read_is_named_by_type_and_can_be_ignored(tmp_path):
     pq.write_table(pa.table({"x": [1, 2], "m": [b"\xff", b"a"], "label": [True, False]}), tmp_path / "a.parquet")
     with pytest.raises(Refusal, match="'m' has the type binary"):
@@ -62,7 +88,6 @@ def test_a_column_that_is_not_read_is_named_by_type_and_can_be_ignored(tmp_path)
     assert learn(tmp_path / "a.parquet", ignore=["m"]).model.learned == 2
 
 
-@pytest.mark.filterwarnings("ignore:Encountered key:UserWarning")  # pyarrow's, on the keys that are repeated on purpose
 def test_maps_durations_and_uuids_are_read_as_their_json_is(tmp_path):
     records = [
         record

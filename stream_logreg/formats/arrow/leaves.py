@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from stream_logreg.errors import Refusal
-from stream_logreg.native.arrays import Bytes, Floats, Integers, Table
+from stream_logreg.native.arrays import Bytes, Integers, Table
 from stream_logreg.records.causes import MAX_DEPTH
 
 
@@ -19,10 +19,14 @@ def _ids(*types: pa.DataType) -> frozenset[int]:
 _NUMPY_TYPES = {pa.from_numpy_dtype(np.dtype(code)).id: np.dtype(code) for code in "bhilBHILfd"}
 _LISTS = _ids(pa.list_(pa.null()), pa.large_list(pa.null()), pa.list_(pa.null(), 1))
 _STRINGS = _ids(pa.string(), pa.large_string(), pa.string_view())
+_OFFSET_TYPES = {pa.string().id: np.dtype(np.int32), pa.large_string().id: np.dtype(np.int64)}
 _TEXTS = _STRINGS | _ids(pa.bool_(), pa.binary(), pa.large_binary(), pa.binary_view(), pa.date32(), pa.date64())
 _TEXTS |= _ids(pa.timestamp("s"), pa.time32("s"), pa.time64("us"))
+_PLAIN = _TEXTS.union(_NUMPY_TYPES)
+_MOST_SPELLED = 128  # whole numbers. The difference of two of them fits any type
 _PER_SECOND, _UUID_BYTES = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}, 16
-_NO_ROWS, _NO_NUMBERS, _NO_OFFSETS = np.zeros(0, np.int64), np.frombuffer(b""), np.frombuffer(b"", np.int32)
+_NO_ROWS, _NO_NUMBERS, _NO_TEXT = np.zeros(0, np.int64), np.frombuffer(b""), np.frombuffer(b"", np.uint8)
+_NO_OFFSETS = _NO_CODES = np.frombuffer(b"", np.int32)
 
 
 class Leaf(NamedTuple):
@@ -39,7 +43,7 @@ class Values(NamedTuple):
     """A leaf as arrays, any of which may be empty."""
 
     rows: Integers
-    numbers: Floats
+    numbers: Table  # of their own type, unless some are missing
     offsets: Table  # of each text
     codes: Table  # which text each value has, or -1, if they are not one for one
     text: Bytes
@@ -85,11 +89,13 @@ def _uuid_texts(column: pa.Array) -> pa.Array:
 
 def _leaves(leaf: Leaf, depth: int) -> Iterator[Leaf]:
     column, kind = leaf.column, leaf.column.type
-    if pa.types.is_dictionary(kind) and not _is_short_text_dictionary(column):
+    if kind.id in _PLAIN or _is_text_dictionary(column):
+        yield from [leaf] * (column.null_count < len(column))
+    elif pa.types.is_dictionary(kind):
         yield from _leaves(leaf._replace(column=as_declared(column), is_code=kind.value_type.id in _NUMPY_TYPES), depth)
     elif column.null_count == len(column):
         return
-    elif not pa.types.is_dictionary(kind) and (plain := as_declared(column)) is not column:
+    elif (plain := as_declared(column)) is not column:
         yield from _leaves(leaf._replace(column=plain), depth)
     elif pa.types.is_map(kind) and depth < MAX_DEPTH:
         yield from _members(leaf.name, column, leaf.rows if len(leaf.rows) else np.arange(len(column)), depth + 1)
@@ -102,9 +108,11 @@ def _leaves(leaf: Leaf, depth: int) -> Iterator[Leaf]:
         yield leaf
 
 
-def _is_short_text_dictionary(column: pa.Array) -> bool:
-    """Then it is quicker to copy the dictionary's texts than each value's."""
-    return column.type.value_type.id in _STRINGS and 0 < len(column.dictionary) <= 4 * len(column)
+def _is_text_dictionary(column: pa.Array) -> bool:
+    """Whose codes are worth keeping: its texts can be used as they lie, or are few enough to convert."""
+    if not isinstance(column, pa.DictionaryArray) or not len(texts := column.dictionary) or texts.null_count:
+        return False
+    return pa.types.is_string(texts.type) or (texts.type.id in _STRINGS and len(texts) <= 4 * len(column))
 
 
 def _items(name: str, column: pa.Array, rows: Integers, depth: int) -> Iterator[Leaf]:
@@ -136,38 +144,76 @@ def _members(name: str, column: pa.Array, rows: Integers, depth: int) -> Iterato
 
 
 def values_of(leaf: Leaf, as_text: bool) -> Values:
-    """Numbers have their text too if `as_text`."""
-    name, column = leaf.name, leaf.column
-    numbers, offsets, codes, text = _NO_NUMBERS, _NO_OFFSETS, _NO_OFFSETS, np.zeros(0, np.uint8)
-    if pa.types.is_dictionary(column.type):
-        column, codes = column.dictionary, _values(column.indices, np.int32, -1)
-    kind = column.type
-    is_number = kind.id in _NUMPY_TYPES or pa.types.is_decimal(kind) or pa.types.is_float16(kind)
-    if not is_number and kind.id not in _TEXTS:
-        raise _unreadable(name, column)
-    if is_number:
+    """Numbers have their text too if `as_text`. The usual types need none of Arrow's functions, which load slowly."""
+    column, kind = leaf.column, leaf.column.type
+    if isinstance(column, pa.DictionaryArray):
+        offsets, text = _offsets_and_text(leaf.name, column.dictionary)
+        return Values(leaf.rows, _NO_NUMBERS, offsets, _values(column.indices, np.int32, -1), text)
+    if kind.id in _NUMPY_TYPES:
+        numbers = _values(column, np.float64, np.nan) if column.null_count else _stored(column)
+    elif pa.types.is_decimal(kind) or pa.types.is_float16(kind):
         numbers = _values(column.cast(pa.string()) if pa.types.is_decimal(kind) else column, np.float64, np.nan)
-    if as_text or not is_number:
-        try:
-            strings = column if pa.types.is_string(kind) else column.cast(pa.string())
-        except pa.ArrowInvalid as error:  # bytes that are not UTF-8
-            raise _unreadable(name, column) from error
-        strings = strings.fill_null("") if strings.null_count else strings
-        offsets = _read_only(np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset))
-        text = np.frombuffer(strings.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
-    return Values(leaf.rows, numbers, offsets, codes, text)
+    elif kind.id in _TEXTS:
+        numbers = _NO_NUMBERS
+    else:
+        raise _unreadable(leaf.name, column)
+    if len(numbers) and not as_text:
+        return Values(leaf.rows, numbers, _NO_OFFSETS, _NO_CODES, _NO_TEXT)
+    return Values(leaf.rows, numbers, *_texts(leaf.name, column))
+
+
+def _texts(name: str, column: pa.Array) -> tuple[Table, Table, Bytes]:
+    """Its offsets, codes and text."""
+    if pa.types.is_boolean(column.type):
+        return _coded(["false", "true"], _with_gaps(column, _bits(column, 1).astype(np.int32), -1))
+    if pa.types.is_integer(column.type):
+        stored = _stored(column)
+        low, high = int(stored.min()), int(stored.max())
+        if high - low < _MOST_SPELLED:
+            return _coded([str(number) for number in range(low, high + 1)], (stored - low).astype(np.int32))
+    offsets, text = _offsets_and_text(name, column)
+    codes = _with_gaps(column, np.arange(len(column), dtype=np.int32), -1) if column.null_count else _NO_CODES
+    return offsets, _read_only(codes), text
+
+
+def _coded(words: list[str], codes: Table) -> tuple[Table, Table, Bytes]:
+    offsets = np.cumsum([0, *map(len, words)], dtype=np.int32)
+    return _read_only(offsets), _read_only(codes), np.frombuffer("".join(words).encode(), np.uint8)
+
+
+def _offsets_and_text(name: str, column: pa.Array) -> tuple[Table, Bytes]:
+    try:
+        strings = column if column.type.id in _OFFSET_TYPES else column.cast(pa.string())
+    except pa.ArrowInvalid as error:  # bytes that are not UTF-8
+        raise _unreadable(name, column) from error
+    (_, stored, text), own = strings.buffers(), _OFFSET_TYPES[strings.type.id]
+    offsets = np.frombuffer(stored, own, len(strings) + 1, own.itemsize * strings.offset)
+    text = np.frombuffer(text or b"", np.uint8)[offsets[0] : offsets[-1]]
+    if len(text) >= 1 << 31:
+        raise _unreadable(name, column)
+    return _read_only(offsets if own == np.int32 else (offsets - offsets[0]).astype(np.int32)), _read_only(text)
 
 
 def _values(column: pa.Array, dtype: type, missing: float) -> Table:
-    """Arrow's own `to_numpy` imports pandas, which takes longer than reading a million records."""
     column = column if column.type.id in _NUMPY_TYPES else column.cast(pa.from_numpy_dtype(dtype), safe=False)
+    return _read_only(_with_gaps(column, _stored(column).astype(dtype, copy=False), missing))
+
+
+def _stored(column: pa.Array) -> Table:
+    """A null may hold anything. Arrow's own `to_numpy` imports pandas, which takes longer than a million records."""
     own = _NUMPY_TYPES[column.type.id]
-    values: Table = np.frombuffer(column.buffers()[1], own, len(column), column.offset * own.itemsize)
-    values = values.astype(dtype, copy=False)
-    if column.null_count:
-        present = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")
-        values = np.where(present[column.offset :][: len(column)], values, dtype(missing))
-    return _read_only(values)
+    return np.frombuffer(column.buffers()[1], own, len(column), column.offset * own.itemsize)
+
+
+def _with_gaps(column: pa.Array, values: Table, missing: float) -> Table:
+    return np.where(_bits(column, 0), values, values.dtype.type(missing)) if column.null_count else values
+
+
+def _bits(column: pa.Array, buffer: int) -> Bytes:
+    """One for each value."""
+    bytes_before, bits_before = divmod(column.offset, 8)
+    packed = np.frombuffer(column.buffers()[buffer], np.uint8)[bytes_before:]
+    return np.unpackbits(packed, count=bits_before + len(column), bitorder="little")[bits_before:]
 
 
 def _read_only(array: Table) -> Table:
