@@ -67,7 +67,7 @@ OPTIONS = [
 def test_the_same_bits_whatever_the_format_batch_size_or_stops(tmp_path, monkeypatch, name, options):
     unbroken = learn(write(tmp_path / "plain.jsonl", RECORDS), **options)
     monkeypatch.setattr(text_file, "CHUNK_BYTES", 7001)
-    monkeypatch.setattr(shuffle, "MEMORY_BYTES", 200_000)
+    monkeypatch.setattr(shuffle, "MEMORY_BYTES", 50_001)
     assert learn_in_fits(saved_as(tmp_path, name), tmp_path / "m", monkeypatch, **options) > 2
     assert weights(tmp_path / "m") == weights(unbroken)
     assert learn(tmp_path / name, checkpoint=tmp_path / "m").summary()["log_loss"] == unbroken.summary()["log_loss"]
