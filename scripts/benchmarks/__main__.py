@@ -16,7 +16,7 @@ SWEEP = ["files", "library", "serving", "topics"]
 SWEEP_SIZES = [1000, 1_000_000, 10_000_000]
 # The others' usual numbers of records.
 SIZES = {"headline": [5_000_000], "footprint": [20_000_000], "join": [5_000_000], "stages": [5_000_000]}
-SIZES |= {"cluster": [5_000_000, 20_000_000]}
+SIZES |= {"cluster": [5_000_000, 20_000_000], "backlog": [5_000_000]}
 SIZES |= {"schemas": [2_000_000], "scores": [1_000_000], "lake": [2_000_000]}
 
 

@@ -48,7 +48,7 @@ def process_seconds(*command: Any) -> float:
 def warm(path: Path) -> Path:
     """Read files through, so that each contender finds them in the page cache."""
     block = bytearray(1 << 22)
-    for each in sorted(path.glob("*.log")) if path.is_dir() else [path]:
+    for each in [path] if path.is_file() else sorted(path.parent.glob(f"{path.name}/*.log")):
         with each.open("rb", buffering=0) as file:
             while file.readinto(block):
                 pass

@@ -24,9 +24,9 @@ IDLE_SECONDS = 10
 def measure(folder: Path, records: int) -> Iterator[Row]:
     files = [data_file(folder, "clicks", records, suffix) for suffix in ("jsonl", "vw")]
     with tempfile.TemporaryDirectory(dir=folder) as data, Broker(Path(data)) as broker:
-        ours, theirs = (_load(broker, path, records) for path in files)
+        ours, theirs = (loaded(broker, path, records) for path in files)
         url, model, vw_model = broker.url(ours), folder / "benchmark.ckpt", Path(data, "model.vw")
-        row = _learning("Kafka: `learn` clicks", broker, ours, theirs, records, model, vw_model)
+        row = learning_topic("Kafka: `learn` clicks", broker, ours, theirs, records, model, vw_model)
         if records == MOST_SMALL_BATCHES:
             river = RIVER_RECORDS / process_seconds(*PEERS, "river", broker.address, ours, RIVER_RECORDS)
             peak = _peak_megabytes(*OURS, "learn", url, "-c", fresh_checkpoint(folder), "--until-end")
@@ -37,25 +37,26 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
         peer = _into_vw(broker, theirs, records, "-t", "-i", vw_model, "-p", "stdout")
         yield versus("Kafka: `predict` clicks", records, predicting, peer, PIPED)
         if records <= MOST_SMALL_BATCHES:
-            ours, theirs = (_load(broker, path, records, {"batch.num.messages": 1}) for path in files)
-            yield _learning("Kafka: `learn` one-record batches", broker, ours, theirs, records, model, vw_model)
+            ours, theirs = (loaded(broker, path, records, {"batch.num.messages": 1}) for path in files)
+            yield learning_topic("Kafka: `learn` one-record batches", broker, ours, theirs, records, model, vw_model)
         for suffix in ("jsonl", "csv"):
             yield _publishing(broker, data_file(folder, "narrow", records, suffix), records)
 
 
-def _load(broker: Broker, path: Path, count: int, settings: dict[str, int] | None = None) -> str:
-    topic = broker.create_topic()
+def loaded(broker: Broker, path: Path, count: int, settings: dict[str, int] | None = None, partitions: int = 1) -> str:
+    topic = broker.create_topic(partitions=partitions)
     process_seconds(*PEERS, "publish", broker.address, topic, path, json.dumps(settings or {}))
-    if broker.ends(topic) != {0: count}:
+    if sum(broker.ends(topic).values()) != count:
         raise RuntimeError(f"The broker did not take all of {path}.")
     return topic
 
 
 def logs_of(broker: Broker, topic: str) -> Path:
-    return broker.folder / "data" / f"{topic}-0"
+    """A pattern for its partitions' folders."""
+    return broker.folder / "data" / f"{topic}-*"
 
 
-def _learning(case: str, broker: Broker, ours: str, theirs: str, count: int, model: Path, vw_model: Path) -> Row:
+def learning_topic(case: str, broker: Broker, ours: str, theirs: str, count: int, model: Path, vw_model: Path) -> Row:
     def command() -> list[object]:
         return [*OURS, "learn", broker.url(ours), "-c", fresh_checkpoint(model.parent), "--until-end"]
 
