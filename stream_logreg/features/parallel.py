@@ -59,6 +59,8 @@ class ParallelDecoder:
             yield chunk, self._pool.submit(self._by_copy, chunk, description) if description else None
 
     def _by_copy(self, chunk: Chunk, description: Description) -> _Decoded | None:
+        if chunk.format.may_wait(chunk):
+            return None
         copy: Decoder | None = getattr(self._own, "copy", None)
         if not copy or copy.description() != description:
             copy = self._own.copy = self._decoder.copy(description)

@@ -98,6 +98,26 @@ def test_a_batch_emptied_by_compaction_moves_the_position(attributes):
     assert (records, partition.fault, partition.taken.offset) == ([], None, 9)
 
 
+def test_partitions_are_merged_by_the_earliest_time_to_come_and_a_tie_goes_to_the_first(monkeypatch):
+    rng = random.Random(8)
+    monkeypatch.setattr("stream_logreg.sources.kafka.merge.CHUNK_BYTES", 100)
+    for count in list(range(1, 12)) * 5:
+        partitions, ranked, found = [Partition(n, PartitionPosition(0), None) for n in range(count)], [], []
+        for partition in partitions:
+            times = [n + rng.randrange(6) for n in range(rng.randrange(20))]
+            builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 1 << 20)
+            for offset, time in enumerate(times):
+                builder.append(offset, time, b"k" * (time % 3), value := b"%d" % rng.randrange(1000), [])
+                ranked.append((min(times[offset:]), Record(partition.number, offset, time, b"k" * (time % 3), value)))
+            partition.receive(bytes(builder.build()) if times else b"", [], 0)
+            partition.needs_fetch(1 << 30)
+        while any(partition.runs for partition in partitions):
+            chunk = take_chunk(parse_address("kafka://unused/topic"), JsonLines(), TopicPosition(), partitions)
+            assert 0 < chunk.size <= 100
+            found += records_of(chunk)
+        assert found == [record for _, record in sorted(ranked)]
+
+
 def test_a_stop_inside_a_compacted_gap_is_reached():
     records, partition = unpack(build(random.Random(4), 20, 3), offset=5, stop=10)
     assert (records, partition.taken.offset, partition.exhausted) == ([], 10, True)

@@ -19,7 +19,7 @@ UNKNOWN_SERVER_ERROR, UNKNOWN_PRODUCER_ID, REBOOTSTRAP_REQUIRED, FROM_THE_FUTURE
 PLACES = {
     "Metadata": lambda answer: [answer, answer.topics[0]],
     "ListOffsets": lambda answer: answer.topics[0].partitions[:1],
-    "Fetch": lambda answer: [answer, *(topic.partitions[0] for topic in answer.responses)],
+    "Fetch": lambda answer: [answer, *answer.partitions[:1]],
     "InitProducerId": lambda answer: [answer],
     "Produce": lambda answer: answer.responses[0].partition_responses[:1],
 }

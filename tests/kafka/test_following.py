@@ -51,6 +51,11 @@ def test_an_idle_topic_ticks_during_one_fetch_which_a_record_ends(broker, no_tim
         assert await_values(chunks, 1) == [b"{}"]
 
 
+def test_the_first_fetch_does_not_wait_for_records(broker, no_timeout, monkeypatch):
+    monkeypatch.setattr(reader, "_WAIT_MS", 600_000)
+    assert read(broker.url(broker.create_topic(partitions=2)))[0] == []
+
+
 def test_an_idle_learner_does_next_to_nothing(broker, tmp_path):
     path, (_, url) = tmp_path / "m", topic_with(broker, messages(clicks(300)), partitions=2)
     stop, calls = threading.Event(), itertools.count()

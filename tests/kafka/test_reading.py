@@ -183,7 +183,7 @@ def test_a_schema_prefix_is_stripped_from_json_only(broker):
     assert found == [[("a", 1, False)], [("a", 2, False)], NO_SCHEMA, []]
 
 
-@pytest.mark.parametrize("version", [4, 6])
+@pytest.mark.parametrize("version", range(4, 13))
 def test_a_broker_that_offers_only_an_old_fetch(broker, monkeypatch, version):
     def greet(connection, host):
         usual(connection, host)

@@ -10,6 +10,9 @@ from confluent_kafka.schema_registry import SchemaReference
 
 import stream_logreg
 from stream_logreg.errors import Refusal
+from stream_logreg.features import parallel
+from stream_logreg.features.decoder import Decoder
+from stream_logreg.sources.kafka import merge
 from stream_logreg.sources.kafka.http import basic
 from tests import support
 from tests.formats.binary import encoded, record_of
@@ -92,6 +95,21 @@ def test_a_schema_change_and_twenty_kills_give_the_bits_of_json(broker, registry
     found = run_json("evaluate", path, broker.url(topic), "--schema-registry", registry)
     assert found["already_learned"] == len(records)
     assert found | {"already_learned": 0, "warning": None} == run_json("evaluate", path, source)
+
+
+@pytest.mark.parametrize("serialize", [as_avro, as_protobuf, lambda registry, topic, records: messages(records)])
+def test_a_backlog_is_decoded_by_several_threads_with_the_bits_of_a_file(
+    broker, registry, tmp_path, monkeypatch, serialize
+):
+    records, topic, adopted, adopt = events(6000), broker.create_topic(), [], Decoder.adopt
+    write(broker, topic, serialize(registry, topic, records))
+    expected = weights(learn(support.write(tmp_path / "a.jsonl", records)))
+    monkeypatch.setattr(merge, "CHUNK_BYTES", 3000)
+    monkeypatch.setattr(parallel, "cores", lambda: 4)
+    monkeypatch.setattr(Decoder, "adopt", lambda self, *given: adopted.append(1) or adopt(self, *given))
+    stream_logreg.learn(broker.url(topic), checkpoint=tmp_path / "m", schema_registry=registry, until_end=True)
+    assert weights(tmp_path / "m") == expected
+    assert len(adopted) > 50
 
 
 @pytest.fixture(scope="module")

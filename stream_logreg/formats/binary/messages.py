@@ -105,16 +105,18 @@ class Registered(BySchema):
     def problem(self) -> str | None:
         return self._schemas.problem
 
+    def may_wait(self, chunk: Chunk) -> bool:
+        distinct, _ = _ids(chunk.data, chunk.starts, chunk.ends - chunk.starts)
+        return any(number >= 0 and number not in self._known for number in distinct)
+
     def close(self) -> None:
         self._schemas.close()
 
     def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
         if not len(records):
             return size
-        prefixed, starts = has_prefix(data, records), records["text_start"]
-        ids = np.where(prefixed, sum(data[starts + at].astype(np.int64) << 32 - 8 * at for at in range(1, 5)), -1)
-        distinct, places = (ids[:1], 0 * ids) if (ids == ids[0]).all() else np.unique(ids, return_inverse=True)
-        kinds, roots = np.array(list(map(self._root, distinct.tolist())))[places].T
+        distinct, places = _ids(data, records["text_start"], records["text_length"])
+        kinds, roots = np.array(list(map(self._root, distinct))).T.take(places, axis=1)
         records["cause"][kinds == UNKNOWN] = NO_SCHEMA
         top, used = size, 0
         if (kinds == JSON).any():
@@ -132,7 +134,8 @@ class Registered(BySchema):
             return JSON, 0
         if number not in self._known and time.monotonic() > self._unknown.get(number, 0):
             if schema := self._schemas.fetch(number):
-                self._known[number] = schema.kind, self._add(schema, f"Schema {number} of {self._schemas.name}")
+                with self.plan.lock:
+                    self._known[number] = schema.kind, self._add(schema, f"Schema {number} of {self._schemas.name}")
             else:
                 self._unknown[number] = time.monotonic() + _UNKNOWN_SECONDS
         return self._known.get(number, (UNKNOWN, 0))
@@ -143,6 +146,14 @@ class Registered(BySchema):
         if schema.kind == PROTOBUF:
             return protobuf_schemas.add_registered(self.plan, schema.text, schema.references, origin)
         return 0
+
+
+def _ids(data: Bytes, starts: Table, lengths: Table) -> tuple[list[int], Integers]:
+    """The schemas that some messages name, with -1 for none, and which of them each has."""
+    prefixes = np.ndarray(len(data) - 7, ">u8", data, strides=1)[starts] >> 8 * (8 - PREFIX_BYTES)
+    ids = np.where((lengths >= PREFIX_BYTES) & (prefixes >> 32 == 0), prefixes.astype(np.int64), -1)
+    distinct, places = (ids[:1], 0 * ids) if (ids == ids[:1]).all() else np.unique(ids, return_inverse=True)
+    return distinct.tolist(), places
 
 
 def of_schema_file(name: str) -> BySchema:

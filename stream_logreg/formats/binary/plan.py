@@ -1,5 +1,6 @@
 """Schemas as two tables, which kernels walk: the nodes, and the members of each."""
 
+import threading
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -38,12 +39,13 @@ class Plan:
         self.members: list[dict[str, int]] = []
         self._text = bytearray()
         self._arrays = WeakKeyDictionary[NameTable, PlanArrays]()
+        self.lock = threading.Lock()  # held to add a schema while other threads may be scanning
 
     def __getstate__(self) -> dict:
-        return vars(self) | {"_arrays": None}
+        return vars(self) | {"_arrays": None, "lock": None}
 
     def __setstate__(self, state: dict) -> None:
-        vars(self).update(state, _arrays=WeakKeyDictionary())
+        vars(self).update(state, _arrays=WeakKeyDictionary(), lock=threading.Lock())
 
     def add(self, kind: int, **facts: int) -> int:
         self.nodes.append({"kind": kind, **facts})
@@ -61,11 +63,12 @@ class Plan:
 
     def arrays(self, names: NameTable) -> PlanArrays:
         """Each table of names has its own, since members remember their names."""
-        if (arrays := self._arrays.get(names)) is None:
-            members = _table(self.members, MEMBER)
-            members["parent"] = -1
-            arrays = self._arrays[names] = PlanArrays(_table(self.nodes, NODE), members, buffer_of(bytes(self._text)))
-        return arrays
+        with self.lock:
+            if names not in self._arrays:
+                members = _table(self.members, MEMBER)
+                members["parent"] = -1
+                self._arrays[names] = PlanArrays(_table(self.nodes, NODE), members, buffer_of(bytes(self._text)))
+            return self._arrays[names]
 
 
 def _table(rows: list[dict[str, int]], dtype: np.dtype) -> Table:

@@ -11,6 +11,7 @@ from stream_logreg.sources.kafka import stops
 from stream_logreg.sources.kafka.cluster import EARLIEST, LATEST, READ_COMMITTED, Cluster, TopicMetadata
 from stream_logreg.sources.kafka.errors import Unavailable
 from stream_logreg.sources.kafka.partition import Partition
+from stream_logreg.sources.kafka.wire.fetched import FetchedPartition, FetchResponse
 
 _MAX_ANSWER_BYTES = 8 << 20
 # Brokers take batches of up to about 1 MB by default, and a fetch that is smaller may bring no whole one.
@@ -72,29 +73,27 @@ class FetchRound:
             max_version=13 if topic_id else 12,  # 13 asks by id, so a recreated topic can't answer in its place
         )
 
-    def _accept(self, answer: Any) -> None:
+    def _accept(self, answer: FetchResponse) -> None:
         self._cluster.check(answer.error_code)
-        parts = [part for topic in answer.responses for part in topic.partitions]
-        for part in parts:
+        for part in answer.partitions:
             try:
-                self._accept_part(part, self._partitions[part.partition_index])
+                self._accept_part(part, self._partitions[part.number])
             except Unavailable as failure:
                 self.failure = failure
-        if not any(part.records for part in parts):
+        if not any(part.records for part in answer.partitions):
             # Whatever the ends say, these have nothing to give, and must not be waited for.
-            for part in parts:
-                self._partitions[part.partition_index].end = None
+            for part in answer.partitions:
+                self._partitions[part.number].end = None
 
-    def _accept_part(self, part: Any, partition: Partition) -> None:
+    def _accept_part(self, part: FetchedPartition, partition: Partition) -> None:
         if part.error_code == errors.OffsetOutOfRangeError.errno:
             raise self._out_of_range(partition)
         self._cluster.check(part.error_code)
-        if part.diverging_epoch and part.diverging_epoch.end_offset >= 0:
-            agreed = min(part.diverging_epoch.end_offset, partition.read.offset)
+        if part.agreed_end >= 0:
+            agreed = min(part.agreed_end, partition.read.offset)
             raise stops.truncated(self._cluster.address, partition.number, partition.read.offset, agreed)
-        aborted = [(each.producer_id, each.first_offset) for each in part.aborted_transactions or ()]
-        partition.receive(part.records, aborted, part.last_stable_offset)
-        self.ends[partition.number] = part.last_stable_offset
+        partition.receive(part.records, part.aborted, part.end)
+        self.ends[partition.number] = part.end
 
     def _out_of_range(self, partition: Partition) -> Exception:
         """The broker has one error for both sides of the log."""

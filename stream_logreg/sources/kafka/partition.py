@@ -2,10 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 
 from stream_logreg.sources.kafka.position import PartitionPosition
-from stream_logreg.sources.kafka.runs import Oversized, Run, Unreadable, position_after, read_runs
+from stream_logreg.sources.kafka.runs import Oversized, Run, Unreadable, read_runs
 
 
 class Partition:
@@ -17,15 +16,15 @@ class Partition:
         self.fault: Unreadable | Oversized | None = None  # what follows `runs`
         self.end: int | None = None  # as the last fetch gave it; None if that failed or brought nothing
         self.doubted_since: float | None = None  # when a leader began to deny that it has `read`
+        self.confirmed = False  # The broker checks a saved offset only when it is fetched.
         self._stop = stop
-        self._confirmed = False  # The broker checks a saved offset only when it is fetched.
         self._unread: Iterator[Run] | None = None
         self._size = 0
 
     @property
     def exhausted(self) -> bool:
         """Nothing more is to be fetched."""
-        at_stop = self._confirmed and self._stop is not None and self.read.offset >= self._stop
+        at_stop = self.confirmed and self._stop is not None and self.read.offset >= self._stop
         return at_stop or self.fault is not None
 
     @property
@@ -50,8 +49,8 @@ class Partition:
                 self._size += _size_of(run)
         return self._size < size and not self.exhausted
 
-    def receive(self, fetched: bytes, aborted: list[tuple[int, int]], end: int) -> None:
-        self._confirmed = True
+    def receive(self, fetched: bytes | memoryview, aborted: list[tuple[int, int]], end: int) -> None:
+        self.confirmed = True
         self.end, self.doubted_since = end, None
         if fetched:
             self._unread = read_runs(fetched, aborted, self.read, self._stop)
@@ -63,9 +62,8 @@ class Partition:
             taken.append(self.runs.popleft())
             count -= len(taken[-1].records)
         if count:
-            run = self.runs[0]
-            self.runs[0] = replace(run, records=run.records[count:])
-            taken.append(Run(run.data, run.records[:count], position_after(run.records[count - 1])))
+            taken.append(self.runs[0].first(count))
+            self.runs[0] = self.runs[0].without_first(count)
         if taken:
             self.taken = taken[-1].after
             self._size = sum(map(_size_of, self.runs))

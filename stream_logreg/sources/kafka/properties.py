@@ -8,8 +8,6 @@ import os
 import re
 from pathlib import Path
 
-import javaproperties
-
 from stream_logreg.errors import Refusal
 
 Properties = dict[str, str]
@@ -89,6 +87,8 @@ def _read_file(path: Path) -> Properties:
 
     def escaped(line: re.Match[str]) -> str:
         return line[0].replace("\\", "\\\\") if is_plain or _LIBRDKAFKA_ONLY.fullmatch(line[1]) else line[0]
+
+    import javaproperties  # slow to import
 
     try:
         return {name: value.strip() for name, value in javaproperties.loads(_SECRET.sub(escaped, text)).items()}

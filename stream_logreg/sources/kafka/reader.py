@@ -124,7 +124,7 @@ class Reader:
         short = sorted((p for p in partitions if p.needs_fetch(share)), key=lambda p: (bool(p.runs), not p.behind))
         if not short:
             return
-        busy = any(partition.runs or partition.behind for partition in partitions)
+        busy = any(p.runs or p.behind or not p.confirmed for p in partitions)
         has_several = self._scope.is_prompt and len(set(self._metadata.leaders.values())) > 1
         wait_ms = _PROMPT_WAIT_MS if has_several else _WAIT_MS
         fetches = FetchRound(self._cluster, self._metadata, self._partitions)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_logreg.native.arrays import Bytes, Table
+from stream_logreg.native.arrays import Bytes, Integers, Table
 from stream_logreg.sources.kafka.position import NO_EPOCH, PartitionPosition
 from stream_logreg.sources.kafka.wire.batches import CODEC, WHOLE, read_batches
 from stream_logreg.sources.kafka.wire.compression import TooLarge, unpack
@@ -18,7 +18,16 @@ _RUN_BYTES = 2 << 20
 class Run:
     data: Bytes
     records: Table
+    times: Integers  # These two are apart from the records, since the merge goes through them again and again.
+    sizes: Integers
     after: PartitionPosition  # past the records, and past any gap that follows them
+
+    def first(self, count: int) -> "Run":
+        after = position_after(self.records[count - 1])
+        return Run(self.data, self.records[:count], self.times[:count], self.sizes[:count], after)
+
+    def without_first(self, count: int) -> "Run":
+        return Run(self.data, self.records[count:], self.times[count:], self.sizes[count:], self.after)
 
 
 @dataclass
@@ -38,7 +47,7 @@ def position_after(record: Table) -> PartitionPosition:
 
 
 def read_runs(
-    fetched: bytes, aborted: list[tuple[int, int]], position: PartitionPosition, stop: int | None
+    fetched: bytes | memoryview, aborted: list[tuple[int, int]], position: PartitionPosition, stop: int | None
 ) -> Iterator[Run]:
     """The committed records from `position` up to offset `stop`. All that precede a fault come before its exception."""
     batches, state = read_batches(fetched, aborted)
@@ -47,23 +56,27 @@ def read_runs(
     for data, part in _decompressed(fetched, wanted):
         # The counts are not trusted either. The kernel reads into one spare record.
         records = np.empty(min(part["count"].sum(), len(data) // MIN_RECORD_BYTES) + 1, RECORD)
-        count, tombstones, fault, offset = read_records(data, part, position.offset, position.tombstones, records)
+        times, sizes = np.empty((2, len(records)), np.int64)
+        count, tombstones, fault, offset = read_records(
+            data, part, position.offset, position.tombstones, records, times, sizes
+        )
+        after = PartitionPosition(int(part["last_offset"][-1]) + 1, int(part["epoch"][-1]), tombstones)
+        run = Run(data, records[:count], times[:count], sizes[:count], after)
         if fault != WHOLE:
             if count:
-                yield Run(data, records[:count], position_after(records[count - 1]))
+                yield run.first(count)
             raise Unreadable(fault, max(offset, position.offset))
-        position = PartitionPosition(int(part["last_offset"][-1]) + 1, int(part["epoch"][-1]), tombstones)
-        yield Run(data, records[:count], position)
+        position = after
+        yield run
     if stop is not None and position.offset < stop and len(wanted) < len(batches):
         # Compaction has removed the last offsets before the stop.
-        yield Run(
-            np.frombuffer(b"", np.uint8), np.empty(0, RECORD), PartitionPosition(stop, NO_EPOCH, position.tombstones)
-        )
+        none, after = np.empty(0, np.int64), PartitionPosition(stop, NO_EPOCH, position.tombstones)
+        yield Run(np.frombuffer(b"", np.uint8), np.empty(0, RECORD), none, none, after)
     elif state != WHOLE and (stop is None or position.offset < stop):
         raise Unreadable(state, position.offset)
 
 
-def _decompressed(fetched: bytes, batches: Table) -> Iterator[tuple[Bytes, Table]]:
+def _decompressed(fetched: bytes | memoryview, batches: Table) -> Iterator[tuple[Bytes, Table]]:
     """Groups of batches, each with the plain bytes that its `start` and `end` now point into."""
     if not (batches["attributes"] & CODEC).any():
         if len(batches):

@@ -14,7 +14,7 @@ from stream_logreg.sources.kafka.cluster import Cluster, parse_start
 from stream_logreg.sources.kafka.contact import Contact
 from stream_logreg.sources.kafka.errors import Unavailable
 from stream_logreg.sources.kafka.group import Group
-from stream_logreg.sources.kafka.merge import empty_chunk
+from stream_logreg.sources.kafka.merge import empty_chunk, is_backlog
 from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.sources.kafka.reader import Reader, Scope
 from stream_logreg.sources.kafka.security import read_security
@@ -66,7 +66,8 @@ class TopicSource(Source):
                 chunk, end = item, item.position(len(item))
                 # A start at "latest" has to be on disk as numbers before anything can arrive after it.
                 chunk.save_now, must_save = must_save, False
-                chunk.caught_up = self.live and not (len(chunk) and self.health(end).lag)
+                lag = self.health(end).lag if len(chunk) else 0
+                chunk.caught_up, chunk.is_bulk = self.live and not lag, is_backlog(chunk, lag)
                 yield chunk
                 try:
                     item = handed.get(timeout=self.tick_seconds)

@@ -99,6 +99,7 @@ class Topics(Source):
         )
         chunk = _interleaved(parts, order, self.name)
         chunk.caught_up = self.live and not any(len(topic.held) or topic.is_behind for topic in topics)
+        chunk.is_bulk = len(chunk) > 0 and any(topic.held.is_bulk for topic in topics)
         return chunk
 
 

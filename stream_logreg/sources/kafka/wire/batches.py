@@ -19,7 +19,7 @@ _SMALL_BATCH_BYTES = 8 << 10
 _MAX_OFFSET = 1 << 62
 
 
-def read_batches(fetched: bytes, aborted: list[tuple[int, int]]) -> tuple[Table, int]:
+def read_batches(fetched: bytes | memoryview, aborted: list[tuple[int, int]]) -> tuple[Table, int]:
     """The sound batches at the start of `fetched`, and why there are no more. A cut-off last batch is no fault.
 
     `aborted` has each aborted transaction's producer and first offset. Batches without committed data get count 0.

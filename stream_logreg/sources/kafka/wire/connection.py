@@ -4,18 +4,19 @@ kafka-python encodes the messages and does SASL. Its own transport is passed ove
 time and copies a response five times, with the GIL held, and because it retries what a user should be told.
 """
 
-import io
 import logging
 import socket
 import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from typing import Any
 
 from kafka import errors
 from kafka.net.sasl import get_sasl_mechanism
 from kafka.protocol.broker_version_data import BrokerVersionData
+from kafka.protocol.consumer import FetchRequest
 from kafka.protocol.metadata import ApiVersionsRequest
 from kafka.protocol.sasl import SaslAuthenticateRequest, SaslHandshakeRequest
 
@@ -23,11 +24,11 @@ from stream_logreg.errors import Refusal
 from stream_logreg.sources.kafka.address import Server, host_and_port
 from stream_logreg.sources.kafka.errors import Unavailable
 from stream_logreg.sources.kafka.security import Security
+from stream_logreg.sources.kafka.wire.fetched import NOT_KAFKA, Frame, read_fetch_response
 
 CLIENT_ID = "stream-logreg"
 # Less than what the first bytes of a TLS alert or an HTTP reply would give as a length.
 _MAX_RESPONSE_BYTES = 256 << 20
-_MAX_HEADER_BYTES = 256
 
 logging.getLogger("kafka").propagate = False
 
@@ -36,7 +37,7 @@ class Connection:
     def __init__(self, server: Server, security: Security, timeout: float) -> None:
         self._name = host_and_port(server)
         self._security = security
-        self._buffer = memoryview(bytearray())
+        self._file: BufferedReader | None = None
         self._sent, self._throttled_until = 0, 0.0
         try:
             self._socket = socket.create_connection(server, timeout)
@@ -61,19 +62,20 @@ class Connection:
                 request.API_VERSION = self._versions.api_version(request)
             self._sent = (self._sent + 1) % 2**31
             request.with_header(correlation_id=self._sent, client_id=CLIENT_ID)
-            self._expected = request.header.get_response_class()
+            self._request = request
             self._socket.sendall(request.encode(framed=True, header=True))
 
     def receive(self) -> Any:
         with self._explained():
-            size = int.from_bytes(self._read(4))
-            if not 4 <= size <= _MAX_RESPONSE_BYTES:
-                raise ConnectionError("its answer is not in Kafka's protocol")
-            frame = self._read(size)
-            header = io.BytesIO(frame[:_MAX_HEADER_BYTES])
-            if self._expected.parse_header(header).correlation_id != self._sent:
-                raise ConnectionError("its answer is not in Kafka's protocol")
-            answer = self._expected.decode(frame[header.tell() :])
+            assert self._file
+            (size,) = Frame(self._file, 4).unpack(">I")
+            frame = Frame(self._file, size)
+            if size > _MAX_RESPONSE_BYTES or int.from_bytes(number := frame.read(4)) != self._sent:
+                raise ConnectionError(NOT_KAFKA)
+            if self._request.API_KEY == FetchRequest.API_KEY:
+                answer = read_fetch_response(frame, self._request.API_VERSION)
+            else:
+                answer = self._request.header.get_response_class().decode(number + frame.read(frame.left), header=True)
         self._throttled_until = time.monotonic() + (getattr(answer, "throttle_time_ms", 0) or 0) / 1000
         return answer
 
@@ -83,23 +85,15 @@ class Connection:
             socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # leaves the TLS state to its own thread
 
     def close(self) -> None:
+        if self._file:
+            self._file.close()
         self._socket.close()
-
-    def _read(self, size: int) -> memoryview:
-        if size > len(self._buffer):
-            self._buffer = memoryview(bytearray(size + size // 4))
-        filled = 0
-        while filled < size:
-            count = self._socket.recv_into(self._buffer[filled:size])
-            if not count:
-                raise ConnectionError("it closed the connection")
-            filled += count
-        return self._buffer[:size]
 
     def _greet(self, host: str) -> None:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self._security.ssl_context:
             self._socket = self._security.ssl_context.wrap_socket(self._socket, server_hostname=host)
+        self._file = self._socket.makefile("rb")
         offered = self.ask(ApiVersionsRequest(version=0)).api_keys
         if not offered:
             raise ConnectionError("it is not ready")
