@@ -19,7 +19,7 @@ def _ids(*types: pa.DataType) -> frozenset[int]:
 _NUMPY_TYPES = {pa.from_numpy_dtype(np.dtype(code)).id: np.dtype(code) for code in "bhilBHILfd"}
 _LISTS = _ids(pa.list_(pa.null()), pa.large_list(pa.null()), pa.list_(pa.null(), 1))
 _STRINGS = _ids(pa.string(), pa.large_string(), pa.string_view())
-_OFFSET_TYPES = {pa.string().id: np.dtype(np.int32), pa.large_string().id: np.dtype(np.int64)}
+_OFFSET_TYPES: dict[int, np.dtype] = {pa.string().id: np.dtype(np.int32), pa.large_string().id: np.dtype(np.int64)}
 _TEXTS = _STRINGS | _ids(pa.bool_(), pa.binary(), pa.large_binary(), pa.binary_view(), pa.date32(), pa.date64())
 _TEXTS |= _ids(pa.timestamp("s"), pa.time32("s"), pa.time64("us"))
 _PLAIN = _TEXTS.union(_NUMPY_TYPES)
