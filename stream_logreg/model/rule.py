@@ -25,11 +25,14 @@ from stream_logreg.native.lanes import (
     Lanes,
     each,
     each_narrow,
+    first_of,
     lanes,
     load_narrow,
     load_wide,
     narrow,
+    pair,
     root,
+    second_of,
     store_narrow,
     widen,
 )
@@ -38,6 +41,7 @@ from stream_logreg.records.batch import INDICATOR
 
 FORGETTING = (1e-6, 1e-5, 1e-4, 1e-2)
 _SETTLED_SCALE = 1 << 12  # values, after which a scale takes in only those of studied records
+_NEVER = 1 << 62
 _LEAST_TO_REPEAT = 30  # records that had a feature, for a later pass to move it
 
 
@@ -45,7 +49,7 @@ _LEAST_TO_REPEAT = 30  # records that had a feature, for a later pass to move it
 def learn(records: Table, terms: Terms, state: Parameters, rules: Table, pass_number: int, log_odds: Floats) -> None:
     """Score, then learn, each accepted record in turn."""
     (items, edges), counters, slots, rule = terms, state.counters, state.slots, rules[0]
-    rates, is_penalised = narrow(load_wide(rules, 0)), rule.l1 + rule.l2 > 0  # a gain would undo a penalty
+    rates, is_penalised = _twice(narrow(load_wide(rules, 0))), rule.l1 + rule.l2 > 0  # a gain would undo a penalty
     for row in range(len(records)):
         record, first, stop = records[row], edges[row], edges[row + 1]
         if record.cause:
@@ -60,48 +64,65 @@ def learn(records: Table, terms: Terms, state: Parameters, rules: Table, pass_nu
         if pass_number:
             error = error * each_narrow(_worth_repeating(items[first:stop], slots, pass_number))
 
-        _move(slots, INTERCEPT, error, rates)
+        _move(slots, INTERCEPT, INTERCEPT, _twice(error), rates)
         if is_penalised:
             _move_penalised(items[first:stop], slots, state.penalties, error, rates, rule, weight)
         else:
-            for at in range(first, stop):
-                _move(slots, item(items, at).slot, error * each_narrow(item(items, at).value), rates)
+            _move_all(items, first, stop, slots, _twice(error), rates)
         counters[LEARNED] += 1
         if not pass_number:
             learn_blend(state.blend, z, log_odds[row], y, weight, counters[LEARNED])
 
 
 @inline
-def _take_inputs(terms: Table, first: int, stop: int, state: Parameters, rule: np.record, is_studied: bool) -> Lanes:
-    """Count each of a record's features, and turn its value into x times its gain. Returns each learner's θ·x."""
-    counters, slots, scales, groups = state.counters, state.slots, state.scales, state.groups
-    tick, method = counters[LEARNED] // RECORDS_PER_TICK, rule.scaling
-    z = widen(load_narrow(slots, INTERCEPT, WEIGHTS))  # so that the order of the fields hardly matters
-    for at in range(first, stop):
-        fetch_ahead(slots, terms, at)
+def _take_inputs(terms: Table, at: int, stop: int, state: Parameters, rule: np.record, is_studied: bool) -> Lanes:
+    """Count each of a record's features, and give it its x times its gain. Returns each learner's θ·x."""
+    tick, z = state.counters[LEARNED] // RECORDS_PER_TICK, load_narrow(state.slots, INTERCEPT, WEIGHTS)
+    while True:
+        at, z = _take_settled(terms, at, stop, state, _NEVER if is_studied else _SETTLED_SCALE, tick, z)
+        if at == stop:
+            return widen(z)
         term = item(terms, at)
-        slot, x = item(slots, term.slot), term.value
-        group, mean = item(groups, slot.group), load_narrow(groups, slot.group, 0)
-        if slot.scale != UNSCALED and slot.count >= _SETTLED_SCALE and not is_studied:
-            x = scaled(item(scales, slot.scale), x)
-        elif slot.scale != UNSCALED or term.scaling != INDICATOR:
-            x = _first_input(slot, term, scales, counters, method, rule.largest)
-        if not slot.count and group.is_centred:  # a new value starts as a typical one
-            store_narrow(slots, term.slot, WEIGHTS, mean)
-        term.value = x = x * group.gain
-        z = z + widen(load_narrow(slots, term.slot, WEIGHTS) - mean) * each(x)
-        slot.count += 1
-        slot.last_seen = tick
-    return z
+        at, z = at + 1, z + _take(term, _unsettled_input(term, state, rule), state, tick)
 
 
 @inline
-def _first_input(
-    slot: np.record, term: np.record, scales: Table, counters: Integers, method: int, largest: float
-) -> float:
-    if method != NONE and is_number(slot, term):
-        return take_input(slot, term, scales, counters, method)
-    return input_of(slot, scales, term.value, largest)
+def _take_settled(
+    terms: Table, at: int, stop: int, state: Parameters, settled: int, tick: int, z: Lanes
+) -> tuple[int, Lanes]:
+    """A run of known indicators, and of numbers whose scales stay as they are. Returns its end, and the new θ·x."""
+    while at < stop:
+        fetch_ahead(state.slots, terms, at)
+        term = item(terms, at)
+        slot, x = item(state.slots, term.slot), term.value
+        if slot.scale != UNSCALED:
+            if slot.count < settled:
+                break
+            x = scaled(item(state.scales, slot.scale), x)
+        elif term.scaling != INDICATOR or not slot.count:
+            break
+        at, z = at + 1, z + _take(term, x, state, tick)
+    return at, z
+
+
+@inline
+def _take(term: np.record, x: float, state: Parameters, tick: int) -> Lanes:
+    """Returns the term's part of θ·x."""
+    slot = item(state.slots, term.slot)
+    deviation = load_narrow(state.slots, term.slot, WEIGHTS) - load_narrow(state.groups, slot.group, 0)
+    term.x = own = np.float32(x) * item(state.groups, slot.group).gain
+    slot.count, slot.last_seen = slot.count + 1, tick
+    return deviation * each_narrow(own)
+
+
+@inline
+def _unsettled_input(term: np.record, state: Parameters, rule: np.record) -> float:
+    slot = item(state.slots, term.slot)
+    if not slot.count and item(state.groups, slot.group).is_centred:  # a new value starts as a typical one
+        store_narrow(state.slots, term.slot, WEIGHTS, load_narrow(state.groups, slot.group, 0))
+    if rule.scaling != NONE and is_number(slot, term):
+        return take_input(slot, term, state.scales, state.counters, rule.scaling)
+    return input_of(slot, state.scales, term.value, rule.largest)
 
 
 @rare
@@ -113,16 +134,29 @@ def _worth_repeating(terms: Table, slots: Table, pass_number: int) -> float:
     common = 0
     for at in range(len(terms)):
         is_common = slots[terms[at].slot].count >= _LEAST_TO_REPEAT * (pass_number + 1)
-        terms[at].value *= is_common
+        terms[at].x *= is_common
         common += is_common
     return (common / max(len(terms), 1)) ** 8 / (1 + 2 * pass_number)
 
 
 @inline
-def _move(slots: Table, slot: int, gradient: Lanes, rates: Lanes) -> None:
-    """The rule itself."""
-    step = _step(slots, slot, gradient, rates)
-    store_narrow(slots, slot, WEIGHTS, load_narrow(slots, slot, WEIGHTS) + step * gradient)
+def _move_all(terms: Table, at: int, stop: int, slots: Table, errors: Lanes, rates: Lanes) -> None:
+    """Two at a time, since roots and divisions take no longer on eight lanes than on four."""
+    while at < stop:
+        a, b = item(terms, at), item(terms, at + 1)
+        if at + 1 < stop and a.slot != b.slot:
+            _move(slots, a.slot, b.slot, errors * pair(each_narrow(a.x), each_narrow(b.x)), rates)
+            at += 2
+        else:
+            _move(slots, a.slot, a.slot, errors * _twice(each_narrow(a.x)), rates)
+            at += 1
+
+
+@inline
+def _move(slots: Table, a: int, b: int, gradients: Lanes, rates: Lanes) -> None:
+    """The rule itself, for a pair of slots. One alone is named twice."""
+    steps = _steps(slots, a, b, gradients, rates)
+    _store_pair(slots, a, b, WEIGHTS, _load_pair(slots, a, b, WEIGHTS) + steps * gradients)
 
 
 @rare
@@ -130,16 +164,33 @@ def _move_penalised(
     terms: Table, slots: Table, penalties: Table, error: Lanes, rates: Lanes, rule: np.record, weight: float
 ) -> None:
     for at in range(len(terms)):
-        slot, gradient = terms[at].slot, error * each_narrow(terms[at].value)
-        step, weights = widen(_step(slots, slot, gradient, rates)), widen(load_narrow(slots, slot, WEIGHTS))
+        slot, gradient = terms[at].slot, error * each_narrow(terms[at].x)
+        step = widen(first_of(_steps(slots, slot, slot, _twice(gradient), rates)))
+        weights = widen(load_narrow(slots, slot, WEIGHTS))
         weights = penalised_step(weights, widen(gradient), step, penalties, slot, rule, weight)
         store_narrow(slots, slot, WEIGHTS, narrow(weights))
 
 
 @inline
-def _step(slots: Table, slot: int, gradient: Lanes, rates: Lanes) -> Lanes:
+def _steps(slots: Table, a: int, b: int, gradients: Lanes, rates: Lanes) -> Lanes:
     """α: the rate over the root of the feature's own squared gradients."""
-    keep = narrow(each(1.0) - lanes(FORGETTING[0], FORGETTING[1], FORGETTING[2], FORGETTING[3]))
-    gradients = keep * load_narrow(slots, slot, GRADIENTS) + gradient * gradient
-    store_narrow(slots, slot, GRADIENTS, gradients)
-    return rates / root(gradients + each_narrow(FIRST_GRADIENTS))
+    keep = _twice(narrow(each(1.0) - lanes(FORGETTING[0], FORGETTING[1], FORGETTING[2], FORGETTING[3])))
+    sums = keep * _load_pair(slots, a, b, GRADIENTS) + gradients * gradients
+    _store_pair(slots, a, b, GRADIENTS, sums)
+    return rates / root(sums + _twice(each_narrow(FIRST_GRADIENTS)))
+
+
+@inline
+def _twice(one: Lanes) -> Lanes:
+    return pair(one, one)
+
+
+@inline
+def _load_pair(slots: Table, a: int, b: int, place: int) -> Lanes:
+    return pair(load_narrow(slots, a, place), load_narrow(slots, b, place))
+
+
+@inline
+def _store_pair(slots: Table, a: int, b: int, place: int, both: Lanes) -> None:
+    store_narrow(slots, a, place, first_of(both))
+    store_narrow(slots, b, place, second_of(both))

@@ -49,10 +49,10 @@ def study(terms: Table, state: Parameters, p: float, y: float, weight: float, ga
         number = item(slots, term.slot).group
         group = item(groups, number)
         deviation = widen(load_narrow(slots, term.slot, WEIGHTS) - load_narrow(groups, number, 0))
-        group.part += total(deviation * shares) * term.value
+        group.part += total(deviation * shares) * term.x
         group.terms += 1
         if group.is_centred:
-            intercept = intercept + _move_mean(groups, number, deviation * each(term.value / group.gain))
+            intercept = intercept + _move_mean(groups, number, deviation * each(np.float64(term.x) / group.gain))
     store_narrow(slots, INTERCEPT, WEIGHTS, narrow(intercept))
     x = 0.0  # of the last number
     for at in range(len(terms)):

@@ -18,22 +18,24 @@ Lanes = Any  # for annotations: the values exist only inside kernels
 
 _WIDE = ir.VectorType(ir.DoubleType(), 4)
 _NARROW = ir.VectorType(ir.FloatType(), 4)
+_PAIR = ir.VectorType(ir.FloatType(), 8)
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest whole number in a float's lowest bits
 _LOG_TWO = 0.693145751953125, 1.4286068203094173e-06  # the first part is short, so that its multiples are exact
 
 
 class _LanesType(types.Type):
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+    def __init__(self, vector: ir.VectorType) -> None:
+        super().__init__(str(vector))
+        self.vector = vector
 
 
-_wide, _narrow = _LanesType("float64x4"), _LanesType("float32x4")
+_wide, _narrow, _pair = map(_LanesType, (_WIDE, _NARROW, _PAIR))
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _WIDE if kind == _wide else _NARROW)
+        super().__init__(manager, kind, kind.vector)
 
 
 def _define_arithmetic(function: Any, instruction: str) -> None:
@@ -92,9 +94,26 @@ def widen(builder: Any, vector: Any) -> Any:
     return builder.fpext(vector, _WIDE)
 
 
+@operation(_pair)
+def pair(builder: Any, first: Any, second: Any) -> Any:
+    """Two sets of narrow lanes in one register."""
+    return builder.shuffle_vector(first, second, ir.VectorType(I32, 8)(list(range(8))))
+
+
 @operation(_narrow)
+def first_of(builder: Any, both: Any) -> Any:
+    return builder.shuffle_vector(both, both, ir.VectorType(I32, 4)([0, 1, 2, 3]))
+
+
+@operation(_narrow)
+def second_of(builder: Any, both: Any) -> Any:
+    return builder.shuffle_vector(both, both, ir.VectorType(I32, 4)([4, 5, 6, 7]))
+
+
+@operation(None)
 def root(builder: Any, vector: Any) -> Any:
-    return call(builder, "llvm.sqrt.v4f32", _NARROW, vector)
+    """Of narrow lanes, or of a pair."""
+    return call(builder, f"llvm.sqrt.v{vector.type.count}f32", vector.type, vector)
 
 
 @operation(_wide)

@@ -13,7 +13,10 @@ I8, I32, I64 = (ir.IntType(bits) for bits in (8, 32, 64))
 
 
 def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Turn `emit(builder, *arguments)` into a function for kernels. Integers and flags arrive as int64."""
+    """Turn `emit(builder, *arguments)` into a function for kernels. Integers and flags arrive as int64.
+
+    A `result` of None is of the first argument's type.
+    """
 
     def define(emit: Callable[..., Any]) -> Any:
         def typed(*kinds: Any) -> Any:
@@ -24,7 +27,7 @@ def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
                 arguments = [Memory(context, builder, k, v) if isinstance(k, types.Array) else v for k, v in pairs]
                 return emit(builder, *arguments) or context.get_dummy_value()
 
-            return result(*kinds), generate
+            return (result or kinds[0])(*kinds), generate
 
         # numba reads the number of arguments off the typing function.
         by_arity = (
