@@ -27,7 +27,7 @@ def pack(batch: Batch, rows: Integers) -> Batch:
 
 def concatenate(batches: Sequence[Batch]) -> Batch:
     """Packed batches, end to end."""
-    records, entries, data = (_joined([getattr(b, name) for b in batches]) for name in ("records", "entries", "data"))
+    records, entries, data = (joined([getattr(b, name) for b in batches]) for name in ("records", "entries", "data"))
     row = entry = byte = 0
     for batch in batches:
         _shift(records[row : row + len(batch)], entries[entry : entry + len(batch.entries)], entry, byte)
@@ -74,7 +74,7 @@ def text_size(r: np.record, entries: Table) -> int:
     return size
 
 
-def _joined(arrays: list[Table]) -> Table:
+def joined(arrays: list[Table]) -> Table:
     """As bytes, since NumPy copies structured arrays field by field."""
     return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
 
