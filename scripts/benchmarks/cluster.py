@@ -17,6 +17,7 @@ import psutil
 from scripts.benchmarks.harness import Row, fresh_checkpoint, warm
 from scripts.benchmarks.shapes import data_file
 from stream_logreg.cluster.job import learn_on_cluster
+from stream_logreg.cluster.messages import size_of
 from stream_logreg.cluster.rounds import MOST_SHARE_RECORDS
 from stream_logreg.cluster.runtime import connected
 from stream_logreg.jobs.evaluate import evaluate
@@ -54,8 +55,8 @@ class RoundCosts(logging.Handler):
             "records": sum(report.learned for report in outcome.reports),
             "shards": len(outcome.merged),
             "bytes_up": sum(report.bytes_out for report in outcome.reports),
-            "bytes_down": sum(each.nbytes for each in [*outcome.merged, outcome.revision] if each),
-            "bytes_of_results": sum(result.nbytes for result in outcome.results),
+            "bytes_down": sum(size_of(each) for each in [*outcome.merged, outcome.revision] if each),
+            "bytes_of_results": sum(map(size_of, outcome.results)),
             **outcome.seconds,
         }
         self.rounds.append(costs)

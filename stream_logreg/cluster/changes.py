@@ -12,7 +12,7 @@ from stream_logreg.native.arrays import PADDING, Bytes, Floats, Integers, Table,
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
 
-_NO_LIMIT = 1 << 62
+NO_LIMIT = 1 << 62
 
 
 @dataclass
@@ -45,9 +45,13 @@ class Changes:
         """What turns a new model into this one."""
         return cls.of(model, np.arange(model.size), INTERCEPT + 1)
 
-    @property
-    def nbytes(self) -> int:
-        return sum(part.nbytes for part in vars(self).values() if isinstance(part, np.ndarray))
+
+def touched_since(model: ModelState, counts: Table) -> Integers:
+    """The slots that records have had since the model had these counts. All have the intercept, which keeps none."""
+    is_touched = np.ones(model.size, bool)
+    is_touched[: len(counts)] = model.slots["count"][: len(counts)] != counts
+    is_touched[INTERCEPT] = True
+    return np.flatnonzero(is_touched)
 
 
 def in_shards(model: ModelState, touched: Integers, first_new: int, count: int) -> list[Changes]:
@@ -62,7 +66,7 @@ def in_shards(model: ModelState, touched: Integers, first_new: int, count: int) 
 def apply(shards: Sequence[Changes], model: ModelState, before: Integers) -> None:
     """`before` are the counters of the model that they were made from. Any change to it since must be among them."""
     model.counters[:] = before
-    make_room(model, sum(len(each.keys) for each in shards), sum(len(each.names) for each in shards), _NO_LIMIT)
+    make_room(model, sum(len(each.keys) for each in shards), sum(len(each.names) for each in shards), NO_LIMIT)
     model.groups = new_groups(sum(len(each.groups) for each in shards))
     size, scales = before[FEATURES], before[SCALES]
     for number, shard in enumerate(shards):

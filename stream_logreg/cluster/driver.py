@@ -17,9 +17,8 @@ from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.results import Result, Sums
 from stream_logreg.cluster.rounds import Rounds
 from stream_logreg.errors import Refusal
-from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import LEARNED
-from stream_logreg.model.tally import add_sums
+from stream_logreg.model.tally import add_sums, tally
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.gate import FLOOD
 from stream_logreg.pipeline.learner import Learner
@@ -76,7 +75,7 @@ class Driver:
         plan, alone, learned = self._plan, 0, self._checkpoint.model.learned
         plan.reopen()
         plan.rounds = rounds = Rounds(self._checkpoint, pool, self._saver.every.records, guarded=not plan.replayable)
-        steps, engine = self._steps(rounds), Engine(self._checkpoint.model, self._checkpoint.settings)
+        steps = self._steps(rounds)
         while not self._stop.is_set():
             try:
                 outcome = next(steps)
@@ -84,7 +83,7 @@ class Driver:
                 if not (alone := end.value):
                     if self._checkpoint.model.learned > learned:
                         plan.check_options_met()
-                    self._saver.end(engine.check_finite)
+                    self._saver.end(_nothing_to_prepare)
                     return 0
                 break
             except Stopped:
@@ -102,11 +101,11 @@ class Driver:
                 break
             plan.note_options_met(rounds.unmet_options)
             began = time.thread_time()
-            self._account_for(outcome.results, rounds.fields, engine)
+            self._account_for(outcome.results, rounds.fields)
             outcome.seconds["counting"] = time.thread_time() - began
             log.debug("Merged a round.", extra={"round": outcome})
-            self._saver.save_if_due(engine.check_finite)
-        self._saver.save(engine.check_finite)
+            self._saver.save_if_due(_nothing_to_prepare)
+        self._saver.save(_nothing_to_prepare)
         return alone
 
     def _steps(self, rounds: Rounds) -> Generator[Outcome, None, int]:
@@ -119,7 +118,7 @@ class Driver:
                 return 1  # one reader turns --from into offsets for all
         return 0
 
-    def _account_for(self, results: list[Result], fields: FieldNames, engine: Engine) -> None:
+    def _account_for(self, results: list[Result], fields: FieldNames) -> None:
         """Go through a merged round batch by batch, as if it were being learned here."""
         counters = self._checkpoint.model.counters
         counters[LEARNED] -= sum(result.learned for result in results)
@@ -130,10 +129,15 @@ class Driver:
                 self._saver.note_summed(result.counts, result.origin)
             else:
                 batch, log_odds = result.batch(fields)
-                engine.count(batch.records, log_odds, batch.pass_number)
+                if not batch.pass_number:
+                    tally(batch.records, log_odds, self._checkpoint.model.tallies)
                 self._saver.note(batch, log_odds)
         if not results:
             self._saver.note(Batch.empty(), np.empty(0))
+
+
+def _nothing_to_prepare() -> None:
+    """A checkpoint is whole between rounds, and workers have checked the weights that they sent."""
 
 
 class Quota(Monitor):

@@ -24,7 +24,7 @@ log = logging.getLogger("stream_logreg")
 SHARD_SIZE = 500_000  # records or slots, for which it is worth having one more worker merge
 _MOST_TRIES = 5
 _REVISER = 0
-_WORTH_READING_AHEAD = 50_000  # records
+_WORTH_GOING_ON = 100_000  # records in a share. For fewer, a rebase costs more than the wait
 _ROUNDS = itertools.count(1)  # never the same twice, so a worker that has missed one knows it
 
 Shares = Sequence[FileShare | TopicShare]
@@ -59,6 +59,7 @@ class _News:
     """References to a round's outcome."""
 
     number: int
+    workers: int  # that learned in it
     merged: list[Any]
     revision: list[Any]  # one or none
 
@@ -73,20 +74,18 @@ class Exchange:
         self._checkpoint, self._pool, self._guarded = checkpoint, pool, guarded
         self._round: _Round | None = None
         self._news: _News | None = None
+        self._is_first_pass = True  # as of the last round
 
     def begin(self, shares: Shares) -> None:
-        """Unless `finish` already has."""
+        """Unless `finish` already has. The shares are for the first so many workers."""
         if not self._round:
             self._round = self._order(shares, self._news)
 
-    def read_ahead(self, shares: Sequence[FileShare]) -> None:
-        assert self._round
-        for worker, share in enumerate(shares):
-            if share.records >= _WORTH_READING_AHEAD:
-                self._pool.call(worker, "read_ahead", self._round.number, share)
+    def finish(self, ahead: Shares, following: Callable[[list[Report]], Shares | None]) -> Outcome:
+        """The round that was begun. The `following` one, if any, begins as soon as this one is merged.
 
-    def finish(self, following: Callable[[list[Report]], Shares | None]) -> Outcome:
-        """The round that was begun. The `following` one, if any, begins as soon as this one is merged."""
+        `ahead` are the next round's shares, if they are known. Workers may go on to them meanwhile.
+        """
         assert self._round
         running = self._round
         for tries in range(_MOST_TRIES):
@@ -94,40 +93,54 @@ class Exchange:
                 if tries:
                     self._pool.wait_for_restarts()
                     running = self._order(running.shares, None)
-                return self._finish(running, following)
+                return self._finish(running, self._go_on(running, ahead), following)
             except Lost:
                 log.warning("A worker was lost. The round is being learned again.")
         raise ConnectionError(f"workers were lost {_MOST_TRIES} times in one round")
 
-    def _finish(self, running: _Round, following: Callable[[list[Report]], Shares | None]) -> Outcome:
+    def _go_on(self, running: _Round, ahead: Shares) -> bool:
+        """Returns whether any worker does. A review changes what weights mean, so none may if one is overdue."""
+        model = self._checkpoint.model
+        if self._is_first_pass and model.learned >= model.counters[NEXT_REVIEW]:
+            return False
+        workers = [n for n, share in enumerate(ahead[: len(running.shares)]) if share.records >= _WORTH_GOING_ON]
+        for worker in workers:
+            self._pool.call(worker, "go_on", running.number, ahead[worker])
+        return bool(workers)
+
+    def _finish(self, running: _Round, goes_on: bool, following: Callable[[list[Report]], Shares | None]) -> Outcome:
         checkpoint, pool = self._checkpoint, self._pool
         of_reports, of_results, *shards = zip(*running.answers, strict=True)
         description, fields = agreed(checkpoint.description, reports := pool.get(of_reports))
+        self._is_first_pass = all(report.is_first_pass for report in reports)
         merged = [pool.call(worker, "merge", running.number, fields, *shard) for worker, shard in enumerate(shards)]
-        news = _News(running.number, merged, self._revise(running.number, reports, merged))
+        revision = self._revise(running.number, reports, merged, may_review=self._is_first_pass and not goes_on)
+        news = _News(running.number, len(reports), merged, revision)
         self._round, self._news = None, news if description == checkpoint.description else None  # or all must be told
         if self._news and (shares := following(reports)):
-            self._round = self._order(shares, news)
+            self._round = self._order(shares, news, checkpoint_lacks_news=True)
         results = sorted(itertools.chain(*map(renumbered, pool.get(of_results), fields)), key=lambda each: each.turn)
-        return Outcome(reports, description, results, pool.get(merged), next(iter(pool.get(news.revision)), None))
+        return Outcome(reports, description, results, pool.get(merged), next(iter(pool.get(revision)), None))
 
-    def _order(self, shares: Shares, news: _News | None) -> _Round:
+    def _order(self, shares: Shares, news: _News | None, checkpoint_lacks_news: bool = False) -> _Round:
         pool, size, number = self._pool, self._checkpoint.model.size, next(_ROUNDS)
         work = max(sum(share.records for share in shares), size)
-        shards = min(-(-work // SHARD_SIZE), pool.size)
-        start = [] if news else [pool.put(Start.of(self._checkpoint, self._guarded))]
+        shards = min(-(-work // SHARD_SIZE), len(shares))
+        start = [] if news and news.workers >= len(shares) else [pool.put(Start.of(self._checkpoint, self._guarded))]
         answers = []
         for worker, share in enumerate(shares):
-            order = Order(number, news.number if news else None, share, shards, worker if worker < shards else None)
-            answers.append(
-                pool.call(worker, "learn", order, *(news.for_worker(worker) if news else start), answers=2 + shards)
-            )
+            if news and worker < news.workers:
+                follows, told = news.number, news.for_worker(worker)
+            else:
+                follows, told = None, start + (news.for_worker(worker) if news and checkpoint_lacks_news else [])
+            order = Order(number, follows, share, shards, worker if worker < shards else None)
+            answers.append(pool.call(worker, "learn", order, *told, answers=2 + shards))
         return _Round(number, shares, answers)
 
-    def _revise(self, number: int, reports: list[Report], merged: list[Any]) -> list[Any]:
+    def _revise(self, number: int, reports: list[Report], merged: list[Any], may_review: bool) -> list[Any]:
         model = self._checkpoint.model
         is_due = model.learned + sum(report.learned for report in reports) >= model.counters[NEXT_REVIEW]
-        is_reviewed = bool(is_due) and all(report.is_first_pass for report in reports)
+        is_reviewed = may_review and bool(is_due)
         new = sum(report.new_features for report in reports), sum(report.new_name_bytes for report in reports)
         if is_reviewed or is_crowded(model, self._checkpoint.settings, *new):
             return [self._pool.call(_REVISER, "revise", number, is_reviewed, *merged)]

@@ -18,6 +18,7 @@ from stream_logreg.cluster.new_features import add_new_features
 from stream_logreg.cluster.scales import mean_input, pool_scales
 from stream_logreg.model.group_sums import weights_of
 from stream_logreg.model.groups import SUMS
+from stream_logreg.model.growth import set_capacity
 from stream_logreg.model.rule import FORGETTING
 from stream_logreg.model.state import (
     BLEND,
@@ -30,13 +31,12 @@ from stream_logreg.model.state import (
     LEARNERS,
     RATES,
     RECORDS_PER_TICK,
-    SCALES,
     SLOT,
     WEIGHTS,
     ModelState,
     Parameters,
 )
-from stream_logreg.native.arrays import Floats, Integers, Table, as_blocks
+from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.lanes import (
     Lanes,
@@ -76,20 +76,18 @@ class Shard:
 
     @classmethod
     def of(cls, model: ModelState, number: int, count: int) -> "Shard":
-        own_slots = as_blocks(model.slots)[number : model.size : count]
-        slots = np.concatenate([own_slots, as_blocks(np.zeros(1, SLOT))]).view(SLOT)  # a model has at least one
+        slots = model.slots[number : model.size : count]
         copies = {name: getattr(model, name).copy() for name in ("counters", "blend", "groups")}
-        copies["counters"][FEATURES], nameless = len(slots), np.zeros(len(slots), np.int64)
-        scales = model.scales[: model.counters[SCALES]].copy()
-        own = replace(
-            model, slots=slots, keys=nameless, name_ends=nameless, names=model.names[:0], scales=scales, **copies
-        )
+        copies["counters"][FEATURES] = size = max(len(slots), 1)  # an index has no use for slot 0
+        nameless = np.zeros(size, np.int64)
+        own = replace(model, slots=slots, keys=nameless, name_ends=nameless, names=model.names[:0], **copies)
+        set_capacity(own, 2 * size)
         return cls(own, number, count)
 
     def merge(self, shares: list[Changes], fields: list[Integers | None], settings: Settings) -> Changes:
         """`fields` has the agreed number of each of a worker's fields, where they differ. The shard is used up."""
         model, first_new = self.model, self.model.size
-        new = add_new_features(model, shares, fields, settings.init)
+        new = add_new_features(model, shares, fields, settings.init, first_new)
         places = [np.append(share.numbers // self.count, own) for share, own in zip(shares, new, strict=True)]
         records = np.array([share.counters[LEARNED] - model.learned for share in shares])
         pool_scales(model, shares, places, settings.scaling)
@@ -146,11 +144,17 @@ def _add_share(state: Parameters, theirs: Table, numbers: Integers, records: int
 def _add_gradients(slots: Table, number: int, theirs: Table, row: int, seen: int, sums: Table) -> Lanes:
     """Returns the worker's evidence. What the workers before it added to G fades, as if their records came first."""
     old, new = load_narrow(slots, number, GRADIENTS), load_narrow(theirs, row, GRADIENTS)
-    fading = each(1.0) + each(1.0 * seen) * lanes(FORGETTING[0], FORGETTING[1], FORGETTING[2], FORGETTING[3])
+    fading = fading_over(seen)
     store_narrow(sums, number, _GRADIENTS, load_narrow(sums, number, _GRADIENTS) / narrow(fading) + (new - old))
     squares = max(lane(widen(new), 0) - lane(widen(old), 0) / lane(fading, 0), 0.0)
     rates = lanes(RATES[0], RATES[1], RATES[2], RATES[3])
     return narrow(rates * each(CAUTION * squares)) / root(new + each_narrow(FIRST_GRADIENTS))
+
+
+@inline
+def fading_over(records: int) -> Lanes:
+    """About what G is divided by, in the course of so many."""
+    return each(1.0) + each(1.0 * records) * lanes(FORGETTING[0], FORGETTING[1], FORGETTING[2], FORGETTING[3])
 
 
 @kernel

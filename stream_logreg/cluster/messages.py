@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.features.description import Description
@@ -17,6 +19,12 @@ class Stopped(Exception):
 
 class Lost(Exception):
     """A worker, or something that it made, is gone."""
+
+
+def size_of(message: Any) -> int:
+    """The bytes in its arrays."""
+    parts = [part for part in vars(message).values() if isinstance(part, Changes | np.ndarray)]
+    return sum(size_of(part) if isinstance(part, Changes) else part.nbytes for part in parts)
 
 
 @dataclass
@@ -59,7 +67,7 @@ class Order:
     """To learn one share."""
 
     round: int
-    follows: int | None  # the round whose outcome comes with it, or None if a Start does
+    follows: int | None  # the last round that this worker learned, or None if a Start comes with it
     share: FileShare | TopicShare
     shards: int
     shard: int | None  # that this worker will merge

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_logreg.cluster.changes import Changes
+from stream_logreg.cluster.changes import NO_LIMIT, Changes
 from stream_logreg.model.growth import make_room
-from stream_logreg.model.state import FEATURES, SCALES, SLOT, UNSCALED, ModelState
+from stream_logreg.model.state import FEATURES, SLOT, UNSCALED, ModelState
 from stream_logreg.native.arrays import Bytes, Integers, Table
-from stream_logreg.native.index import new_index, row_for
+from stream_logreg.native.index import enter_all, new_index, row_for
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
 
@@ -21,23 +21,27 @@ class _Features(NamedTuple):
 
 
 def add_new_features(
-    model: ModelState, shares: list[Changes], fields: list[Integers | None], init: float
+    model: ModelState, shares: list[Changes], fields: list[Integers | None], init: float, first_new: int
 ) -> list[Integers]:
-    """As they were before any record had them. Returns the slots of each share's."""
-    count, first_new, places = sum(len(share.keys) for share in shares), model.size, []
-    # A shard has the scales of every slot, so room is asked for as if they were features.
-    make_room(model, count + model.counters[SCALES] + 1, sum(len(share.names) for share in shares), 0)
-    met, ours = new_index(count), _Features(model.slots, model.keys, model.name_ends, model.names)
+    """As they were before any record had them, unless the model has them from `first_new` on. Returns their slots."""
+    count, size, places = sum(len(share.keys) for share in shares), model.size, []
+    make_room(model, count, sum(len(share.names) for share in shares), NO_LIMIT)
+    met = new_index(count + size - first_new)
+    enter_all(met, model.keys, np.arange(first_new, size))
+    ours = _Features(model.slots, model.keys, model.name_ends, model.names)
     for share, numbers in zip(shares, fields, strict=True):
         theirs = _Features(share.slots.view(SLOT)[len(share.numbers) :], share.keys, share.name_ends, share.names)
         places.append(np.empty(len(share.keys), np.int64))
         first, model.counters[FEATURES] = model.size, _place(theirs, ours, model.size, met, places[-1])
         for name in ("field", "partner") if numbers is not None else ():
             model.slots[name][first : model.size] = numbers[model.slots[name][first : model.size]]  # type: ignore[index]
-    groups = model.groups[["is_centred", "mean"]]
-    first_weights = np.where(groups["is_centred"][:, None], groups["mean"], init)
-    model.weights[first_new:] = first_weights[model.slots["group"][first_new : model.size]]
+    model.weights[size:] = first_weights(model.groups, model.slots["group"][size : model.size], init)
     return places
+
+
+def first_weights(groups: Table, numbers: Table, init: float) -> Table:
+    """Of a new feature in each of these groups."""
+    return np.where(groups["is_centred"][:, None], groups["mean"], init).take(numbers, axis=0)
 
 
 @kernel

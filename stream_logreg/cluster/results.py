@@ -1,18 +1,16 @@
 """What a worker tells the driver of its records, so that metrics and monitors have them all in one place."""
 
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
-from stream_logreg.model.state import BLOCK_RECORDS, RECENT_BLOCKS, ModelState
-from stream_logreg.model.tally import tally
+from stream_logreg.model.state import TALLY
 from stream_logreg.native.arrays import PADDING, Bytes, Floats, Integers, Table, as_blocks
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
 from stream_logreg.records.batch import ENTRY, RECORD, Batch, Envelopes, FieldNames
 from stream_logreg.records.counts import Counts, counts_of
-from stream_logreg.records.packing import with_sampled_entries
+from stream_logreg.records.packing import joined, with_sampled_entries
 
 # What is kept of a record that is not a reject.
 OUTCOME = np.dtype(
@@ -20,13 +18,11 @@ OUTCOME = np.dtype(
 )
 
 _NO_ENTRIES = np.empty(0, ENTRY)
-_RECENT, _LEAST_SUMMED = BLOCK_RECORDS * (RECENT_BLOCKS + 1), 1000  # records
 
 
 @dataclass
 class BatchResult:
     outcomes: Table
-    learned: int
     rows: Integers  # of the records that are sent in full: the rejects, or all if the guard is to see a sample
     records: Table
     entries: Table
@@ -41,7 +37,7 @@ class BatchResult:
     def of(cls, batch: Batch, log_odds: Floats, turn: int, is_guarded: bool) -> "BatchResult":
         """The batch is used up."""
         outcomes, rejects = np.empty(len(batch), OUTCOME), batch.rejected()
-        learned = _shorten(batch.records, log_odds, outcomes)
+        _shorten(batch.records, log_odds, outcomes)
         size = sum(int(batch.records[f"{span}_length"][rejects].sum()) for span in ("text", "noted", "blamed"))
         text = np.zeros(size + PADDING, np.uint8)
         _keep_text(batch.records, rejects, batch.data, text)
@@ -49,26 +45,12 @@ class BatchResult:
         records, entries = with_sampled_entries(batch) if is_guarded else (batch.records[rows], _NO_ENTRIES)
         origins = batch.origins if len(rejects) else None
         return cls(
-            outcomes,
-            learned,
-            rows,
-            records,
-            entries,
-            text,
-            batch.origin,
-            batch.envelopes,
-            batch.pass_number,
-            turn,
-            origins,
+            outcomes, rows, records, entries, text, batch.origin, batch.envelopes, batch.pass_number, turn, origins
         )
 
     @property
-    def nbytes(self) -> int:
-        return sum(part.nbytes for part in vars(self).values() if isinstance(part, np.ndarray))
-
-    @property
-    def is_ordinary(self) -> bool:
-        return not len(self.rows) and not self.pass_number
+    def learned(self) -> int:
+        return len(self.outcomes) - np.count_nonzero(self.outcomes["cause"])
 
     def batch(self, fields: FieldNames) -> tuple[Batch, Floats]:
         records, log_odds = np.zeros(len(self.outcomes), RECORD), np.empty(len(self.outcomes))
@@ -89,35 +71,19 @@ class Sums:
     turn: int
 
     @classmethod
-    def of(cls, run: list[BatchResult]) -> "Sums":
-        outcomes = np.concatenate([as_blocks(each.outcomes) for each in run]).view(OUTCOME)
-        tallies = ModelState.new(True, 0.0, False).tallies
-        tally(outcomes, outcomes["log_odds"].astype(np.float64), tallies)
-        return cls(counts_of(outcomes), tallies.lifetime, tallies.histogram, run[0].origin, run[0].turn)
+    def of(cls, run: list[BatchResult], tallies: list[tuple[Table, Floats]]) -> "Sums":
+        """`tallies` are the sums and the histogram of each part of it."""
+        sums, histograms = zip(*tallies, strict=True)
+        tally = np.sum([each.view(np.float64) for each in sums], axis=0).view(TALLY)
+        counts = counts_of(joined([each.outcomes for each in run]))
+        return cls(counts, tally, np.sum(histograms, axis=0), run[0].origin, run[0].turn)
 
     @property
     def learned(self) -> int:
         return self.counts.accepted
 
-    @property
-    def nbytes(self) -> int:
-        return self.tally.nbytes + self.histogram.nbytes
-
 
 Result = BatchResult | Sums
-
-
-def shortened(results: list[BatchResult]) -> list[Result]:
-    """A share's last records stay as they are, for the recent figures."""
-    first, last_records = len(results), 0
-    while first and last_records < _RECENT:
-        first -= 1
-        last_records += results[first].learned
-    short: list[Result] = []
-    for (is_ordinary, *_), each in groupby(results[:first], lambda r: (r.is_ordinary, r.turn, r.origin)):
-        run = list(each)
-        short += [Sums.of(run)] if is_ordinary and sum(len(r.outcomes) for r in run) >= _LEAST_SUMMED else run
-    return [*short, *results[first:]]
 
 
 def renumbered(results: list[Result], fields: Integers | None) -> list[Result]:
@@ -130,15 +96,11 @@ def renumbered(results: list[Result], fields: Integers | None) -> list[Result]:
 
 
 @kernel
-def _shorten(records: Table, log_odds: Floats, outcomes: Table) -> int:
-    """Returns how many were learned."""
-    learned = 0
+def _shorten(records: Table, log_odds: Floats, outcomes: Table) -> None:
     for row in range(len(records)):
         old, new = records[row], outcomes[row]
-        learned += not old.cause
         new.log_odds, new.weight = log_odds[row], old.weight
         new.cause, new.label, new.repeats = old.cause, old.label, old.repeats
-    return learned
 
 
 @kernel

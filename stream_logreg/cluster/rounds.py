@@ -26,7 +26,8 @@ from stream_logreg.sources.source import Health, pooled_health
 if TYPE_CHECKING:
     from stream_logreg.cluster.pool import WorkerPool
 
-GROWTH = 0.5  # a round's records, as a share of all those before it
+GROWTH = 1.0  # a round's records, as a share of all those before it
+LEAST_SHARE_RECORDS = 100_000  # for which it is worth having one more worker keep a copy of the model
 MOST_SHARE_RECORDS, MOST_SENT_BYTES = 500_000, 128 << 20
 _SHORTEST_IDLE_ROUND = 0.5  # seconds
 
@@ -36,7 +37,7 @@ class Rounds:
 
     def __init__(self, checkpoint: Checkpoint, pool: "WorkerPool", most_records: int, guarded: bool) -> None:
         self._checkpoint, self._pool, self._most_records = checkpoint, pool, most_records
-        self._debt, self._guarded = 0, guarded
+        self._debt, self._guarded, self._has_dealt = 0, guarded, False
         self.fields = _field_names(checkpoint)
         self.unmet_options: Collection[str] = checkpoint.settings.named_fields()
         self.unmerged = 0  # records that were dealt, at most
@@ -51,8 +52,7 @@ class Rounds:
                 exchange.begin(shares)
                 learning, fraction = dealt, cutter.files.fraction()
                 shares, dealt = self._deal(cutter, cuts)  # while the workers learn
-                exchange.read_ahead(shares)
-                outcome = exchange.finish(lambda _: shares if dealt else None)  # noqa: B023
+                outcome = exchange.finish(shares, lambda _: shares if dealt else None)  # noqa: B023
                 self._take_in(outcome, _settled(learning, outcome))
                 self.unmerged, self.fraction = self.unmerged - sum(cut.records for cut in learning), fraction
                 yield outcome
@@ -63,17 +63,20 @@ class Rounds:
         size, run, exchange, self.fraction = self._pool.size, replace(run, group=None), self._exchange(), None
 
         def deal() -> list[TopicShare]:
-            self.unmerged = size * (records := self._share_records())
+            self.unmerged = size * (records := _share_of(self._round_records(), size))
             return [TopicShare(url, run, worker, size, records) for worker in range(size)]
 
+        reports: list[Report] = []
         while True:
             began = time.monotonic()
             exchange.begin(shares := deal())
-            outcome = exchange.finish(lambda reports: deal() if _has_backlog(reports) else None)
-            self._take_in(outcome, _pooled_positions(shares, outcome.reports))
-            self.health = {url: pooled_health([report.health for report in outcome.reports if report.health])}
+            ahead = shares if _has_backlog(reports) else []
+            outcome = exchange.finish(ahead, lambda latest: deal() if _has_backlog(latest) else None)
+            reports = outcome.reports
+            self._take_in(outcome, _pooled_positions(shares, reports))
+            self.health = {url: pooled_health([report.health for report in reports if report.health])}
             yield outcome
-            if all(report.ended for report in outcome.reports):
+            if all(report.ended for report in reports):
                 return
             if not self.health[url].lag:
                 time.sleep(max(began + _SHORTEST_IDLE_ROUND - time.monotonic(), 0))
@@ -82,15 +85,21 @@ class Rounds:
         """A new one for each source, so that workers get the positions."""
         return Exchange(self._checkpoint, self._pool, self._guarded)
 
-    def _share_records(self, ahead: int = 0) -> int:
+    def _round_records(self, ahead: int = 0) -> int:
         """Workers drift apart while the model is young, so rounds are short at first."""
-        records = min(int(GROWTH * (self._checkpoint.model.learned + ahead)), self._most_records)
-        return min(max(records // self._pool.size, 1), MOST_SHARE_RECORDS)
+        return min(int(GROWTH * (self._checkpoint.model.learned + ahead)), self._most_records)
+
+    def _workers_for(self, records: int) -> int:
+        """All take part in the first round, so as to load their code together, and in one that can grow no longer."""
+        if not self._has_dealt or records == self._most_records:
+            return self._pool.size
+        return min(max(records // LEAST_SHARE_RECORDS, 1), self._pool.size)
 
     def _deal(self, cutter: Cutter, cuts: Iterator[Cut | None]) -> tuple[list[FileShare], list[Cut]]:
         """The next round's shares, and its cuts in their turns."""
-        shares, dealt = [FileShare() for _ in range(self._pool.size)], list[Cut]()
-        records, size, most = 0, 0, self._share_records(self.unmerged)
+        wanted = self._round_records(self.unmerged)
+        shares, dealt = [FileShare() for _ in range(self._workers_for(wanted))], list[Cut]()
+        records, size, most, self._has_dealt = 0, 0, _share_of(wanted, len(shares)), True
         cutter.aim_for(most)
         while records < len(shares) * most and size < len(shares) * MOST_SENT_BYTES:
             if (cut := next(cuts, None)) is None:
@@ -124,6 +133,10 @@ class Rounds:
                     raise Refusal("Many records in a row are rejected.")
         if self._debt >= TRICKLE:
             raise Refusal("Many records in a row are rejected.")
+
+
+def _share_of(records: int, workers: int) -> int:
+    return min(max(records // workers, 1), MOST_SHARE_RECORDS)
 
 
 def _settled(cuts: list[Cut], outcome: Outcome) -> Positions:

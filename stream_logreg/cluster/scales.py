@@ -4,21 +4,29 @@ import numpy as np
 
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.model.scaling import METHODS, observe, scaled
-from stream_logreg.model.state import SCALES, UNSCALED, ModelState
+from stream_logreg.model.state import SCALE, SCALES, UNSCALED, ModelState, Parameters
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline, kernel
 
 
 def pool_scales(model: ModelState, shares: list[Changes], places: list[Integers], scaling: str) -> None:
     """To be called while the model's slots still have their counts from before the round."""
-    before, pooled = model.scales[: model.counters[SCALES]].copy(), np.zeros(model.size, bool)
-    for share, numbers in zip(shares, places, strict=True):
-        slots = numbers[share.scaled]
-        seen = share.slots["count"][share.scaled] - model.slots["count"][slots]
-        theirs = share.scales.view(before.dtype)  # to numba, a type that was read from a file is another type
-        _add_share(model.slots, model.scales, model.counters, before, slots, seen, theirs)
-        pooled[slots] = True
-    _refresh(model.slots, model.scales, np.flatnonzero(pooled), METHODS[scaling], model.learned)
+    numbers = [own[share.scaled] for share, own in zip(shares, places, strict=True)]
+    old_slots, old_scales = [model.slots.take(own) for own in numbers], model.trimmed().scales.copy()
+    for share, own, old in zip(shares, numbers, old_slots, strict=True):
+        add_scales(model, share, own, old, old_scales)
+    refresh_scales(model, np.unique(np.concatenate(numbers)), scaling)
+
+
+def add_scales(model: ModelState, share: Changes, numbers: Integers, old_slots: Table, old_scales: Table) -> None:
+    """Add to the slots `numbers` what a share's scales took in, since their own slots were `old_slots`."""
+    seen = share.slots["count"][share.scaled] - old_slots["count"]
+    theirs = share.scales.view(SCALE)  # to numba, a type that was read from a file is another type
+    _add_share(model.parameters, numbers, seen, theirs, old_slots["scale"].copy(), old_scales)
+
+
+def refresh_scales(model: ModelState, numbers: Integers, scaling: str) -> None:
+    _refresh(model.slots, model.scales, numbers, METHODS[scaling], model.learned)
 
 
 @inline
@@ -32,9 +40,9 @@ def mean_input(slot: np.record, scales: Table) -> float:
 
 
 @kernel
-def _add_share(
-    slots: Table, scales: Table, counters: Integers, before: Table, numbers: Table, seen: Integers, theirs: Table
-) -> None:
+def _add_share(state: Parameters, numbers: Integers, seen: Integers, theirs: Table, had: Table, before: Table) -> None:
+    """`had` is each one's row of `before`, if it had a scale."""
+    slots, scales, counters = state.slots, state.scales, state.counters
     for row in range(len(numbers)):
         slot, new = slots[numbers[row]], theirs[row]
         if slot.scale == UNSCALED:
@@ -44,17 +52,18 @@ def _add_share(
             continue
         scale = scales[slot.scale]
         scale.least, scale.greatest = min(scale.least, new.least), max(scale.greatest, new.greatest)
-        if slot.scale < len(before) and new.old_changes == before[slot.scale].old_changes:
-            _add_difference(scale, new, before[slot.scale])
+        if had[row] != UNSCALED and new.old_changes == before[had[row]].old_changes:
+            _add_difference(scale, new, before[had[row]])
         else:
             _add_estimate(scale, new, seen[row])
 
 
 @inline
 def _add_difference(scale: np.record, new: np.record, old: np.record) -> None:
-    scale.count += new.count - old.count
-    scale.offsets += new.offsets - old.offsets
-    scale.squares += new.squares - old.squares
+    count, offsets, gap = new.count - old.count, new.offsets - old.offsets, new.origin - scale.origin
+    scale.count += count
+    scale.offsets += offsets + gap * count
+    scale.squares += new.squares - old.squares + gap * (2 * offsets + gap * count)
     scale.changes += new.changes - old.changes
     scale.jumps += new.jumps - old.jumps
 

@@ -1,7 +1,7 @@
 """A worker's reading of its partitions of a topic, which goes on from one round to the next."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 
 from stream_logreg.cluster.messages import TopicShare
 from stream_logreg.features.decoder import Decoder
@@ -25,7 +25,7 @@ class TopicReader:
         self._left_over: Batch | None = None
         self.has_ended = False
 
-    def batches(self, records: int) -> Iterator[tuple[int, Batch]]:
+    def batches(self, records: int) -> Generator[tuple[int, Batch], None, None]:
         """Each with its turn, until there are so many records, the time is up, or there is nothing more for now."""
         room, deadline = records, time.monotonic() + LONGEST_ROUND
         while room and time.monotonic() < deadline:

@@ -3,67 +3,69 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from stream_logreg.cluster.changes import Changes, apply, in_shards
+from stream_logreg.cluster.changes import Changes, apply, in_shards, touched_since
 from stream_logreg.cluster.merge import Shard
-from stream_logreg.cluster.messages import FileShare, Lost, Order, Report, Start, TopicShare
-from stream_logreg.cluster.read_ahead import ReadAhead
+from stream_logreg.cluster.messages import FileShare, Lost, Order, Report, Start, TopicShare, size_of
 from stream_logreg.cluster.reading import FileReader
-from stream_logreg.cluster.results import BatchResult, Result, shortened
+from stream_logreg.cluster.rebase import OwnChanges, snapshot
+from stream_logreg.cluster.results import Result
 from stream_logreg.cluster.revision import Revision
+from stream_logreg.cluster.share import OpenShare
 from stream_logreg.cluster.topic_reading import TopicReader
 from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING
 from stream_logreg.model.engine import Engine
-from stream_logreg.model.state import FEATURES, INTERCEPT, LEARNED, ModelState
-from stream_logreg.native.arrays import Integers
-from stream_logreg.records.batch import Batch
+from stream_logreg.model.state import FEATURES, LEARNED, ModelState, Parameters
+from stream_logreg.native.arrays import Integers, Table
 
+HEAD_START = 0.25  # of a share, which is learned before the last round's merge is taken in. An exchange takes less
 _NO_EVICTION = 2**31 - 2  # within a round, since slot numbers must stay the same everywhere
 
 
 class Worker:
-    """In each round it is asked to `learn`, and then perhaps to `read_ahead`, to `merge` a shard and to `revise`."""
+    """In each round it is asked to `learn`, and then perhaps to `go_on`, to `merge` a shard and to `revise`."""
 
     def __init__(self, fetch: Callable[[Any], Any]) -> None:
         self._fetch, self._seconds = fetch, defaultdict[str, float](float)
         self._round: int | None = None  # the last that it learned
-        self._ahead: ReadAhead | None = None
+        self._thread = ThreadPoolExecutor(1, "head start")
+        self._head_start: Future[Parameters] | None = None  # which gives the model as it was before
+        self._share: OpenShare | None = None
         self._topic: TopicReader | None = None
 
     def is_ready(self) -> bool:
         return True
 
     def learn(self, order: Order, *news: Any) -> tuple[Report | list[Result] | Changes, ...]:
-        """`news` is a Start, or the last round's outcome. Returns a report, the results, and each shard's changes."""
-        if order.follows is None:
-            self._start(*news)
-        else:
-            self._expect(order.follows)
+        """`news` is a Start, the last round's outcome, or both. Returns a report, results and each shard's changes."""
+        with self._timed("catching up"):
+            if order.follows is None:
+                self._start(news[0])
+            else:
+                self._expect(order.follows)
+            self._round, model = None, self._model
             self._catch_up(news)
-        self._round, model = None, self._engine.model
+            counts = self._begin_round(order)
         with self._timed("learning"):
-            self._before, counts = model.counters.copy(), model.slots["count"][: model.size].copy()
-            self._shard = None if order.shard is None else Shard.of(model, order.shard, order.shards)
-            results = list(self._learn_share(order.share))
-            touched = np.ones(model.size, bool)
-            touched[INTERCEPT + 1 : len(counts)] = (model.slots["count"][: len(counts)] != counts)[INTERCEPT + 1 :]
-            shards = in_shards(model, np.flatnonzero(touched), len(counts), order.shards)
-            short = shortened(results)
+            share, self._share = self._share or self._open(order.share), None
+            share.learn()
+            self._engine.check_finite()
+            shards = in_shards(model, touched_since(model, counts), len(counts), order.shards)
+            results = share.results()
         self._round = order.round
-        return self._report(results, shards), short, *shards
+        return self._report(share, shards), results, *shards
 
-    def read_ahead(self, number: int, share: FileShare) -> None:
-        """The share that the next order will have."""
+    def go_on(self, number: int, share: FileShare | TopicShare) -> None:
+        """Begin the next round's share while this round is merged. It takes a thread, since there may be a shard."""
         self._expect(number)
-        self._reached = dict[int, Any]()
-        self._ahead = ReadAhead(self._files.batches(share.cuts, self._reached), share.records)
+        self._share = self._open(share)
+        self._head_start = self._thread.submit(self._learn_head, self._share, int(HEAD_START * share.records))
 
     def merge(self, number: int, fields: list[Integers | None], *shares: Changes) -> Changes:
         self._expect(number)
@@ -75,10 +77,12 @@ class Worker:
     def revise(self, number: int, is_reviewed: bool, *merged: Changes) -> Revision:
         """This worker needs no more news of the round."""
         self._expect(number)
-        self._catch_up(merged)
+        with self._timed("catching up"):
+            self._catch_up(merged)
         with self._timed("revising"):
-            revision = Revision.make(self._engine.model, self._settings, is_reviewed)
-            (self._engine.reindex if revision.kept else self._engine.index_groups)()
+            records = self._model.learned - int(self._before[LEARNED])
+            revision = Revision.make(self._model, self._settings, is_reviewed, records)
+        self._kept = revision.kept
         return revision
 
     def _expect(self, number: int) -> None:
@@ -86,59 +90,76 @@ class Worker:
             raise Lost  # it was restarted
 
     def _start(self, start: Start) -> None:
-        if reading := self._topic or self._ahead:
+        """Anything that it has learned since the driver's model is dropped."""
+        wait([self._head_start] if self._head_start else [])
+        for reading in filter(None, (self._share, self._topic)):
             reading.close()
+        self._head_start = self._share = self._topic = None
+        self._own: OwnChanges | None = None
+        self._kept: Table | None = None  # whether each slot outlasted the round, unless all did
         self._settings = settings = start.settings
         self._guarded = start.guarded
-        model = ModelState.new(settings.alpha is None, settings.init, l1=False)
-        apply([start.model], model, model.counters.copy())
+        self._model = model = ModelState.new(settings.alpha is None, settings.init, l1=False)
         self._engine = Engine(model, replace(settings, max_features=_NO_EVICTION), reviews=False)
+        self._unindexed = model.size  # the first slot that the engine's index may have wrong
+        apply([start.model], model, model.counters.copy())
+        self._before = model.counters.copy()
         self._decoder = Decoder(settings, start.description, LEARNING)
         self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]
         self._files, self._positions = FileReader(self._decoder, self._fetch), start.positions
-        self._topic = self._ahead = None
 
     def _catch_up(self, news: tuple[Any, ...]) -> None:
-        model, revision = self._engine.model, news[-1] if news and isinstance(news[-1], Revision) else None
-        with self._timed("catching up"):
-            if merged := news[:-1] if revision else news:
-                apply(merged, model, self._before)
-            if revision:
-                revision.repeat(model)
-            if revision and revision.kept:
-                self._engine.reindex()
-            elif news:
-                self._engine.index_from(self._before[FEATURES])
+        """Make the model the same as every other copy."""
+        if self._head_start:
+            cut, self._head_start = self._head_start.result(), None
+            self._own = OwnChanges.set_aside(self._model, cut, int(self._before[FEATURES]), self._settings.init)
+        if merged := [each for each in news if isinstance(each, Changes)]:
+            apply(merged, self._model, self._before)
+        if news and isinstance(revision := news[-1], Revision):
+            revision.repeat(self._model)
+            self._kept = revision.kept
 
-    def _learn_share(self, share: FileShare | TopicShare) -> Iterator[BatchResult]:
-        for turn, batch in self._batches(share):
-            if len(batch):
-                yield BatchResult.of(batch, self._engine.learn(batch), turn, self._guarded)
+    def _begin_round(self, order: Order) -> Table:
+        """Note the model that the round's changes are measured from, and return its counts."""
+        model = self._model
+        self._before, counts = model.counters.copy(), model.slots["count"][: model.size].copy()
+        self._shard = None if order.shard is None else Shard.of(model, order.shard, order.shards)
+        if self._own:
+            self._own.put_back(model, self._kept, self._settings)
+        if self._kept is None:
+            self._engine.index_from(self._unindexed)
+        else:
+            self._engine.reindex()
+        self._own, self._kept, self._unindexed = None, None, len(counts)
+        return counts
 
-    def _batches(self, share: FileShare | TopicShare) -> Iterator[tuple[int, Batch]]:
-        ahead, self._ahead = self._ahead, None
-        if ahead:
-            return ahead.batches()
-        self._reached = {}
+    def _open(self, share: FileShare | TopicShare) -> OpenShare:
+        self._reached = dict[int, Any]()
         if isinstance(share, FileShare):
-            return self._files.batches(share.cuts, self._reached)
+            return OpenShare(self._files.batches(share.cuts, self._reached), self._engine, self._guarded)
         self._topic = self._topic or TopicReader(share, self._decoder, self._positions)
-        return self._topic.batches(share.records)
+        return OpenShare(self._topic.batches(share.records), self._engine, self._guarded)
 
-    def _report(self, results: list[BatchResult], shards: list[Changes]) -> Report:
+    def _learn_head(self, share: OpenShare, records: int) -> Parameters:
+        with self._timed("head start"):
+            cut = snapshot(self._model)
+            share.learn(records)
+        return cut
+
+    def _report(self, share: OpenShare, shards: list[Changes]) -> Report:
         seconds, self._seconds = self._seconds, defaultdict(float)
         return Report(
             description=self._decoder.description(),
             unmet_options=self._decoder.reader.unmet_options(),
-            learned=self._engine.model.learned - int(self._before[LEARNED]),
-            is_first_pass=not any(result.pass_number for result in results),
+            learned=self._model.learned - int(self._before[LEARNED]),
+            is_first_pass=share.is_first_pass,
             new_features=sum(len(shard.keys) for shard in shards),
             new_name_bytes=sum(len(shard.names) for shard in shards),
             reached=self._reached,
             positions=self._topic.positions() if self._topic else {},
             health=self._topic.health() if self._topic else None,
             ended=bool(self._topic and self._topic.has_ended),
-            bytes_out=sum(shard.nbytes for shard in shards),
+            bytes_out=sum(map(size_of, shards)),
             seconds=dict(seconds),
         )
 

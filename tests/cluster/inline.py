@@ -5,11 +5,13 @@ import threading
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
 from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.checkpoint.writer import CheckpointWriter
+from stream_logreg.cluster import rounds
 from stream_logreg.cluster.driver import Driver
 from stream_logreg.cluster.messages import Lost
 from stream_logreg.cluster.plan import Plan
@@ -61,12 +63,16 @@ class InlinePool:
         pass
 
 
-def learn_inline(*sources, workers=3, checkpoint=None, every="30s", until_end=False, pool=None, **options):
+def learn_inline(
+    *sources, workers=3, checkpoint=None, every="30s", until_end=False, pool=None, least_share=1, **options
+):
+    """Unless told otherwise, every worker has a share even of these short inputs."""
     writer = checkpoint and CheckpointWriter(checkpoint)
     (contents, remembered, _), pool = resume(writer, options), pool or InlinePool(workers)
     plan = Plan([str(source) for source in sources], contents, RunOptions(checkpoint, until_end=until_end), remembered)
     monitors = standard_monitors(contents, plan, writer)
-    Driver(contents, writer, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: pool)
+    with patch.object(rounds, "LEAST_SHARE_RECORDS", least_share):
+        Driver(contents, writer, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: pool)
     assert pool.calls["learn"]
     return contents
 

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_logreg.checkpoint.file import read_checkpoint
-from stream_logreg.cluster import exchange, pieces, results
+from stream_logreg.cluster import exchange, pieces, results, share
 from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.cluster.worker import Worker
 from stream_logreg.errors import Refusal
@@ -23,9 +23,9 @@ from tests.support import SHARED, as_csv, as_jsonl, clicks, learn, learned, need
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    """So that these short inputs are merged and read ahead as long ones are."""
+    """So that these short inputs are merged and gone on with as long ones are."""
     monkeypatch.setattr(exchange, "SHARD_SIZE", 500)
-    monkeypatch.setattr(exchange, "_WORTH_READING_AHEAD", 500)
+    monkeypatch.setattr(exchange, "_WORTH_GOING_ON", 500)
 
 
 def holdout_loss(checkpoint, holdout):
@@ -159,16 +159,16 @@ def test_every_copy_of_the_model_stays_the_drivers(tmp_path, monkeypatch, most):
     drivers, workers, apply = set(), [], exchange.Outcome.apply
     monkeypatch.setattr(exchange.Outcome, "apply", lambda self, model: apply(self, model) or drivers.add(bits(model)))
 
-    def learn_share(self, share, real=Worker._learn_share):
-        workers.append(bits(self._engine.model))
-        return real(self, share)
+    def begin_round(self, order, real=Worker._begin_round):
+        workers.append(bits(self._model))
+        return real(self, order)
 
-    monkeypatch.setattr(Worker, "_learn_share", learn_share)
+    monkeypatch.setattr(Worker, "_begin_round", begin_round)
     learn_inline(write(tmp_path / "a.jsonl", tagged(30_000)), pool=(pool := InlinePool(3)), max_features=most)
     assert pool.calls["revise"] >= 3 and len(workers) >= 18 and set(workers[3:]) <= drivers
 
 
-@pytest.mark.parametrize("method", ["learn", "read_ahead", "merge", "revise"])
+@pytest.mark.parametrize("method", ["learn", "go_on", "merge", "revise"])
 def test_a_worker_lost_at_any_step_changes_nothing(tmp_path, caplog, method):
     data = write(tmp_path / "a.jsonl", tagged(30_000))
     pool = InlinePool(3, lambda _, called: called == method and pool.calls[method] in (2, 11))
@@ -187,10 +187,10 @@ def test_records_that_workers_only_count_give_the_same_figures(tmp_path, monkeyp
     data, options = write(tmp_path / "a.jsonl", records), {"weight": "w", "where": ["device!=web"], "workers": 2}
     summed, of = [], results.Sums.of
     monkeypatch.setattr(text, "CHUNK_BYTES", 500_000)
-    monkeypatch.setattr(results.Sums, "of", lambda run: summed.append(of(run)) or summed[-1])
+    monkeypatch.setattr(results.Sums, "of", lambda *run: summed.append(of(*run)) or summed[-1])
     short = learn_inline(data, checkpoint=tmp_path / "short", **options)
     assert sum(each.counts.records for each in summed) > 20_000
-    monkeypatch.setattr(results, "_RECENT", 10**9)
+    monkeypatch.setattr(share, "_RECENT", 10**9)
     full = learn_inline(data, checkpoint=tmp_path / "full", **options)
 
     assert short.filtered == full.filtered > 0 and short.zero_weight == full.zero_weight > 0
