@@ -66,7 +66,8 @@ def in_shards(model: ModelState, touched: Integers, first_new: int, count: int) 
 def apply(shards: Sequence[Changes], model: ModelState, before: Integers) -> None:
     """`before` are the counters of the model that they were made from. Any change to it since must be among them."""
     model.counters[:] = before
-    make_room(model, sum(len(each.keys) for each in shards), sum(len(each.names) for each in shards), NO_LIMIT)
+    count = sum(len(each.keys) for each in shards)  # with as many to spare, since a worker goes on to add its own
+    make_room(model, 2 * count, sum(len(each.names) for each in shards), NO_LIMIT)
     model.groups = new_groups(sum(len(each.groups) for each in shards))
     size, scales = before[FEATURES], before[SCALES]
     for number, shard in enumerate(shards):

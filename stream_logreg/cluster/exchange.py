@@ -23,7 +23,7 @@ log = logging.getLogger("stream_logreg")
 
 SHARD_SIZE = 500_000  # records or slots, for which it is worth having one more worker merge
 _MOST_TRIES = 5
-_REVISER = 0
+_FIRST = 0  # the worker that revises the model, and copies it for those that join
 _WORTH_GOING_ON = 100_000  # records in a share. For fewer, a rebase costs more than the wait
 _ROUNDS = itertools.count(1)  # never the same twice, so a worker that has missed one knows it
 
@@ -62,9 +62,6 @@ class _News:
     workers: int  # that learned in it
     merged: list[Any]
     revision: list[Any]  # one or none
-
-    def for_worker(self, worker: int) -> list[Any]:
-        return [] if self.revision and worker == _REVISER else self.merged + self.revision
 
 
 class Exchange:
@@ -118,24 +115,35 @@ class Exchange:
         news = _News(running.number, len(reports), merged, revision)
         self._round, self._news = None, news if description == checkpoint.description else None  # or all must be told
         if self._news and (shares := following(reports)):
-            self._round = self._order(shares, news, checkpoint_lacks_news=True)
+            self._round = self._order(shares, news)
         results = sorted(itertools.chain(*map(renumbered, pool.get(of_results), fields)), key=lambda each: each.turn)
         return Outcome(reports, description, results, pool.get(merged), next(iter(pool.get(revision)), None))
 
-    def _order(self, shares: Shares, news: _News | None, checkpoint_lacks_news: bool = False) -> _Round:
+    def _order(self, shares: Shares, news: _News | None) -> _Round:
         pool, size, number = self._pool, self._checkpoint.model.size, next(_ROUNDS)
         work = max(sum(share.records for share in shares), size)
         shards = min(-(-work // SHARD_SIZE), len(shares))
-        start = [] if news and news.workers >= len(shares) else [pool.put(Start.of(self._checkpoint, self._guarded))]
+        told = self._news_for(len(shares), news)
         answers = []
         for worker, share in enumerate(shares):
-            if news and worker < news.workers:
-                follows, told = news.number, news.for_worker(worker)
-            else:
-                follows, told = None, start + (news.for_worker(worker) if news and checkpoint_lacks_news else [])
+            follows = news.number if news and worker < news.workers else None
             order = Order(number, follows, share, shards, worker if worker < shards else None)
-            answers.append(pool.call(worker, "learn", order, *told, answers=2 + shards))
+            answers.append(pool.call(worker, "learn", order, *told[worker], answers=2 + shards))
         return _Round(number, shares, answers)
+
+    def _news_for(self, workers: int, news: _News | None) -> list[list[Any]]:
+        """What each needs, to have the merged model. One that had no part in the last round needs all of it."""
+        pool, start = self._pool, Start.of(self._checkpoint, self._guarded)
+        if not news:
+            return [[pool.put(start), pool.put(Changes.whole(self._checkpoint.model))]] * workers
+        told = [news.merged + news.revision] * news.workers
+        if news.revision:
+            told[_FIRST] = []
+        if workers > news.workers:
+            model = pool.call(_FIRST, "whole_model", news.number, *told[_FIRST])
+            told += [[pool.put(start), model]] * (workers - news.workers)
+            told[_FIRST] = []
+        return told
 
     def _revise(self, number: int, reports: list[Report], merged: list[Any], may_review: bool) -> list[Any]:
         model = self._checkpoint.model
@@ -143,5 +151,5 @@ class Exchange:
         is_reviewed = may_review and bool(is_due)
         new = sum(report.new_features for report in reports), sum(report.new_name_bytes for report in reports)
         if is_reviewed or is_crowded(model, self._checkpoint.settings, *new):
-            return [self._pool.call(_REVISER, "revise", number, is_reviewed, *merged)]
+            return [self._pool.call(_FIRST, "revise", number, is_reviewed, *merged)]
         return []

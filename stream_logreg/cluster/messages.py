@@ -29,19 +29,16 @@ def size_of(message: Any) -> int:
 
 @dataclass
 class Start:
-    """All that a worker needs to join at any round."""
+    """All that a worker needs to join at any round, besides the model."""
 
     settings: Settings
     description: Description
     positions: Positions
-    model: Changes
     guarded: bool  # the guard needs a sample of the features
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, guarded: bool) -> "Start":
-        return cls(
-            checkpoint.settings, checkpoint.description, checkpoint.positions, Changes.whole(checkpoint.model), guarded
-        )
+        return cls(checkpoint.settings, checkpoint.description, checkpoint.positions, guarded)
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """One round after another: deal the shares, take in what the workers have merged, and move the positions."""
 
+import math
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing
@@ -13,6 +14,7 @@ from stream_logreg.cluster.pieces import Cut, Cutter
 from stream_logreg.cluster.results import BatchResult, Result, Sums
 from stream_logreg.errors import Refusal
 from stream_logreg.features.reader import LEARNING, FieldReader
+from stream_logreg.model.state import ModelState
 from stream_logreg.pipeline.gate import FLOOD, TRICKLE, debts_after
 from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import FieldNames
@@ -27,8 +29,9 @@ if TYPE_CHECKING:
     from stream_logreg.cluster.pool import WorkerPool
 
 GROWTH = 1.0  # a round's records, as a share of all those before it
-LEAST_SHARE_RECORDS = 100_000  # for which it is worth having one more worker keep a copy of the model
 MOST_SHARE_RECORDS, MOST_SENT_BYTES = 500_000, 128 << 20
+# A round costs a worker a few updates' time for each slot of the model, and Ray's calls as much as so many more slots.
+UPDATES_PER_SLOT, _SLOTS_PER_CALL = 30, 50_000  # a share is worthwhile if it has this many updates for each
 _SHORTEST_IDLE_ROUND = 0.5  # seconds
 
 
@@ -37,7 +40,8 @@ class Rounds:
 
     def __init__(self, checkpoint: Checkpoint, pool: "WorkerPool", most_records: int, guarded: bool) -> None:
         self._checkpoint, self._pool, self._most_records = checkpoint, pool, most_records
-        self._debt, self._guarded, self._has_dealt = 0, guarded, False
+        self._debt, self._guarded = 0, guarded
+        self._joined = 0  # workers
         self.fields = _field_names(checkpoint)
         self.unmet_options: Collection[str] = checkpoint.settings.named_fields()
         self.unmerged = 0  # records that were dealt, at most
@@ -91,15 +95,19 @@ class Rounds:
 
     def _workers_for(self, records: int) -> int:
         """All take part in the first round, so as to load their code together, and in one that can grow no longer."""
-        if not self._has_dealt or records == self._most_records:
+        if not self._joined or records == self._most_records:
+            self._joined = self._joined or 1
             return self._pool.size
-        return min(max(records // LEAST_SHARE_RECORDS, 1), self._pool.size)
+        if self._joined < self._pool.size:
+            wanted = math.ceil(records / _worthwhile_share(self._checkpoint.model))
+            self._joined = min(max(wanted, self._joined), self._pool.size)
+        return self._joined
 
     def _deal(self, cutter: Cutter, cuts: Iterator[Cut | None]) -> tuple[list[FileShare], list[Cut]]:
         """The next round's shares, and its cuts in their turns."""
         wanted = self._round_records(self.unmerged)
         shares, dealt = [FileShare() for _ in range(self._workers_for(wanted))], list[Cut]()
-        records, size, most, self._has_dealt = 0, 0, _share_of(wanted, len(shares)), True
+        records, size, most = 0, 0, _share_of(wanted, len(shares))
         cutter.aim_for(most)
         while records < len(shares) * most and size < len(shares) * MOST_SENT_BYTES:
             if (cut := next(cuts, None)) is None:
@@ -109,7 +117,7 @@ class Rounds:
             dealt.append(cut)
             share.records, records, size = share.records + cut.records, records + cut.records, size + cut.sent_bytes
         self.unmerged += records
-        return shares, dealt
+        return shares[: len(dealt)], dealt
 
     def _take_in(self, outcome: Outcome, positions: Positions) -> None:
         checkpoint = self._checkpoint
@@ -133,6 +141,12 @@ class Rounds:
                     raise Refusal("Many records in a row are rejected.")
         if self._debt >= TRICKLE:
             raise Refusal("Many records in a row are rejected.")
+
+
+def _worthwhile_share(model: ModelState) -> float:
+    """In records. It is small if each record has many features, and large if the model has."""
+    updates = 1 + model.slots["count"][: model.size].sum() / model.learned  # for each record
+    return float(min(1 + UPDATES_PER_SLOT * (model.size + _SLOTS_PER_CALL) / updates, MOST_SHARE_RECORDS))
 
 
 def _share_of(records: int, workers: int) -> int:

@@ -43,7 +43,7 @@ class Worker:
         return True
 
     def learn(self, order: Order, *news: Any) -> tuple[Report | list[Result] | Changes, ...]:
-        """`news` is a Start, the last round's outcome, or both. Returns a report, results and each shard's changes."""
+        """`news` is the last round's outcome, or a Start and a model. Returns a report, results and changes."""
         with self._timed("catching up"):
             if order.follows is None:
                 self._start(news[0])
@@ -85,6 +85,13 @@ class Worker:
         self._kept = revision.kept
         return revision
 
+    def whole_model(self, number: int, *news: Any) -> Changes:
+        """For workers that join after this round. This one needs no more news of it."""
+        self._expect(number)
+        with self._timed("catching up"):
+            self._catch_up(news)
+            return Changes.whole(self._model)
+
     def _expect(self, number: int) -> None:
         if number != self._round:
             raise Lost  # it was restarted
@@ -101,8 +108,6 @@ class Worker:
         self._guarded = start.guarded
         self._model = model = ModelState.new(settings.alpha is None, settings.init, l1=False)
         self._engine = Engine(model, replace(settings, max_features=_NO_EVICTION), reviews=False)
-        self._unindexed = model.size  # the first slot that the engine's index may have wrong
-        apply([start.model], model, model.counters.copy())
         self._before = model.counters.copy()
         self._decoder = Decoder(settings, start.description, LEARNING)
         self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]
@@ -121,16 +126,16 @@ class Worker:
 
     def _begin_round(self, order: Order) -> Table:
         """Note the model that the round's changes are measured from, and return its counts."""
-        model = self._model
+        model, first_new = self._model, int(self._before[FEATURES])
         self._before, counts = model.counters.copy(), model.slots["count"][: model.size].copy()
         self._shard = None if order.shard is None else Shard.of(model, order.shard, order.shards)
         if self._own:
             self._own.put_back(model, self._kept, self._settings)
-        if self._kept is None:
-            self._engine.index_from(self._unindexed)
-        else:
+        if order.follows is None or self._kept is not None:
             self._engine.reindex()
-        self._own, self._kept, self._unindexed = None, None, len(counts)
+        else:
+            self._engine.index_from(first_new)
+        self._own = self._kept = None
         return counts
 
     def _open(self, share: FileShare | TopicShare) -> OpenShare:

@@ -64,14 +64,14 @@ class InlinePool:
 
 
 def learn_inline(
-    *sources, workers=3, checkpoint=None, every="30s", until_end=False, pool=None, least_share=1, **options
+    *sources, workers=3, checkpoint=None, every="30s", until_end=False, pool=None, all_join=True, **options
 ):
     """Unless told otherwise, every worker has a share even of these short inputs."""
     writer = checkpoint and CheckpointWriter(checkpoint)
     (contents, remembered, _), pool = resume(writer, options), pool or InlinePool(workers)
     plan = Plan([str(source) for source in sources], contents, RunOptions(checkpoint, until_end=until_end), remembered)
     monitors = standard_monitors(contents, plan, writer)
-    with patch.object(rounds, "LEAST_SHARE_RECORDS", least_share):
+    with patch.object(rounds, "UPDATES_PER_SLOT", 0 if all_join else rounds.UPDATES_PER_SLOT):
         Driver(contents, writer, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: pool)
     assert pool.calls["learn"]
     return contents

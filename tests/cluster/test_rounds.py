@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_logreg.checkpoint.file import read_checkpoint
-from stream_logreg.cluster import exchange, pieces, results, share
+from stream_logreg.cluster import exchange, pieces, results, rounds, share
 from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.cluster.worker import Worker
 from stream_logreg.errors import Refusal
@@ -121,7 +121,7 @@ def test_scales_are_pooled_over_workers_that_saw_different_values(tmp_path):
     late = np.repeat([100.0, 102.0, 104.0], 1000) + random.normal(size=3000)
     data = tmp_path / "new.parquet"  # a row group for each worker
     pq.write_table(pa.Table.from_pylist(records).append_column("late", pa.array(late)), data, row_group_size=1000)
-    model = learn_inline(data, checkpoint=path).model
+    model = learn_inline(data, checkpoint=path, every=3000).model
     scale = model.scales[model.slots["scale"][: model.size].max()]
     assert (scale["middle"], scale["spread"]) == pytest.approx((late.mean(), late.std()), abs=0.25)
 
@@ -164,16 +164,45 @@ def test_every_copy_of_the_model_stays_the_drivers(tmp_path, monkeypatch, most):
         return real(self, order)
 
     monkeypatch.setattr(Worker, "_begin_round", begin_round)
-    learn_inline(write(tmp_path / "a.jsonl", tagged(30_000)), pool=(pool := InlinePool(3)), max_features=most)
-    assert pool.calls["revise"] >= 3 and len(workers) >= 18 and set(workers[3:]) <= drivers
+    monkeypatch.setattr(rounds, "_worthwhile_share", lambda _: 3000)
+    learn_inline(write(tmp_path / "a.jsonl", tagged(70_000)), pool=(pool := InlinePool(4)), max_features=most)
+    assert all(pool.calls[method] >= 2 for method in ("revise", "go_on", "whole_model"))
+    assert len(workers) >= 18 and set(workers[4:]) <= drivers
 
 
-@pytest.mark.parametrize("method", ["learn", "go_on", "merge", "revise"])
-def test_a_worker_lost_at_any_step_changes_nothing(tmp_path, caplog, method):
-    data = write(tmp_path / "a.jsonl", tagged(30_000))
-    pool = InlinePool(3, lambda _, called: called == method and pool.calls[method] in (2, 11))
-    assert named_weights(learn_inline(data, pool=pool)) == named_weights(learn_inline(data))
+@pytest.mark.parametrize("method", ["learn", "go_on", "merge", "revise", "whole_model"])
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_worker_lost_at_any_step_costs_only_time(tmp_path, monkeypatch, caplog, method, goes_on):
+    """A round that is learned again has no head start, so only where there was none are the weights the same."""
+    monkeypatch.setattr(rounds, "_worthwhile_share", lambda _: 3000)
+    if not goes_on and method != "go_on":
+        monkeypatch.setattr(exchange, "_WORTH_GOING_ON", 10**9)
+    data, holdout = write(tmp_path / "a.jsonl", records := tagged(50_000)), write(tmp_path / "b.jsonl", clicks(5000, 1))
+    pool = InlinePool(3, lambda _, called: called == method and pool.calls[method] in (1, 3, 9))
+    broken, whole = (
+        learn_inline(data, pool=pool, checkpoint=tmp_path / "a"),
+        learn_inline(data, checkpoint=tmp_path / "b"),
+    )
     assert "was lost" in caplog.text
+    assert_each_once(broken, records)
+    assert holdout_loss(tmp_path / "a", holdout) == pytest.approx(holdout_loss(tmp_path / "b", holdout), rel=0.005)
+    assert pool.calls["go_on"] or named_weights(broken) == named_weights(whole)
+
+
+def test_workers_join_as_shares_become_worthwhile_which_is_sooner_for_wide_records(tmp_path, monkeypatch):
+    def workers_in_each_round(records):
+        sizes.clear()
+        learn_inline(write(tmp_path / "a.jsonl", records), workers=4, all_join=False)
+        return list(sizes)
+
+    sizes, begin = [], exchange.Exchange.begin
+    monkeypatch.setattr(
+        exchange.Exchange, "begin", lambda self, shares: sizes.append(len(shares)) or begin(self, shares)
+    )
+    narrow = clicks(32_000)
+    assert workers_in_each_round(narrow)[:4] == [4, 1, 1, 1]
+    wide = workers_in_each_round([record | {"tags": [f"t{n}" for n in range(200)]} for record in narrow])
+    assert wide[:4] == [4, 1, 2, 3]
 
 
 def test_a_worker_that_keeps_dying_ends_the_run(tmp_path):
