@@ -18,8 +18,10 @@ from scripts.benchmarks.harness import Row, fresh_checkpoint, warm
 from scripts.benchmarks.shapes import data_file
 from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.cluster.messages import size_of
+from stream_logreg.cluster.revision import ROUNDS_BETWEEN_REVIEWS
 from stream_logreg.cluster.rounds import MOST_SHARE_RECORDS
 from stream_logreg.cluster.runtime import connected
+from stream_logreg.cluster.worker import HEAD_START
 from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.jobs.learn import learn
 from stream_logreg.native.memory import keep_freed_memory
@@ -53,6 +55,7 @@ class RoundCosts(logging.Handler):
                 costs[task] = costs.get(task, 0) + seconds
         costs |= {
             "records": sum(report.learned for report in outcome.reports),
+            "workers": len(outcome.reports),
             "shards": len(outcome.merged),
             "bytes_up": sum(report.bytes_out for report in outcome.reports),
             "bytes_down": sum(size_of(each) for each in [*outcome.merged, outcome.revision] if each),
@@ -106,6 +109,9 @@ class _StandIn:
     def learn(self, shards: int, *news: Any) -> list[np.ndarray]:
         return [self.merge()] * (2 + shards)
 
+    def go_on(self) -> None:
+        pass
+
     def merge(self, *shares: Any) -> np.ndarray:
         return np.zeros(110_000, np.uint8)
 
@@ -122,6 +128,8 @@ def _reference_seconds(workers: int, rounds: int = 3) -> tuple[float, float]:
             if number == 1:  # they have started
                 began, others = time.process_time(), _children_cpu()
             answers = [actor.learn.options(num_returns=2 + workers).remote(workers, *merged) for actor in actors]
+            for actor in actors:
+                actor.go_on.remote()
             reports, results, *shards = zip(*answers, strict=True)
             ray.get([*reports, *results])
             ray.get(merged := [actor.merge.remote(*shard) for actor, shard in zip(actors, shards, strict=True)])
@@ -134,14 +142,22 @@ def project(costs: RoundCosts, measured_with: int, workers: int) -> tuple[float,
     largest = max(costs.rounds[:-1], key=lambda each: each["records"])
     after = costs.rounds[costs.rounds.index(largest) + 1]
     growth = MOST_SHARE_RECORDS * measured_with / largest["records"]  # to a full share
-    timed = sum(largest.get(task, 0) for task in ("driver", "merging", "revising", "catching up"))
+    # A head start falls in the round before its own, so learning is timed over several rounds.
+    late = sum(map(Counter, costs.rounds[costs.rounds.index(largest) - 1 :]), Counter[str]())
+    timed = sum(late[task] for task in ("driver", "merging", "revising", "catching up"))
+    learning, merging = (
+        MOST_SHARE_RECORDS * (late["all"] - timed) / late["records"],
+        growth * after["merging"] / measured_with,
+    )
+    sending = (2 * growth * largest["bytes_up"] / measured_with + largest["bytes_down"]) / LINK_BYTES
+    review, reviewed = max(each.get("revising", 0) for each in costs.rounds), 1 / (1 + ROUNDS_BETWEEN_REVIEWS)
     of_workers = {
-        "learning, with Ray's processes": growth * (largest["all"] - timed) / measured_with,
+        "learning, with Ray's processes": learning,
         "references": _reference_seconds(workers)[1],
-        "merging": growth * after["merging"] / measured_with,
-        "a review": max(each.get("revising", 0) for each in costs.rounds),
-        "catching up": max(each["catching up"] for each in costs.rounds[-3:]) / measured_with,
-        "sending": (2 * growth * largest["bytes_up"] / measured_with + largest["bytes_down"]) / LINK_BYTES,
+        "merging": merging,
+        "catching up": max(each["catching up"] / each["workers"] for each in costs.rounds[-3:]),
+        "sending that outlasts the head start": (1 - reviewed) * max(sending - HEAD_START * learning, 0),
+        "its part of a review's wait": reviewed * (sending + review),
     }
     rest = largest["driver"] - largest["counting"] - largest["taking in"]
     of_driver = (
@@ -176,9 +192,11 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
         rate = totals["records"] / totals["all"]
         note = (
             f"CPU time {single_rate / rate:.2f}x, of which the driver has {totals['driver'] / totals['all']:.1%}; "
-            f"holdout log loss {loss(checkpoint) / single_loss - 1:+.2%}; {len(costs.rounds)} rounds, the largest of "
-            f"{largest['records']:,} records in {largest['shards']} shards, with "
-            f"{largest['bytes_up'] / workers / 1e6:.0f} MB from each, and {largest['bytes_down'] / 1e6:.0f} MB back"
+            f"holdout log loss {loss(checkpoint) / single_loss - 1:+.2%}; {len(costs.rounds)} rounds, "
+            f"{sum('head start' in each for each in costs.rounds)} with a head start; the largest has "
+            f"{largest['records']:,} records, {largest['workers']} workers and {largest['shards']} shards, with "
+            f"{largest['bytes_up'] / largest['workers'] / 1e6:.0f} MB from each, "
+            f"and {largest['bytes_down'] / 1e6:.0f} MB back"
         )
         yield Row(f"clicks, {workers} workers, by CPU time", records, rate, "one learner", single_rate, note)
     for workers in PROJECTED if records >= _ENOUGH_TO_PROJECT else ():

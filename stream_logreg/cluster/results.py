@@ -50,7 +50,7 @@ class BatchResult:
 
     @property
     def learned(self) -> int:
-        return len(self.outcomes) - np.count_nonzero(self.outcomes["cause"])
+        return len(self.outcomes) - int(np.count_nonzero(self.outcomes["cause"]))
 
     def batch(self, fields: FieldNames) -> tuple[Batch, Floats]:
         records, log_odds = np.zeros(len(self.outcomes), RECORD), np.empty(len(self.outcomes))

@@ -28,7 +28,7 @@ from stream_logreg.sources.source import Health, pooled_health
 if TYPE_CHECKING:
     from stream_logreg.cluster.pool import WorkerPool
 
-GROWTH = 1.0  # a round's records, as a share of all those before it
+_YOUNG = 100_000  # records that a model has learned
 MOST_SHARE_RECORDS, MOST_SENT_BYTES = 500_000, 128 << 20
 # A round costs a worker a few updates' time for each slot of the model, and Ray's calls as much as so many more slots.
 UPDATES_PER_SLOT, _SLOTS_PER_CALL = 30, 50_000  # a share is worthwhile if it has this many updates for each
@@ -67,7 +67,7 @@ class Rounds:
         size, run, exchange, self.fraction = self._pool.size, replace(run, group=None), self._exchange(), None
 
         def deal() -> list[TopicShare]:
-            self.unmerged = size * (records := _share_of(self._round_records(), size))
+            self.unmerged = size * (records := self._share_records(size))
             return [TopicShare(url, run, worker, size, records) for worker in range(size)]
 
         reports: list[Report] = []
@@ -89,13 +89,15 @@ class Rounds:
         """A new one for each source, so that workers get the positions."""
         return Exchange(self._checkpoint, self._pool, self._guarded)
 
-    def _round_records(self, ahead: int = 0) -> int:
-        """Workers drift apart while the model is young, so rounds are short at first."""
-        return min(int(GROWTH * (self._checkpoint.model.learned + ahead)), self._most_records)
+    def _share_records(self, workers: int, ahead: int = 0) -> int:
+        """A round may double the records learned, but several workers drift apart faster while the model is young."""
+        learned = self._checkpoint.model.learned + ahead
+        records = min(learned // 2 if workers > 1 and learned < _YOUNG else learned, self._most_records)
+        return min(max(records // workers, 1), MOST_SHARE_RECORDS)
 
     def _workers_for(self, records: int) -> int:
         """All take part in the first round, so as to load their code together, and in one that can grow no longer."""
-        if not self._joined or records == self._most_records:
+        if not self._joined or records >= self._most_records:
             self._joined = self._joined or 1
             return self._pool.size
         if self._joined < self._pool.size:
@@ -105,9 +107,9 @@ class Rounds:
 
     def _deal(self, cutter: Cutter, cuts: Iterator[Cut | None]) -> tuple[list[FileShare], list[Cut]]:
         """The next round's shares, and its cuts in their turns."""
-        wanted = self._round_records(self.unmerged)
-        shares, dealt = [FileShare() for _ in range(self._workers_for(wanted))], list[Cut]()
-        records, size, most = 0, 0, _share_of(wanted, len(shares))
+        workers = self._workers_for(self._checkpoint.model.learned + self.unmerged)
+        shares, dealt = [FileShare() for _ in range(workers)], list[Cut]()
+        records, size, most = 0, 0, self._share_records(workers, self.unmerged)
         cutter.aim_for(most)
         while records < len(shares) * most and size < len(shares) * MOST_SENT_BYTES:
             if (cut := next(cuts, None)) is None:
@@ -147,10 +149,6 @@ def _worthwhile_share(model: ModelState) -> float:
     """In records. It is small if each record has many features, and large if the model has."""
     updates = 1 + model.slots["count"][: model.size].sum() / model.learned  # for each record
     return float(min(1 + UPDATES_PER_SLOT * (model.size + _SLOTS_PER_CALL) / updates, MOST_SHARE_RECORDS))
-
-
-def _share_of(records: int, workers: int) -> int:
-    return min(max(records // workers, 1), MOST_SHARE_RECORDS)
 
 
 def _settled(cuts: list[Cut], outcome: Outcome) -> Positions:

@@ -23,19 +23,28 @@ from stream_logreg.features.reader import LEARNING
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.state import FEATURES, LEARNED, ModelState, Parameters
 from stream_logreg.native.arrays import Integers, Table
+from stream_logreg.settings import Settings
 
-HEAD_START = 0.25  # of a share, which is learned before the last round's merge is taken in. An exchange takes less
+# Of a share, which is learned before the last round's merge is taken in. An exchange takes less, and more costs loss.
+HEAD_START = 0.25
 _NO_EVICTION = 2**31 - 2  # within a round, since slot numbers must stay the same everywhere
 
 
 class Worker:
     """In each round it is asked to `learn`, and then perhaps to `go_on`, to `merge` a shard and to `revise`."""
 
+    _settings: Settings
+    _model: ModelState
+    _before: Integers  # the model's counters when the round began
+
     def __init__(self, fetch: Callable[[Any], Any]) -> None:
         self._fetch, self._seconds = fetch, defaultdict[str, float](float)
         self._round: int | None = None  # the last that it learned
         self._thread = ThreadPoolExecutor(1, "head start")
         self._head_start: Future[Parameters] | None = None  # which gives the model as it was before
+        self._own: OwnChanges | None = None  # what the head start changed, while the merge is taken in
+        self._kept: Table | None = None  # whether each slot outlasted the last round, unless all did
+        self._shard: Shard | None = None
         self._share: OpenShare | None = None
         self._topic: TopicReader | None = None
 
@@ -64,8 +73,10 @@ class Worker:
     def go_on(self, number: int, share: FileShare | TopicShare) -> None:
         """Begin the next round's share while this round is merged. It takes a thread, since there may be a shard."""
         self._expect(number)
+        # A topic's share may never fill, so it is taken to be like the last.
+        records = share.records if isinstance(share, FileShare) else self._learned_in_round()
         self._share = self._open(share)
-        self._head_start = self._thread.submit(self._learn_head, self._share, int(HEAD_START * share.records))
+        self._head_start = self._thread.submit(self._learn_head, self._share, int(HEAD_START * records))
 
     def merge(self, number: int, fields: list[Integers | None], *shares: Changes) -> Changes:
         self._expect(number)
@@ -80,8 +91,7 @@ class Worker:
         with self._timed("catching up"):
             self._catch_up(merged)
         with self._timed("revising"):
-            records = self._model.learned - int(self._before[LEARNED])
-            revision = Revision.make(self._model, self._settings, is_reviewed, records)
+            revision = Revision.make(self._model, self._settings, is_reviewed, self._learned_in_round())
         self._kept = revision.kept
         return revision
 
@@ -99,11 +109,10 @@ class Worker:
     def _start(self, start: Start) -> None:
         """Anything that it has learned since the driver's model is dropped."""
         wait([self._head_start] if self._head_start else [])
-        for reading in filter(None, (self._share, self._topic)):
-            reading.close()
-        self._head_start = self._share = self._topic = None
-        self._own: OwnChanges | None = None
-        self._kept: Table | None = None  # whether each slot outlasted the round, unless all did
+        for reading in (self._share, self._topic):
+            if reading:
+                reading.close()
+        self._head_start = self._share = self._topic = self._own = self._kept = None
         self._settings = settings = start.settings
         self._guarded = start.guarded
         self._model = model = ModelState.new(settings.alpha is None, settings.init, l1=False)
@@ -146,17 +155,21 @@ class Worker:
         return OpenShare(self._topic.batches(share.records), self._engine, self._guarded)
 
     def _learn_head(self, share: OpenShare, records: int) -> Parameters:
-        with self._timed("head start"):
+        with self._timed("catching up"):
             cut = snapshot(self._model)
+        with self._timed("head start"):
             share.learn(records)
         return cut
+
+    def _learned_in_round(self) -> int:
+        return self._model.learned - int(self._before[LEARNED])
 
     def _report(self, share: OpenShare, shards: list[Changes]) -> Report:
         seconds, self._seconds = self._seconds, defaultdict(float)
         return Report(
             description=self._decoder.description(),
             unmet_options=self._decoder.reader.unmet_options(),
-            learned=self._model.learned - int(self._before[LEARNED]),
+            learned=self._learned_in_round(),
             is_first_pass=share.is_first_pass,
             new_features=sum(len(shard.keys) for shard in shards),
             new_name_bytes=sum(len(shard.names) for shard in shards),

@@ -80,10 +80,9 @@ def test_scales_take_in_the_values_of_a_head_start(tmp_path, monkeypatch):
     monkeypatch.setattr(worker, "HEAD_START", 2)  # all of a share
     values = np.random.default_rng(0).normal(np.repeat([50, 52], 15_000), 3)
     rare = [each | {"price": values[n] if n % 10 == 0 else None, "age": None} for n, each in enumerate(clicks(30_000))]
-    data = write(tmp_path / "a.jsonl", rare)
-    (ours,), (theirs,) = (each.model.trimmed().scales for each in (learn_inline(data, every=3000), learn(data)))
-    assert ours["count"] + ours["old_count"] > 1500
-    assert (ours["middle"], ours["spread"]) == pytest.approx((theirs["middle"], theirs["spread"]), abs=0.5)
+    (scale,) = learn_inline(write(tmp_path / "a.jsonl", rare), every=3000).model.trimmed().scales
+    assert scale["count"] + scale["old_count"] > 1500
+    assert 50.8 < scale["middle"] < 52.2 and scale["spread"] == pytest.approx(3.1, abs=0.2)
 
 
 def test_a_head_start_outlasts_an_eviction(tmp_path):

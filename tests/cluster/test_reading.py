@@ -122,7 +122,7 @@ def test_kills_between_rounds_and_any_number_of_workers_count_each_record_once(t
                 learn(tmp_path / "lake", checkpoint=path, every=777)
         except Killed:
             continue
-        assert kills >= 3
+        assert kills >= 4
         break
     assert_each_once(path, records)
     assert learn(tmp_path / "lake", checkpoint=path).model.learned == len(records)
@@ -156,7 +156,7 @@ def test_partitions_that_workers_read_are_still_mixed(tmp_path, cuts, suffix, co
     )
     flat = learn(write(tmp_path / "flat.jsonl", records), ignore=["country"])
     assert found.model.learned == 40_000 + count and loss(found, holdout) < 1.01 * loss(flat, holdout)
-    assert len(cuts) >= 3 and not sent(cuts)
+    assert len(cuts) > 3 and not sent(cuts)
 
 
 def test_small_files_go_many_to_a_cut_and_a_copy_is_not_learned_again(tmp_path, cuts):
