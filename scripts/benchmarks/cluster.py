@@ -1,6 +1,7 @@
 """What learning in rounds costs, in quality and in CPU time, and what that predicts for a larger cluster."""
 
 import logging
+import math
 import os
 import subprocess
 import time
@@ -16,6 +17,7 @@ import psutil
 
 from scripts.benchmarks.harness import Row, fresh_checkpoint, warm
 from scripts.benchmarks.shapes import data_file
+from stream_logreg.cluster.exchange import SHARD_SIZE
 from stream_logreg.cluster.job import learn_on_cluster
 from stream_logreg.cluster.messages import size_of
 from stream_logreg.cluster.revision import ROUNDS_BETWEEN_REVIEWS
@@ -116,9 +118,14 @@ class _StandIn:
         return np.zeros(110_000, np.uint8)
 
 
+def _shards_for(workers: int) -> int:
+    return math.ceil(workers * MOST_SHARE_RECORDS / SHARD_SIZE)
+
+
 @cache
 def _reference_seconds(workers: int, rounds: int = 3) -> tuple[float, float]:
     """The CPU time of the driver, and of each worker with its share of Ray, for a round's calls and references."""
+    count = _shards_for(workers)
     with connected(None):
         import ray
 
@@ -127,12 +134,12 @@ def _reference_seconds(workers: int, rounds: int = 3) -> tuple[float, float]:
         for number in range(1 + rounds):
             if number == 1:  # they have started
                 began, others = time.process_time(), _children_cpu()
-            answers = [actor.learn.options(num_returns=2 + workers).remote(workers, *merged) for actor in actors]
+            answers = [actor.learn.options(num_returns=2 + count).remote(count, *merged) for actor in actors]
             for actor in actors:
                 actor.go_on.remote()
             reports, results, *shards = zip(*answers, strict=True)
             ray.get([*reports, *results])
-            ray.get(merged := [actor.merge.remote(*shard) for actor, shard in zip(actors, shards, strict=True)])
+            ray.get(merged := [actor.merge.remote(*shard) for actor, shard in zip(actors, shards, strict=False)])
         return (time.process_time() - began) / rounds, (_children_cpu() - others) / rounds / workers
 
 
@@ -145,11 +152,10 @@ def project(costs: RoundCosts, measured_with: int, workers: int) -> tuple[float,
     # A head start falls in the round before its own, so learning is timed over several rounds.
     late = sum(map(Counter, costs.rounds[costs.rounds.index(largest) - 1 :]), Counter[str]())
     timed = sum(late[task] for task in ("driver", "merging", "revising", "catching up"))
-    learning, merging = (
-        MOST_SHARE_RECORDS * (late["all"] - timed) / late["records"],
-        growth * after["merging"] / measured_with,
-    )
-    sending = (2 * growth * largest["bytes_up"] / measured_with + largest["bytes_down"]) / LINK_BYTES
+    learning = MOST_SHARE_RECORDS * (late["all"] - timed) / late["records"]
+    shares = workers / _shards_for(workers)  # that a worker with a shard merges the equal of, and sends back
+    merging = shares * growth * after["merging"] / measured_with
+    sending = shares * (growth * largest["bytes_up"] / measured_with + largest["bytes_down"]) / LINK_BYTES
     review, reviewed = max(each.get("revising", 0) for each in costs.rounds), 1 / (1 + ROUNDS_BETWEEN_REVIEWS)
     of_workers = {
         "learning, with Ray's processes": learning,

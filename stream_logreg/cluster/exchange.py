@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("stream_logreg")
 
-SHARD_SIZE = 500_000  # records or slots, for which it is worth having one more worker merge
+SHARD_SIZE = 1_000_000  # records or slots, for which it is worth having one more worker merge
 _MOST_TRIES = 5
 _FIRST = 0  # the worker that revises the model, and copies it for those that join
 _WORTH_GOING_ON = 100_000  # records in a share. For fewer, a rebase costs more than the wait

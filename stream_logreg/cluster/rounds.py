@@ -96,30 +96,28 @@ class Rounds:
         return min(max(records // workers, 1), MOST_SHARE_RECORDS)
 
     def _workers_for(self, records: int) -> int:
-        """All take part in the first round, so as to load their code together, and in one that can grow no longer."""
-        if not self._joined or records >= self._most_records:
-            self._joined = self._joined or 1
-            return self._pool.size
-        if self._joined < self._pool.size:
-            wanted = math.ceil(records / _worthwhile_share(self._checkpoint.model))
-            self._joined = min(max(wanted, self._joined), self._pool.size)
-        return self._joined
+        """Those that have joined, and as many more as would have a worthwhile share."""
+        if self._joined == self._pool.size:
+            return self._joined
+        wanted = math.ceil(records / _worthwhile_share(self._checkpoint.model))
+        return min(max(wanted, self._joined), self._pool.size)
 
     def _deal(self, cutter: Cutter, cuts: Iterator[Cut | None]) -> tuple[list[FileShare], list[Cut]]:
         """The next round's shares, and its cuts in their turns."""
-        workers = self._workers_for(self._checkpoint.model.learned + self.unmerged)
-        shares, dealt = [FileShare() for _ in range(workers)], list[Cut]()
-        records, size, most = 0, 0, self._share_records(workers, self.unmerged)
+        wanted = self._checkpoint.model.learned + self.unmerged
+        # All take part in the first round, so as to load their code together, and in one that can grow no longer.
+        is_for_all = not self._joined or wanted >= self._most_records
+        workers = self._pool.size if is_for_all else self._workers_for(wanted)
+        dealt, records, size, most = list[Cut](), 0, 0, self._share_records(workers, self.unmerged)
         cutter.aim_for(most)
-        while records < len(shares) * most and size < len(shares) * MOST_SENT_BYTES:
+        while records < workers * most and size < workers * MOST_SENT_BYTES:
             if (cut := next(cuts, None)) is None:
+                workers = workers if is_for_all else self._workers_for(records)
                 break
-            share = min(shares, key=lambda each: each.records)
-            share.cuts.append((len(dealt), cut.work))
             dealt.append(cut)
-            share.records, records, size = share.records + cut.records, records + cut.records, size + cut.sent_bytes
-        self.unmerged += records
-        return shares[: len(dealt)], dealt
+            records, size = records + cut.records, size + cut.sent_bytes
+        self._joined, self.unmerged = workers if self._joined else 1, self.unmerged + records
+        return _shared_out(dealt, workers), dealt
 
     def _take_in(self, outcome: Outcome, positions: Positions) -> None:
         checkpoint = self._checkpoint
@@ -149,6 +147,15 @@ def _worthwhile_share(model: ModelState) -> float:
     """In records. It is small if each record has many features, and large if the model has."""
     updates = 1 + model.slots["count"][: model.size].sum() / model.learned  # for each record
     return float(min(1 + UPDATES_PER_SLOT * (model.size + _SLOTS_PER_CALL) / updates, MOST_SHARE_RECORDS))
+
+
+def _shared_out(cuts: list[Cut], workers: int) -> list[FileShare]:
+    shares = [FileShare() for _ in range(min(workers, len(cuts)))]
+    for turn, cut in enumerate(cuts):
+        share = min(shares, key=lambda each: each.records)
+        share.cuts.append((turn, cut.work))
+        share.records += cut.records
+    return shares
 
 
 def _settled(cuts: list[Cut], outcome: Outcome) -> Positions:
