@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.features.description import Description
@@ -19,21 +21,24 @@ class Lost(Exception):
     """A worker, or something that it made, is gone."""
 
 
+def size_of(message: Any) -> int:
+    """The bytes in its arrays."""
+    parts = [part for part in vars(message).values() if isinstance(part, Changes | np.ndarray)]
+    return sum(size_of(part) if isinstance(part, Changes) else part.nbytes for part in parts)
+
+
 @dataclass
 class Start:
-    """All that a worker needs to join at any round."""
+    """All that a worker needs to join at any round, besides the model."""
 
     settings: Settings
     description: Description
     positions: Positions
-    model: Changes
     guarded: bool  # the guard needs a sample of the features
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, guarded: bool) -> "Start":
-        return cls(
-            checkpoint.settings, checkpoint.description, checkpoint.positions, Changes.whole(checkpoint.model), guarded
-        )
+        return cls(checkpoint.settings, checkpoint.description, checkpoint.positions, guarded)
 
 
 @dataclass
@@ -59,7 +64,7 @@ class Order:
     """To learn one share."""
 
     round: int
-    follows: int | None  # the round whose outcome comes with it, or None if a Start does
+    follows: int | None  # the last round that this worker learned, or None if a Start comes with it
     share: FileShare | TopicShare
     shards: int
     shard: int | None  # that this worker will merge

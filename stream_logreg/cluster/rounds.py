@@ -1,5 +1,6 @@
 """One round after another: deal the shares, take in what the workers have merged, and move the positions."""
 
+import math
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing
@@ -13,6 +14,7 @@ from stream_logreg.cluster.pieces import Cut, Cutter
 from stream_logreg.cluster.results import BatchResult, Result, Sums
 from stream_logreg.errors import Refusal
 from stream_logreg.features.reader import LEARNING, FieldReader
+from stream_logreg.model.state import ModelState
 from stream_logreg.pipeline.gate import FLOOD, TRICKLE, debts_after
 from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import FieldNames
@@ -26,8 +28,10 @@ from stream_logreg.sources.source import Health, pooled_health
 if TYPE_CHECKING:
     from stream_logreg.cluster.pool import WorkerPool
 
-GROWTH = 0.5  # a round's records, as a share of all those before it
+_YOUNG = 100_000  # records that a model has learned
 MOST_SHARE_RECORDS, MOST_SENT_BYTES = 500_000, 128 << 20
+# A round costs a worker a few updates' time for each slot of the model, and Ray's calls as much as so many more slots.
+UPDATES_PER_SLOT, _SLOTS_PER_CALL = 30, 50_000  # a share is worthwhile if it has this many updates for each
 _SHORTEST_IDLE_ROUND = 0.5  # seconds
 
 
@@ -37,6 +41,7 @@ class Rounds:
     def __init__(self, checkpoint: Checkpoint, pool: "WorkerPool", most_records: int, guarded: bool) -> None:
         self._checkpoint, self._pool, self._most_records = checkpoint, pool, most_records
         self._debt, self._guarded = 0, guarded
+        self._joined = 0  # workers
         self.fields = _field_names(checkpoint)
         self.unmet_options: Collection[str] = checkpoint.settings.named_fields()
         self.unmerged = 0  # records that were dealt, at most
@@ -51,8 +56,7 @@ class Rounds:
                 exchange.begin(shares)
                 learning, fraction = dealt, cutter.files.fraction()
                 shares, dealt = self._deal(cutter, cuts)  # while the workers learn
-                exchange.read_ahead(shares)
-                outcome = exchange.finish(lambda _: shares if dealt else None)  # noqa: B023
+                outcome = exchange.finish(shares, lambda _: shares if dealt else None)  # noqa: B023
                 self._take_in(outcome, _settled(learning, outcome))
                 self.unmerged, self.fraction = self.unmerged - sum(cut.records for cut in learning), fraction
                 yield outcome
@@ -63,17 +67,20 @@ class Rounds:
         size, run, exchange, self.fraction = self._pool.size, replace(run, group=None), self._exchange(), None
 
         def deal() -> list[TopicShare]:
-            self.unmerged = size * (records := self._share_records())
+            self.unmerged = size * (records := self._share_records(size))
             return [TopicShare(url, run, worker, size, records) for worker in range(size)]
 
+        reports: list[Report] = []
         while True:
             began = time.monotonic()
             exchange.begin(shares := deal())
-            outcome = exchange.finish(lambda reports: deal() if _has_backlog(reports) else None)
-            self._take_in(outcome, _pooled_positions(shares, outcome.reports))
-            self.health = {url: pooled_health([report.health for report in outcome.reports if report.health])}
+            ahead = shares if _has_backlog(reports) else []
+            outcome = exchange.finish(ahead, lambda latest: deal() if _has_backlog(latest) else None)
+            reports = outcome.reports
+            self._take_in(outcome, _pooled_positions(shares, reports))
+            self.health = {url: pooled_health([report.health for report in reports if report.health])}
             yield outcome
-            if all(report.ended for report in outcome.reports):
+            if all(report.ended for report in reports):
                 return
             if not self.health[url].lag:
                 time.sleep(max(began + _SHORTEST_IDLE_ROUND - time.monotonic(), 0))
@@ -82,25 +89,35 @@ class Rounds:
         """A new one for each source, so that workers get the positions."""
         return Exchange(self._checkpoint, self._pool, self._guarded)
 
-    def _share_records(self, ahead: int = 0) -> int:
-        """Workers drift apart while the model is young, so rounds are short at first."""
-        records = min(int(GROWTH * (self._checkpoint.model.learned + ahead)), self._most_records)
-        return min(max(records // self._pool.size, 1), MOST_SHARE_RECORDS)
+    def _share_records(self, workers: int, ahead: int = 0) -> int:
+        """A round may double the records learned, but several workers drift apart faster while the model is young."""
+        learned = self._checkpoint.model.learned + ahead
+        records = min(learned // 2 if workers > 1 and learned < _YOUNG else learned, self._most_records)
+        return min(max(records // workers, 1), MOST_SHARE_RECORDS)
+
+    def _workers_for(self, records: int) -> int:
+        """Those that have joined, and as many more as would have a worthwhile share."""
+        if self._joined == self._pool.size:
+            return self._joined
+        wanted = math.ceil(records / _worthwhile_share(self._checkpoint.model))
+        return min(max(wanted, self._joined), self._pool.size)
 
     def _deal(self, cutter: Cutter, cuts: Iterator[Cut | None]) -> tuple[list[FileShare], list[Cut]]:
         """The next round's shares, and its cuts in their turns."""
-        shares, dealt = [FileShare() for _ in range(self._pool.size)], list[Cut]()
-        records, size, most = 0, 0, self._share_records(self.unmerged)
+        wanted = self._checkpoint.model.learned + self.unmerged
+        # All take part in the first round, so as to load their code together, and in one that can grow no longer.
+        is_for_all = not self._joined or wanted >= self._most_records
+        workers = self._pool.size if is_for_all else self._workers_for(wanted)
+        dealt, records, size, most = list[Cut](), 0, 0, self._share_records(workers, self.unmerged)
         cutter.aim_for(most)
-        while records < len(shares) * most and size < len(shares) * MOST_SENT_BYTES:
+        while records < workers * most and size < workers * MOST_SENT_BYTES:
             if (cut := next(cuts, None)) is None:
+                workers = workers if is_for_all else self._workers_for(records)
                 break
-            share = min(shares, key=lambda each: each.records)
-            share.cuts.append((len(dealt), cut.work))
             dealt.append(cut)
-            share.records, records, size = share.records + cut.records, records + cut.records, size + cut.sent_bytes
-        self.unmerged += records
-        return shares, dealt
+            records, size = records + cut.records, size + cut.sent_bytes
+        self._joined, self.unmerged = workers if self._joined else 1, self.unmerged + records
+        return _shared_out(dealt, workers), dealt
 
     def _take_in(self, outcome: Outcome, positions: Positions) -> None:
         checkpoint = self._checkpoint
@@ -124,6 +141,21 @@ class Rounds:
                     raise Refusal("Many records in a row are rejected.")
         if self._debt >= TRICKLE:
             raise Refusal("Many records in a row are rejected.")
+
+
+def _worthwhile_share(model: ModelState) -> float:
+    """In records. It is small if each record has many features, and large if the model has."""
+    updates = 1 + model.slots["count"][: model.size].sum() / model.learned  # for each record
+    return float(min(1 + UPDATES_PER_SLOT * (model.size + _SLOTS_PER_CALL) / updates, MOST_SHARE_RECORDS))
+
+
+def _shared_out(cuts: list[Cut], workers: int) -> list[FileShare]:
+    shares = [FileShare() for _ in range(min(workers, len(cuts)))]
+    for turn, cut in enumerate(cuts):
+        share = min(shares, key=lambda each: each.records)
+        share.cuts.append((turn, cut.work))
+        share.records += cut.records
+    return shares
 
 
 def _settled(cuts: list[Cut], outcome: Outcome) -> Positions:
