@@ -73,12 +73,18 @@ def _eights(builder: Any, data: Any, end: Any, digits: Any, decimals: Any) -> An
     for count, back in ((digits, DIGITS_AT_ONCE + 1), (decimals, DIGITS_AT_ONCE)):
         among = builder.icmp_signed("<", places, _each_byte(builder, count, DIGITS_AT_ONCE))
         vector = builder.select(among, _load(builder, data, builder.sub(end, I64(back)), DIGITS_AT_ONCE), vector)
-    vector = builder.and_(vector, places.type(0x0F))
-    for group in (1, 2, 4):
-        kind = ir.VectorType(ir.IntType(16 * group), DIGITS_AT_ONCE // 2 // group)
+    eights = joined_digits(builder, builder.and_(vector, places.type(0x0F)), (1, 2, 4))
+    return builder.trunc(eights, ir.VectorType(I32, 2))
+
+
+def joined_digits(builder: Any, digits: Any, groups: tuple[int, ...]) -> Any:
+    """For an operation: a vector of digits, with neighbouring groups of each of these sizes joined in turn."""
+    vector = digits
+    for group in groups:
+        kind = ir.VectorType(ir.IntType(16 * group), digits.type.count // 2 // group)
         product = builder.mul(builder.bitcast(vector, kind), kind(10**group << 8 * group | 1))
         vector = builder.lshr(product, kind(8 * group))
-    return builder.trunc(vector, ir.VectorType(I32, 2))
+    return vector
 
 
 def _both(builder: Any, pair: Any) -> list[Any]:

@@ -29,7 +29,7 @@ class _LanesType(types.Type):
         self.vector = vector
 
 
-_wide, _narrow, _pair = map(_LanesType, (_WIDE, _NARROW, _PAIR))
+WIDE_LANES, _NARROW_LANES, _PAIR_LANES = map(_LanesType, (_WIDE, _NARROW, _PAIR))
 
 
 @register_model(_LanesType)
@@ -54,7 +54,7 @@ _define_arithmetic(operator.mul, "fmul")
 _define_arithmetic(operator.truediv, "fdiv")
 
 
-@operation(_wide)
+@operation(WIDE_LANES)
 def lanes(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     vector = _WIDE(ir.Undefined)
     for index, number in enumerate((a, b, c, d)):
@@ -62,13 +62,13 @@ def lanes(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return vector
 
 
-@operation(_wide)
+@operation(WIDE_LANES)
 def each(builder: Any, number: Any) -> Any:
     """The same number in all four lanes."""
     return splat(builder, number, 4)
 
 
-@operation(_narrow)
+@operation(_NARROW_LANES)
 def each_narrow(builder: Any, number: Any) -> Any:
     return splat(builder, number if number.type == ir.FloatType() else builder.fptrunc(number, ir.FloatType()), 4)
 
@@ -84,28 +84,28 @@ def total(builder: Any, vector: Any) -> Any:
     return builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
 
 
-@operation(_narrow)
+@operation(_NARROW_LANES)
 def narrow(builder: Any, vector: Any) -> Any:
     return builder.fptrunc(vector, _NARROW)
 
 
-@operation(_wide)
+@operation(WIDE_LANES)
 def widen(builder: Any, vector: Any) -> Any:
     return builder.fpext(vector, _WIDE)
 
 
-@operation(_pair)
+@operation(_PAIR_LANES)
 def pair(builder: Any, first: Any, second: Any) -> Any:
     """Two sets of narrow lanes in one register."""
     return builder.shuffle_vector(first, second, ir.VectorType(I32, 8)(list(range(8))))
 
 
-@operation(_narrow)
+@operation(_NARROW_LANES)
 def first_of(builder: Any, both: Any) -> Any:
     return builder.shuffle_vector(both, both, ir.VectorType(I32, 4)([0, 1, 2, 3]))
 
 
-@operation(_narrow)
+@operation(_NARROW_LANES)
 def second_of(builder: Any, both: Any) -> Any:
     return builder.shuffle_vector(both, both, ir.VectorType(I32, 4)([4, 5, 6, 7]))
 
@@ -116,7 +116,7 @@ def root(builder: Any, vector: Any) -> Any:
     return call(builder, f"llvm.sqrt.v{vector.type.count}f32", vector.type, vector)
 
 
-@operation(_wide)
+@operation(WIDE_LANES)
 def exp(builder: Any, vector: Any) -> Any:
     """Within two units of the last place, for powers from -708 to 710, which gives infinity.
 
@@ -137,13 +137,13 @@ def exp(builder: Any, vector: Any) -> Any:
     return builder.fmul(terms[0], builder.bitcast(power_of_two, _WIDE))
 
 
-@operation(_wide)
+@operation(WIDE_LANES)
 def clip(builder: Any, vector: Any, low: Any, high: Any) -> Any:
     raised = builder.select(builder.fcmp_ordered("<", vector, low), low, vector)
     return builder.select(builder.fcmp_ordered(">", raised, high), high, raised)
 
 
-@operation(_wide)
+@operation(WIDE_LANES)
 def load_wide(builder: Any, array: Any, index: Any) -> Any:
     """The four float64 that an item starts with."""
     return builder.load(array.pointer(index, _WIDE), align=8)
@@ -154,7 +154,7 @@ def store_wide(builder: Any, array: Any, index: Any, vector: Any) -> None:
     builder.store(vector, array.pointer(index, _WIDE), align=8)
 
 
-@operation(_narrow)
+@operation(_NARROW_LANES)
 def load_narrow(builder: Any, array: Any, index: Any, place: Any) -> Any:
     """An item's first four float32 or, at `place` 1, its next four."""
     return builder.load(builder.gep(array.pointer(index, _NARROW), [place]), align=4)

@@ -15,8 +15,7 @@ from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.extract import EXTRACTED, extract
 from stream_logreg.features.naming import NameParts, bin_names_if
 from stream_logreg.features.reader import LEARNING
-from stream_logreg.formats.breaks import new_breaks
-from stream_logreg.formats.json.scanner import new_stack, scan_json
+from stream_logreg.formats.json.scanner import Scratch, new_scratch, scan_json
 from stream_logreg.model.engine import Engine
 from stream_logreg.model.lookup import (
     ADDING,
@@ -53,8 +52,7 @@ _MOST_BYTES, _MOST_ENTRIES = 32_000, 4000
 
 class _Workspace(NamedTuple):
     data: Bytes
-    breaks: Bytes
-    stack: Integers
+    scratch: Scratch
     records: Table
     cells: Table
     entries: Table
@@ -98,8 +96,7 @@ class OneRecord:
 def _new_workspace(decoder: Decoder, engine: Engine) -> _Workspace:
     return _Workspace(
         data=new_buffer(_MOST_BYTES),
-        breaks=new_breaks(_MOST_BYTES),
-        stack=new_stack(),
+        scratch=new_scratch(_MOST_BYTES, _MOST_ENTRIES),
         records=np.zeros(1, RECORD),
         cells=np.zeros(_MOST_ENTRIES, CELL),
         entries=np.empty(_MOST_ENTRIES, ENTRY),
@@ -158,7 +155,7 @@ def _decode(work: _Workspace, size: int) -> bool:
     """Whether the record is accepted."""
     record, progress, names = work.records[0], work.context.progress[0], work.context.names
     record.text_start, record.text_length = 0, size
-    top = scan_json(work.data, size, work.records, work.cells, names, work.stack, work.breaks)
+    top = scan_json(work.data, size, work.records, work.cells, names, work.scratch)
     progress.row, progress.used, progress.top, progress.names = 0, 0, top, names.counters[0].count
     is_whole = top >= 0 and extract(work.data, work.records, work.cells, work.entries, work.context) == EXTRACTED
     return is_whole and record.cause == ACCEPTED

@@ -7,9 +7,10 @@ import numpy as np
 from stream_logreg.formats.breaks import mark_breaks, new_breaks
 from stream_logreg.formats.format import Framer, TextFormat
 from stream_logreg.formats.framing import Lines
-from stream_logreg.formats.json.members import scan_usual_members
+from stream_logreg.formats.json.members import Record, read_numbers, scan_usual_members
 from stream_logreg.formats.json.paths import item_path, key_path
 from stream_logreg.formats.json.scalars import scan_scalar
+from stream_logreg.formats.pending import new_pending
 from stream_logreg.native.arrays import Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import as_word
@@ -42,22 +43,26 @@ class Level(NamedTuple):
     previous: int  # the last name met in it
 
 
-def new_stack() -> Integers:
-    """For the Levels outside the present one."""
-    return np.empty((MAX_DEPTH, len(Level._fields)), np.int64)
+class Scratch(NamedTuple):
+    stack: Integers  # the Levels outside the present one
+    breaks: Bytes
+    pending: Table
+
+
+def new_scratch(size: int, cells: int) -> Scratch:
+    return Scratch(np.empty((MAX_DEPTH, len(Level._fields)), np.int64), new_breaks(size), new_pending(cells))
 
 
 class JsonLines(TextFormat):
     frame: Framer = Lines()
 
     def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
-        return scan_json(data, size, records, cells, names.arrays, new_stack(), new_breaks(size))
+        return scan_json(data, size, records, cells, names.arrays, new_scratch(size, len(cells)))
 
 
 @kernel
-def scan_json(
-    data: Bytes, top: int, records: Table, cells: Table, names: NameArrays, stack: Integers, breaks: Bytes
-) -> int:
+def scan_json(data: Bytes, top: int, records: Table, cells: Table, names: NameArrays, scratch: Scratch) -> int:
+    stack, breaks, pending = scratch
     mark_breaks(data, top, COMMA, _CLOSE_OBJECT, _CLOSE_OBJECT, breaks)
     used, counters = 0, names.counters[0]
     for row in range(len(records)):
@@ -65,9 +70,10 @@ def scan_json(
         stop, new_top = used, top
         if cause == ACCEPTED:
             # Numbering cells across all scans lets `met_at` tell a repeated key with no clearing between records.
-            base = counters.cells_seen - used
-            cause, stop, new_top, repeats = _scan_record(data, breaks, start, end, top, cells, used, names, stack, base)
-            counters.cells_seen, records[row].repeats = base + stop + 1, repeats
+            record = Record(breaks, pending, end, used, counters.cells_seen - used)
+            cause, stop, held, new_top, repeats = _scan_record(data, record, start, top, cells, names, stack)
+            counters.cells_seen, records[row].repeats = record.base + stop + 1, repeats
+            cause = read_numbers(data, pending, held, cells) or cause  # any fault of theirs came first
         if cause >= NO_ROOM:
             return -cause
         used = close_record(records, row, cause, used, stop)
@@ -77,44 +83,37 @@ def scan_json(
 
 @inline
 def _scan_record(
-    data: Bytes,
-    breaks: Bytes,
-    at: int,
-    end: int,
-    top: int,
-    cells: Table,
-    first: int,
-    names: NameArrays,
-    stack: Integers,
-    base: int,
-) -> tuple[int, int, int, bool]:
-    """Returns the verdict, the end of the record's cells, the new top, and whether a key came twice."""
-    used, depth, repeats, level = first, 0, False, Level(as_word(ROOT), as_word(_IN_OBJECT), as_word(0))
+    data: Bytes, record: Record, at: int, top: int, cells: Table, names: NameArrays, stack: Integers
+) -> tuple[int, int, int, int, bool]:
+    """Returns the verdict, the ends of its cells and its pending numbers, the new top, and whether a key came twice."""
+    end, first, base = record.end, record.first, record.base
+    used, held, depth, repeats = first, as_word(0), 0, False
+    level = Level(as_word(ROOT), as_word(_IN_OBJECT), as_word(0))
     top_limit = len(data) - (end - at) - _NAME_ROOM
     byte, at = _token(data, at, end)
     if byte != _OPEN_OBJECT:
-        return BROKEN, used, top, repeats
+        return BROKEN, used, held, top, repeats
     byte, at = _token(data, at + 1, end)
     closes = byte == _CLOSE_OBJECT
     while True:
         parent, place, previous = level
         if not closes and place == _IN_OBJECT:
-            at, used, previous, closes = scan_usual_members(
-                data, breaks, at, end, cells, first, used, names, parent, previous, base
+            at, used, held, previous, closes = scan_usual_members(
+                data, record, at, cells, used, held, names, parent, previous
             )
         if not closes:
             if top > top_limit or used == len(cells):
-                return NO_ROOM, used, top, repeats
+                return NO_ROOM, used, held, top, repeats
             if used - first > MAX_RECORD_FEATURES:
-                return TOO_MANY_FEATURES, used, top, repeats
+                return TOO_MANY_FEATURES, used, held, top, repeats
             name, byte, at = _next_name(data, at, end, top, names, Level(parent, place, previous))
             if at < 0:
-                return -at, used, top, repeats
+                return -at, used, held, top, repeats
             if name != parent:
                 previous, repeats = name, repeats | _meet(names.rows[name], cells, base, first, used)
             if byte | 0x20 == _OPEN_OBJECT:  # a brace or a bracket
                 if depth + 1 == MAX_DEPTH:
-                    return TOO_DEEP, used, top, repeats
+                    return TOO_DEEP, used, held, top, repeats
                 stack[depth, 0], stack[depth, 1], stack[depth, 2] = parent, place, previous
                 depth, level = depth + 1, Level(name, _IN_OBJECT if byte == _OPEN_OBJECT else 0, as_word(0))
                 following, at = _token(data, at + 1, end)
@@ -122,13 +121,13 @@ def _scan_record(
                 continue
             at, stop, top = scan_scalar(data, at, end, top, cells, used, name)
             if at < 0:
-                return -at, used, top, repeats
+                return -at, used, held, top, repeats
             if stop > used:
                 cells[used].listed, names.rows[name].cells, used = place != _IN_OBJECT, 1, stop
         level = Level(parent, place, previous)
         at, depth, level = _to_next_value(data, at, end, names.rows, stack, depth, level, base + used)
         if depth < 0:
-            return ACCEPTED if at == end else BROKEN, used, top, repeats
+            return ACCEPTED if at == end else BROKEN, used, held, top, repeats
         closes = False
 
 
