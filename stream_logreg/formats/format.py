@@ -132,6 +132,7 @@ class Format(ABC):
 
     columns: Sequence[str | None] | None = None  # where it declares them; None is one without a name
     is_headless: bool = False  # its columns have only their numbers for names
+    shows_cuts: bool = False  # a record that is cut short is always broken
     marks: Marks = PLAIN_MARKS  # how its text writes numbers
     sample: Chunk | None = None  # the leading rows, if its cells are UNTYPED
 

@@ -49,6 +49,7 @@ def new_stack() -> Integers:
 
 class JsonLines(TextFormat):
     frame: Framer = Lines()
+    shows_cuts = True
 
     def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
         return scan_json(data, size, records, cells, names.arrays, new_stack(), new_breaks(size))

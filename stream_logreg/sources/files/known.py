@@ -153,7 +153,7 @@ class KnownFiles:
     ) -> FileCursor | None:
         """Where to go on in a file, or None if it is past this pass, unless that is the `last_pass`.
 
-        Unless `strict`, a part match is a new file.
+        Unless `strict`, a part match is a new file, and a last line may have grown.
         """
         if not content.resumable:
             return FileCursor.untracked(content)
@@ -162,7 +162,7 @@ class KnownFiles:
             key, place, digest_at = found
             if place.pass_number > pass_number and not last_pass:
                 return None
-            resumed = _resumed(content, head, place, pass_number)
+            resumed = _resumed(content, head, place, pass_number, strict)
             cursor = FileCursor(self, key, resumed, head, digest_at(resumed.offset))
             _note_whereabouts(cursor, content, place)
             return cursor
@@ -219,15 +219,16 @@ def _matching(content: Content, candidates: dict[str, FilePosition]) -> Match | 
     return None
 
 
-def _resumed(content: Content, head: bytes, place: FilePosition, pass_number: int) -> FilePosition:
+def _resumed(content: Content, head: bytes, place: FilePosition, pass_number: int, strict: bool) -> FilePosition:
     if place.pass_number < pass_number:
         place = replace(place, offset=0, line=0, pass_number=pass_number, retry_from=None, is_finished=False)
     may_have_grown = not content.etag or place.etag != content.etag
     may_be_in_a_line = may_have_grown and place.offset == place.known_length and place.line and not is_json_items(head)
     if may_be_in_a_line and _line_goes_on(content, place.offset):
-        if place.retry_from is None:
-            raise _partial(content, place)
-        place = replace(place, offset=place.retry_from)
+        if place.retry_from is not None:
+            place = replace(place, offset=place.retry_from)
+        elif strict:
+            raise _grown_line(content, place.line + 1)
     return replace(place, name=content.name)
 
 
@@ -253,6 +254,14 @@ def _opening_length(head: bytes) -> int:
     lines = len(head) - len(head.split(b"\n", OPENING_LINES)[-1]) if head.count(b"\n") >= OPENING_LINES else len(head)
     kilobyte = _OPENING.match(head)
     return max(lines, kilobyte.end() if kilobyte else len(head))
+
+
+def _grown_line(content: Content, line: int) -> Refusal:
+    return Refusal(
+        f"Line {line:,} of {content.name} had no line end when it was learned, and has grown since: it was cut short.\n"
+        f"`stream-logreg seek CHECKPOINT {content.name} --to {line + 1}` goes on after it, and `--to {line}` learns it "
+        "again, whole."
+    )
 
 
 def _partial(content: Content, place: FilePosition) -> Refusal:

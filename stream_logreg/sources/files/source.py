@@ -1,5 +1,6 @@
 """Files as a Source: each in turn, from where the checkpoint left it, for as many passes as were asked."""
 
+import logging
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -25,6 +26,8 @@ from stream_logreg.sources.files.text import TextFile
 from stream_logreg.sources.files.turns import in_turns
 from stream_logreg.sources.source import Needs, Seek, Source
 from stream_logreg.stores.objects import Location
+
+log = logging.getLogger("stream_logreg")
 
 
 def open_file(
@@ -77,6 +80,7 @@ class FileSource(Source):
         self._sizes = {file: _size_of(file) if self.replayable else 0 for file in files}
         self._total, self._done, self.skipped = passes * self._bytes_in(files), 0, skipped
         self.is_split_by_label = LabelPartitions(settings).are_among(files)
+        self._has_told_of_ending = False
         takes_turns = self.replayable and not self.is_split_by_label
         self._order = Order.BY_TIME if order is Order.IN_TURNS and not takes_turns else order
         if passes > 1 and not self.replayable:
@@ -142,6 +146,9 @@ class FileSource(Source):
             file = open_file(content, cursor, self._settings, self.needs, pointers)
             for chunk in chunks_or_skip(file, True, self.skipped):
                 chunk.is_alone = len(self._files) == 1
+                if chunk.if_unfinished and not (chunk.format.shows_cuts or self._has_told_of_ending):
+                    self._has_told_of_ending = True
+                    log.info("The last line of %s has no line end. It is taken to be whole.", content.name)
                 self._count_as_done(more := max(file.bytes_read - counted, 0))
                 counted += more + (int(chunk.fraction * content.size) if isinstance(chunk, Pointer) else 0)
                 yield chunk

@@ -1,5 +1,6 @@
 """A text file's content as Chunks of whole records, each with its exact position."""
 
+import logging
 from collections.abc import Generator, Iterator
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.choice import JSON_ITEMS, LINE_FORMATS, detect_format, is_json_items, table_format
 from stream_logreg.formats.format import Chunk, Format, Frames, TextFormat
+from stream_logreg.formats.framing import Lines
 from stream_logreg.formats.json.lists import JsonItems
 from stream_logreg.native.arrays import Bytes, new_buffer
 from stream_logreg.records.causes import MAX_RECORD_BYTES
@@ -20,7 +22,10 @@ from stream_logreg.sources.files.pointers import LEEWAY, Approach, Extent, Point
 from stream_logreg.sources.files.position import FilePosition
 from stream_logreg.sources.files.small import is_distinctive
 from stream_logreg.sources.files.stretches import Stretch
+from stream_logreg.sources.files.text_endings import seems_cut
 from stream_logreg.sources.files.text_stretches import bytes_needed, can_leap, confined
+
+log = logging.getLogger("stream_logreg")
 
 CHUNK_BYTES = 3 << 20
 _SAMPLE_BYTES = 1 << 16
@@ -126,6 +131,9 @@ def _text_chunks(content: Content, cursor: FileCursor, format: TextFormat, whole
         count = content.read_into(data.data[len(rest) : room])
         size, ended = len(rest) + count, not count
         frames = format.frame(data, size, ended and whole)
+        if ended and len(frames.starts) and _leaves_last_line(data, size, frames, content, format, cursor):
+            last = int(frames.starts[-1]), int(frames.lines[-1])
+            frames = Frames(frames.starts[:-1], frames.ends[:-1], frames.lines[:-1], *last)
         if frames.used:
             yield _chunk(data, size, frames, content.name, format, cursor)
         rest = data[frames.used : size]
@@ -142,6 +150,23 @@ def _text_chunks(content: Content, cursor: FileCursor, format: TextFormat, whole
                 return
             yield chunk[0]
             rest = chunk[1]
+
+
+def _leaves_last_line(
+    data: Bytes, size: int, frames: Frames, content: Content, format: TextFormat, cursor: FileCursor
+) -> bool:
+    """For a later run, if it seems to be cut. That is for a file that could still grow, and is being learned."""
+    may_grow = cursor.key and content.is_as_stored and not content.etag
+    if frames.ends[-1] < size or not may_grow or format.shows_cuts or not isinstance(format.frame, Lines):
+        return False
+    start = int(frames.starts[-1])
+    if is_cut := seems_cut(content, cursor.place.offset + start, data[start:size].tobytes(), format.frame):
+        log.warning(
+            "The last line of %s has no line end and seems to be cut short, so it is not learned yet. "
+            "If it is whole, add a line end and run this again.",
+            content.name,
+        )
+    return is_cut
 
 
 def _chunk(data: Bytes, size: int, frames: Frames, origin: str, format: Format, cursor: FileCursor) -> Chunk:
