@@ -42,6 +42,7 @@ def describe(scorer: Scorer) -> Json:
         "intercept": parts.weights[INTERCEPT] + math.log(settings.negative_rate),
         "derives": not settings.is_plain,
         "spelling": checkpoint.description.spelling,
+        "decimal": settings.decimal,
         "fields": list(parts.fields.values()),
         "sparse": parts.sparse,
         "crosses": parts.crosses,
@@ -65,7 +66,7 @@ class _Parts:
     def __init__(self, scorer: Scorer) -> None:
         checkpoint, self._largest = scorer.checkpoint, float(scorer.engine.rules["largest"][0])
         self._model = model = checkpoint.model.trimmed()
-        self._described, self._has_pairs = checkpoint.description.in_use(), not checkpoint.settings.is_plain
+        self._described, self._has_pairs = scorer.decoder.description().in_use(), not checkpoint.settings.is_plain
         self.weights, self.sparse, self.cross_weights = model.blended().tolist(), Json(), list[Json]()
         self._expected = set(model.groups["field"][model.groups["is_expected"] > 0].tolist())
         bindings = scorer.decoder.reader.bindings_of([field.name for field in self._described.values()])
@@ -164,6 +165,8 @@ def _field(field: Field, binding: np.record, date_order: str | None) -> Json:
         "is_cased": field.is_cased,
         "is_list": False,
         "is_time": bool(binding["is_time"]),
+        "is_numeric": field.is_numeric,
+        "shape": field.shape,
         "date_order": date_order or field.date_order,
         "missing": 0.0,
         "number": None,

@@ -18,13 +18,14 @@ shapes AS MATERIALIZED (
     ELSE regexp_replace(regexp_replace(text, '^(-?)[$money]|^$currency ', '\1'), '( ?[$money]|%)$$', '') END AS bare
     FROM cells) AS cells
   WHERE NOT (kind IN ('any', 'date', 'number') AND lower(text) IN ($no_number))
-    AND NOT (spelling <> 'verbatim' AND lower(text) IN ($no_value))
+    AND NOT (spelling IN ('exact', 'folded') AND lower(text) IN ($no_value))
+    AND NOT (spelling = 'literal' AND lower(text) IN ($never_a_value))
 ),
 parsed AS MATERIALIZED (
   SELECT *,
     CASE WHEN numeral ~ '^[-+]?([0-9]{1,60}[.]?[0-9]{0,60}|[.][0-9]{1,60})([eE][-+]?1?[0-9]{1,2})?$$'
       AND (numeral = text OR numeral ~ '^[-0-9.]+$$')
-      AND (kind = 'number' OR NOT (text ~ '^0[0-9]+$$' OR (text ~ '^[0-9]+[eE][0-9]+$$' AND length(text) > 4)))
+      AND (kind = 'number' OR is_numeric OR NOT (text ~ '^0[0-9]+$$' OR (text ~ '^[0-9]+[eE][0-9]+$$' AND length(text) > 4)))
       THEN CAST(numeral || CASE WHEN right(text, 1) = '%' THEN 'e-2' ELSE '' END AS DOUBLE PRECISION) END AS number
   FROM shapes
 ),
@@ -209,6 +210,8 @@ looked_up AS MATERIALIZED (
 ),
 unreadable AS (
   SELECT id FROM kinds WHERE read_as = 'bad'
+    OR kind = 'any' AND number IS NULL AND (is_numeric AND text ~ '(?s)^.*[0-9].*$$' AND NOT text ~ '^[A-Za-z][^ ]*$$'
+      OR began_as_number AND text ~ '$unclear_number')
     OR read_as = 'text' AND (alias IS NOT NULL OR text LIKE '____-%' AND lower(text) ~ '$other_time')
   UNION SELECT id FROM looked_up WHERE is_new AND (
     NOT has_words AND (length(text) > 4096 OR text ~ '(?s)^(\[.*\]|[{].*[}])$$')

@@ -15,8 +15,17 @@ _MOST_COLUMNS = 1500  # PostgreSQL's tables have 1,600 at most
 _MOST_LISTED = 200  # rows
 _TYPES = {int: "INTEGER", float: "DOUBLE PRECISION", str: "TEXT", bool: "BOOLEAN"}
 _LINE = {"weight": float, "centre": float, "low": float, "high": float}
-_FLAGS = ("is_time", "is_sparse", "has_numbers", "has_times", "has_words")
+_FLAGS = ("is_time", "is_sparse", "has_numbers", "has_times", "has_words", "is_numeric", "began_as_number")
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_WRITTEN_NUMBER = (
+    f"({standalone.CURRENCY} )?[-+($€£¥₹%\u2212 \xa0]*[.]?[0-9]"
+    "(([0-9,'' \u2019\xa0\u202f\u2009]*[.]?|[0-9.]*,)[0-9]*[)$€£¥₹% \xa0]*|[0-9.]*[eE][-+][0-9]+)"
+    f"( {standalone.CURRENCY})?"
+)
+_ONE_POINT = (  # for thousands
+    f"^((?:{standalone.CURRENCY.replace('(', '(?:')} |[-+$€£¥₹ ]*)[1-9][0-9]{{0,2}})[.]"
+    f"([0-9]{{3}}(?: {standalone.CURRENCY}|[$€£¥₹% ]*))$"
+)
 _PATTERNS = {
     "money": "$€£¥₹",
     "date": "[12][0-9]{3}(-(0[1-9]|1[0-2])-|/(0[1-9]|1[0-2])/)(0[1-9]|[12][0-9]|3[01])",
@@ -24,9 +33,8 @@ _PATTERNS = {
     "zone_hours": " ".join(f"WHEN '{name.upper()}' THEN {hours}" for name, hours in standalone.ZONES.items()),
     "currency": standalone.CURRENCY,
     "zone": f"(Z|UTC|GMT|{'|'.join(standalone.ZONES).upper()}|[-+]([01][0-9]|2[0-3])(:?[0-5][0-9])?)",
-    "other_number": f"^({standalone.CURRENCY} )?[-+($€£¥₹%\u2212 \xa0]*[.]?[0-9]"
-    "(([0-9,'' \u2019\xa0\u202f\u2009]*[.]?|[0-9.]*,)[0-9]*[)$€£¥₹% \xa0]*|[0-9.]*[eE][-+][0-9]+)"
-    f"( {standalone.CURRENCY})?$",
+    "other_number": f"^{_WRITTEN_NUMBER}$",
+    "unclear_number": f"^({_WRITTEN_NUMBER} [^ 0-9][^ ]{{0,7}}|[^A-Za-z]*[0-9],[0-9]{{3}}[^A-Za-z]*)$",
     "other_time": f"^([-+ ,./:0-9]|({_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]*"
     r"|[a-z]{0,3}t|z|utc|[ap]m|[nr]d|th)*(\[.*)?$",
     "named_month": f"^.*(({_MONTHS}).*[0-9].*[0-9]|[0-9].*({_MONTHS}).*[0-9]|[0-9]:[0-9][0-9]).*$",
@@ -66,11 +74,14 @@ def query_for(description: Json, table: str) -> str:
     ]
     body = string.Template((files(__package__) / "query.sql").read_text("utf-8")).substitute(
         _PATTERNS,
-        cells="\n    UNION ALL ".join(_cells(number, field) for number, field in fields.items()),
+        cells="\n    UNION ALL ".join(
+            _cells(number, field, description["decimal"]) for number, field in fields.items()
+        ),
         spaces=f"({literal(standalone.SPACES)})",
         derives=_value(description["derives"]),
         no_number=", ".join(map(literal, standalone.NO_NUMBER)),
         no_value=", ".join(map(literal, standalone.NO_VALUE)),
+        never_a_value=", ".join(map(literal, standalone.NEVER_A_VALUE)),
         folded_value=folding("spelled", (text for _, reading, text in known if reading == "value")),
         folded_words=folding("text", (text for _, reading, text in known if reading in ("word", "pair"))),
         left_fields=", ".join(map(str, sorted({0, *(row[0] for row in crosses)}))),
@@ -110,15 +121,20 @@ def _sparse_field(name: str, number: Json) -> Json:
     return parts | {"name": name, "number": number}
 
 
-def _cells(number: int, field: Json) -> str:
+def _cells(number: int, field: Json, decimal: str | None) -> str:
     column = identifier(field["name"])
     value = f"unnest({column})" if field.get("is_list") else column
-    return f"SELECT stream_logreg_row AS id, {number} AS field, CAST({value} AS TEXT) AS raw FROM numbered"
+    raw = f"CAST({value} AS TEXT)"
+    if decimal == "," and field["kind"] in ("any", "number"):  # 2.500 is then 2500, but only in a column of text
+        is_text = f"lower(CAST(pg_typeof({column}) AS TEXT)) ~ '^.*(text|char).*$'"
+        raw = rf"regexp_replace({raw}, CASE WHEN {is_text} THEN '{_ONE_POINT}' ELSE '^()()$' END, '\1\2')"
+    return f"SELECT stream_logreg_row AS id, {number} AS field, {raw} AS raw FROM numbered"
 
 
 def _fields(fields: dict[int, Json]) -> Iterator[tuple]:
     for number, field in fields.items():
         has = {"has_numbers": field["number"], "has_times": "hour" in field["weights"]}
+        has |= {"began_as_number": field.get("shape") == "number"}
         has |= {"has_words": "word" in field["weights"], "is_time": field.get("is_time") or field["kind"] == "date"}
         yield number, field["kind"], field["spelling"], field["missing"], *(bool((field | has).get(f)) for f in _FLAGS)
 

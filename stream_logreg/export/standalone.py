@@ -69,9 +69,9 @@ class Model:
         twins = Counter(map(fold, {cell.name for cell in cells if not cell.is_item}))
         for cell in cells:
             if not (field := self._field_of(cell, twins)):
-                sparse.update([_sparse_feature(cell, self._model["spelling"])] if self._model["sparse"] else [])
+                sparse.update([_sparse_feature(cell, self._model)] if self._model["sparse"] else [])
                 continue
-            found, seconds = _read_value(cell, field, self._derives)
+            found, seconds = _read_value(cell, field, self._derives, self._model["decimal"])
             for entry in found:
                 if entry not in seen or entry.number is not None or entry.reading in ("hour", "weekday", "month"):
                     entries.append(entry)
@@ -154,14 +154,14 @@ def _cells(value: Any, name: str, in_list: str | None = None, is_item: bool = Fa
 # From a cell to its entries.
 
 SPACES = " \t\r\n\xa0"
-NO_VALUE = ["na", "n/a", "#n/a", "#n/a n/a", "#na", "<na>", "nan", "-nan", "null", "none"]
-NO_VALUE += ["1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"]
+NEVER_A_VALUE = ["#n/a", "#n/a n/a", "#na", "<na>", "nan", "-nan", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"]
+NO_VALUE = [*NEVER_A_VALUE, "na", "n/a", "null", "none"]
 NO_NUMBER = [*NO_VALUE, "", "+nan", "nil", "missing", "?", "-", "--", ".", "\\n", "#div/0!", "#value!", "#num!"]
 _ONE_WORD = re.compile(r"(?![0-9]{8}T)(?=.{5,32}$)[0-9A-z]*-?[0-9A-z]*")  # which is a code, as 12dec34 is
 _LONGEST_WHOLE, _LONGEST_NAME = 256, 4096  # bytes
 
 
-def _read_value(cell: Cell, field: Json, derives: bool) -> tuple[list[Entry], int | None]:
+def _read_value(cell: Cell, field: Json, derives: bool, decimal: str | None) -> tuple[list[Entry], int | None]:
     """And, if it is a time with a date, its seconds since 1970."""
     name, kind, text = field["name"], field["kind"], cell.text.strip(SPACES)
     if kind in ("category", "text"):
@@ -169,16 +169,20 @@ def _read_value(cell: Cell, field: Json, derives: bool) -> tuple[list[Entry], in
         return (_category(field, spelled) if kind == "category" else _words(field, spelled, derives)), None
     if text.lower() in NO_NUMBER:
         return [], None
-    number = parse_number(text)
-    if number is not None and (kind == "number" or cell.is_numeral or not is_code(text)):
+    number = parse_number(text, None if cell.is_numeral else decimal)
+    if number is not None and (kind == "number" or cell.is_numeral or field["is_numeric"] or not is_code(text)):
         seconds = _time_in_number(number, kind == "date") if kind == "date" or field["is_time"] else None
         if seconds is not None and kind != "number":
             return _time_entries(name, seconds, True)
         if kind != "date":
             return [Entry(name, "number", "", number)], None
+    elif kind == "any" and number is None and _is_unclear_number(text, field):
+        raise ValueError(f"{text[:60]!r} in field {name!r} is an unclear number: write it as in 2500 or 2.5")
     elif (kind == "date" or (kind == "any" and derives and not _ONE_WORD.fullmatch(text))) and (
         time := read_time(text, field["date_order"])
     ):
+        if not time.has_date and (kind == "date" or field["shape"] == "time") and _has_unclear_date(text):
+            raise ValueError(f"{text[:60]!r} in field {name!r} is an unclear date: write it as in 2026-04-03")
         return _time_entries(name, time.seconds, time.has_date)
     if kind != "any":
         raise ValueError(f"{text[:60]!r} in field {name!r} is not a {'number' if kind == 'number' else 'time'}")
@@ -187,6 +191,21 @@ def _read_value(cell: Cell, field: Json, derives: bool) -> tuple[list[Entry], in
         parts = _words(field, text, True)
     is_whole = not parts or len(text.encode()) <= _LONGEST_WHOLE
     return parts + (_category(field, spell(cell, field["spelling"])) if is_whole else []), None
+
+
+def _is_unclear_number(text: str, field: Json) -> bool:
+    """Of text that could not be read as a number."""
+    if field["is_numeric"] and re.search("[0-9]", text) and not re.fullmatch("[A-Za-z][^ ]*", text):
+        return True
+    amount, _, unit = text.rpartition(" ")
+    has_unit = len(unit.encode()) <= 8 and re.match(r"[A-Za-z]|[^\x00-\x7f]", unit)
+    amounts = [text, amount] if has_unit else [text]
+    return field["shape"] == "number" and any(parse_number(each, ".") is not None for each in amounts)
+
+
+def _has_unclear_date(text: str) -> bool:
+    """Of a time whose date could not be read."""
+    return bool((time := read_time(text, "dmy")) and time.has_date)
 
 
 def _category(field: Json, text: str) -> list[Entry]:
@@ -214,9 +233,9 @@ def _time_entries(field: str, seconds: int, has_date: bool) -> tuple[list[Entry]
     return [hour, Entry(field, "weekday", weekday[:3]), Entry(field, "month", _MONTHS[month - 1][:3])], seconds
 
 
-def _sparse_feature(cell: Cell, spelling: str) -> tuple[str, float]:
-    text = cell.text.strip(SPACES)
-    number = 0.0 if text.lower() in NO_NUMBER else parse_number(text)
+def _sparse_feature(cell: Cell, model: Json) -> tuple[str, float]:
+    text, spelling = cell.text.strip(SPACES), model["spelling"]
+    number = 0.0 if text.lower() in NO_NUMBER else parse_number(text, None if cell.is_numeral else model["decimal"])
     if number is not None and (cell.is_numeral or spelling != "verbatim"):
         return cell.name, number
     return f"{cell.name}={spell(cell, spelling)}", 1.0
@@ -225,6 +244,7 @@ def _sparse_feature(cell: Cell, spelling: str) -> tuple[str, float]:
 # Numbers.
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_SWAPPED_MARKS = str.maketrans(".,", ",.")
 _GAP, _MONEY = " \xa0\u202f\u2009", "$€£¥₹"
 CURRENCY = "(USD|EUR|GBP|JPY|INR|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN)"
 _DRESSED_NUMBER = re.compile(
@@ -234,15 +254,23 @@ _DRESSED_NUMBER = re.compile(
 )
 
 
-def parse_number(text: str) -> float | None:
-    """Plain, or as in `$1,234.50`, `25 EUR`, `(12)` and `7%`. None if it is no finite number."""
-    if _PLAIN_NUMBER.fullmatch(text):
-        return float(text) if abs(float(text)) < math.inf else None
+def parse_number(text: str, decimal: str | None) -> float | None:
+    """Plain, or as in `$1,234.50`, `2,5`, `25 EUR`, `(12)` and `7%`. None if it is no finite number."""
+    as_given = text.translate(_SWAPPED_MARKS) if decimal == "," else text
+    if _PLAIN_NUMBER.fullmatch(as_given):
+        return float(as_given) if abs(float(as_given)) < math.inf else None
+    if decimal:
+        return parse_number(text, None) if (number := _dressed_number(as_given)) is None else number
+    if "," not in text or re.search(",.*[.,]", text):
+        return _dressed_number(text)
+    has_decimal_comma = "." in text or (re.search("[0-9],[0-9]", text) and _dressed_number(text) is None)
+    return _dressed_number(text.translate(_SWAPPED_MARKS)) if has_decimal_comma else None
+
+
+def _dressed_number(text: str) -> float | None:
+    """With a point for decimals, and perhaps commas for thousands."""
     text = re.sub(f"(?s)(.+) {CURRENCY}$|^{CURRENCY} (.+)", r"\1\4", text)
-    if re.search(",.*[.,]", text):
-        text = re.sub(r"(?<=\d),(?=\d)", "'", text, flags=re.ASCII)
-    elif re.search("[.].*,", text):
-        text = re.sub(r"(?<=\d)[.](?=\d)", "'", text, flags=re.ASCII).replace(".", "?").replace(",", ".")
+    text = re.sub(r"(?<=\d),(?=\d)", "'", text, flags=re.ASCII)
     if not (parts := _DRESSED_NUMBER.fullmatch(text)) or parts[3].count(")") != (parts[1] == "("):
         return None
     return float("-" * bool(parts[1]) + re.sub(r"[^\d.]", "", parts[2]) + "e-2" * ("%" in parts[3]))
@@ -268,7 +296,7 @@ def spell(cell: Cell, spelling: str) -> str:
         return text.lower()
     if spelling == "verbatim":
         return text[:-2] if re.fullmatch(r"(-[0-9]*|[0-9]+)\.0", text) else text
-    if text.lower() in NO_VALUE:
+    if text.lower() in (NEVER_A_VALUE if spelling == "literal" else NO_VALUE):
         return ""
     if text[4:5] == "-" and (time := read_time(text, None)) and time.is_plain:
         moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=time.seconds)

@@ -12,9 +12,11 @@ from stream_logreg.features.fields import (
     ANY,
     CATEGORY,
     EXACT,
+    LITERAL,
     NO_FIELD,
     NUMBER,
     SPARSE,
+    VERBATIM,
     FieldArrays,
     add_field,
     field_like,
@@ -58,7 +60,7 @@ BINDING = np.dtype(
         ("right_crosses", "i4"),
         ("conditions", "i4"),  # those that test it
         ("pinned", "i1"),  # the kind that an option gives it
-        ("date_order", "i1"),  # that a table's leading rows show
+        ("date_order", "i1"),  # that its dates have shown
         ("is_named", "i1"),  # by an option, in whole
         ("is_id", "i1"),
         ("is_time", "i1"),  # by its name
@@ -91,7 +93,10 @@ RULES = np.dtype(
 PROGRESS = np.dtype(
     [
         (name, "i8")
-        for name in ("row", "used", "top", "key_base", "names", "bound", "has_twins", "turn", "times", "unclear_dates")
+        for name in (
+            *("row", "used", "top", "key_base", "names", "bound", "has_twins", "turn", "times", "unclear_dates"),
+            "has_sought_orders",  # in this chunk's dates
+        )
     ]
 )
 
@@ -157,6 +162,8 @@ def bind(context: Context, name: int) -> None:
 
     binding.use = _use_by_role(binding.roles, rules)
     binding.spelling = min(rules.spelling, EXACT) if binding.is_id else rules.spelling
+    if binding.pinned == CATEGORY and rules.spelling != VERBATIM:
+        binding.spelling = LITERAL
     if binding.use == NEW and binding.field:
         attach(binding, fields, binding.field)
     elif binding.use == NEW and not rules.learning:
@@ -181,7 +188,7 @@ def attach(binding: np.record, fields: FieldArrays, field: int) -> None:
     if row.kind == ANY and binding.pinned:
         binding.use = binding.pinned
     has_numbers = binding.use == NUMBER or (binding.use == ANY and not binding.is_time)
-    has_words = binding.use in (CATEGORY, ANY) and not binding.is_item
+    has_words = binding.use in (CATEGORY, ANY) and not (binding.is_item or row.is_numeric)
     binding.short_cuts = NUMBERS_ARE_USUAL * has_numbers | WORDS_ARE_USUAL * has_words
 
 

@@ -15,6 +15,7 @@ from stream_logreg.features.options import IS_COPIED, IS_LABEL, IS_WEIGHT
 from stream_logreg.formats.format import Chunk, Scanned
 from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.causes import UNCLEAR_NUMBER, UNCLEAR_ORDER
 from stream_logreg.records.cells import NAMED, NUMERAL
 
 log = logging.getLogger("stream_logreg")
@@ -22,6 +23,7 @@ log = logging.getLogger("stream_logreg")
 _MOST_LISTED = 30
 _LEAST_SHARED = 0.25
 _LONG_RUN = 1000  # records
+_MANY_UNCLEAR, _STRAY_SHARE = 10, 0.01
 
 
 class OptionCheck(Check):
@@ -127,6 +129,28 @@ def distinct_values(data: Bytes, cells: Table) -> set[str]:
         text = data[cell["start"] : cell["start"] + min(cell["length"], 40)].tobytes().decode(errors="replace")
         found.add(f"{cell['number']:g}" if cell["type"] == NUMERAL else text.strip().lower().removesuffix(".0"))
     return {value for value in found if not is_missing_word(value)}
+
+
+class UnclearValueCheck(Check):
+    """A stray `2,500` or `12 kg` is a reject. To go on without many of them would bias the model.
+
+    Even one `03/04/2026` stops the run, or else the model would depend on how far ahead the Decoder could see.
+    """
+
+    def __init__(self) -> None:
+        self._excess = 0.0  # over the share that may be strays
+
+    def decoded(self, scanned: Scanned, batch: Batch) -> None:
+        for row in np.flatnonzero(batch.records["cause"] == UNCLEAR_ORDER):
+            raise Refusal(f"{batch.where(row)} has an {batch.why(row)}. No other date shows whether the day is first.")
+        rows = np.flatnonzero(batch.records["cause"] == UNCLEAR_NUMBER)
+        self._excess = max(self._excess + len(rows) - _STRAY_SHARE * len(batch), 0)
+        if self._excess >= _MANY_UNCLEAR:
+            raise Refusal(
+                f"{batch.where(rows[0])} has an {batch.why(rows[0])}, and so have many other records.\n"
+                "Pass --decimal . or --decimal , to say what a comma means, --category FIELD if the values are codes, "
+                "or --number FIELD to leave such records out."
+            )
 
 
 class FamiliarityCheck(Check):

@@ -9,7 +9,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.labels import key_of, value_key
 from stream_logreg.features.missing import is_missing, trimmed
 from stream_logreg.features.times import milliseconds_of
-from stream_logreg.formats.numbers import parse_written
+from stream_logreg.formats.numbers import parse_value
 from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import item
@@ -110,6 +110,6 @@ def _compare(data: Bytes, cell: np.record, condition: np.record, rules: np.recor
         is_read = number >= 0
     elif cell.type != NUMERAL:
         start, end = trimmed(data, cell.start, cell.start + cell.length, True)
-        number, is_read = parse_written(data, start, end, rules.point, rules.thousands)
+        number, is_read = parse_value(data, start, end, rules.point, rules.thousands)
     order = _LESS if number < condition.bound else _MORE if number > condition.bound else _EQUAL
     return is_read and order & condition.orders != 0, True, is_read

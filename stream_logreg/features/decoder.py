@@ -13,15 +13,15 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.bindings import NEW, Context
 from stream_logreg.features.description import Description
 from stream_logreg.features.extract import NO_ROOM_FOR_ENTRIES, OPEN_LABEL, extract
-from stream_logreg.features.fields import DAY_FIRST, MAX_FIELDS, MONTH_FIRST, FieldTable, keep_first
+from stream_logreg.features.fields import DATE, DAY_FIRST, MAX_FIELDS, MONTH_FIRST, TIME_SHAPE, FieldTable, keep_first
 from stream_logreg.features.options import envelope_fields
-from stream_logreg.features.reader import FieldReader, Purpose
+from stream_logreg.features.reader import FieldReader, Purpose, usual_marks
 from stream_logreg.features.times import note_date_orders
 from stream_logreg.formats.format import Chunk, Format, Scanned
 from stream_logreg.formats.scanner import Scanner
 from stream_logreg.native.arrays import Bytes, Table, doubled
 from stream_logreg.records.batch import ENTRY, Batch, FieldNames
-from stream_logreg.records.causes import ACCEPTED, NO_ROOM
+from stream_logreg.records.causes import ACCEPTED, FILTERED, NO_ROOM, OPEN_ORDER
 from stream_logreg.records.names import FIRST_NAMED, ROOT, NameTable
 from stream_logreg.records.positions import Moves
 from stream_logreg.settings import Settings
@@ -192,7 +192,8 @@ class Decoder:
             self._opened = table, scanned.chunk.origin
             self._sampled = self._date_orders(table) if self.reader.purpose.learning else {}
         if table is not self._sampled_for:
-            context.rules["point"], context.rules["thousands"] = table.marks
+            marks = table.marks if table.sample else usual_marks(self.settings)
+            context.rules["point"], context.rules["thousands"] = marks
             context.bindings["date_order"][: scanned.name_count] = 0
             for row in range(scanned.name_count if self._sampled else 0):
                 context.bindings["date_order"][row] = self._sampled.get(scanned.names.name(row), 0)
@@ -202,25 +203,41 @@ class Decoder:
         """For a table's new columns, by those of its leading rows that would be learned."""
         if not table.sample or NEW not in self.reader.bindings_of(list(filter(None, table.columns or ())))["use"]:
             return {}
+        sample = replace(table.sample, data=table.sample.data.copy(), format=copy(table))
+        scanned = next(Scanner(self.scanner.wants).scan(sample))
+        return {scanned.names.name(row): order for row, order in self._orders_shown(scanned, _SAMPLE_ROWS).items()}
+
+    def _seek_date_orders(self, scanned: Scanned, data: Bytes) -> None:
+        """In the rest of a chunk. Where that ends can't change the model: a date that is left unclear stops the run."""
+        rest = replace(scanned, data=data.copy(), records=scanned.records[self.context.progress[0]["row"] :].copy())
+        for name, order in self._orders_shown(rest, len(rest.records)).items():
+            binding = self.context.bindings[name]
+            binding["date_order"], field = order, self.fields.arrays.rows[binding["field"]]
+            if not field["date_order"] and (binding["use"] == DATE or field["shape"] == TIME_SHAPE):
+                self.fields.set_date_order(binding["field"], order)
+        self.context.progress["has_sought_orders"] = True
+
+    def _orders_shown(self, scanned: Scanned, most: int) -> dict[int, int]:
+        """By name, in the first so many records that would be learned. They are used up in finding that out."""
         known = Description(spelling=self._description.spelling, negative=self.reader.labels.first_negative)
-        trial = Decoder(self.settings, known, replace(self.reader.purpose, learning=False), self.fields)
-        scanned = next(trial.scanner.scan(replace(table.sample, data=table.sample.data.copy(), format=copy(table))))
-        counts = scanned.records["stop"] - scanned.records["first"]
+        purpose = replace(self.reader.purpose, learning=False)
+        trial = Decoder(replace(self.settings, date_order="dmy"), known, purpose, self.fields)
         list(trial.finish(scanned))
         is_learned = (scanned.records["cause"] == ACCEPTED) & (scanned.records["weight"] > 0)
-        cells = scanned.cells[np.repeat(is_learned & (is_learned.cumsum() <= _SAMPLE_ROWS), counts)]
-        orders = np.zeros(scanned.name_count, np.int64)
-        note_date_orders(scanned.data, cells, orders)
-        return {
-            scanned.names.name(row): orders[row]
-            for row in np.flatnonzero(np.isin(orders, (DAY_FIRST, MONTH_FIRST))).tolist()
-        }
+        scanned.records["cause"] = np.where(is_learned & (is_learned.cumsum() <= most), ACCEPTED, FILTERED)
+        by_name = np.zeros(scanned.name_count, np.int64)
+        note_date_orders(scanned.data, scanned.cells_of_accepted(), by_name)
+        # Several names may be one field, as `items[0].at` and `items[1].at` are.
+        fields = np.unique(trial.context.bindings["folded"][: scanned.name_count], return_inverse=True)[1]
+        np.bitwise_or.at(by_field := np.zeros_like(by_name), fields, by_name)
+        orders = enumerate(by_field[fields].tolist())
+        return {name: order for name, order in orders if order in (DAY_FIRST, MONTH_FIRST)}
 
     def _extract(self, scanned: Scanned) -> Iterator[Batch]:
         chunk, records, data, labels = scanned.chunk, scanned.records, scanned.data, self.reader.labels
         progress, first = self.context.progress[0], 0
         progress["row"], progress["used"], progress["top"], progress["names"] = 0, 0, scanned.top, scanned.name_count
-        entries = self._new_entries(len(scanned.cells))
+        progress["has_sought_orders"], entries = False, self._new_entries(len(scanned.cells))
         while first < len(records):
             outcome = extract(data, records, scanned.cells, entries, self.context)
             row, used = int(progress["row"]), int(progress["used"])
@@ -228,6 +245,8 @@ class Decoder:
                 start, length = records[["noted_start", "noted_length"]][row].item()
                 labels.settle(data[start : start + length].tobytes().decode(errors="replace"))
                 self.context = self.context._replace(labels=labels.table)
+            elif outcome == OPEN_ORDER:
+                self._seek_date_orders(scanned, data)
             elif outcome == NO_ROOM:
                 data = doubled(data, progress["top"])
             elif row == first:
@@ -238,6 +257,7 @@ class Decoder:
                     self._entries_per_cell = min(2 * self._entries_per_cell, _MOST_ENTRIES_AT_ONCE)
                     entries = self._new_entries(len(scanned.cells))
                 first, progress["used"] = row, 0
+        progress["has_sought_orders"] = False  # for a record that takes the short cut
 
     def _new_entries(self, cells: int) -> Table:
         return np.empty(max(min(cells * self._entries_per_cell, _MOST_ENTRIES_AT_ONCE), cells) + 16, ENTRY)

@@ -17,7 +17,11 @@ Kind = Literal["number", "category", "text", "date", "any", "sparse"]
 #   verbatim  those written alike, but for spaces round them, the case of true and false, and `.0` after a whole number
 #   exact     also the same number or time in another form; and NA, null and the like are no value
 #   folded    also the same but for letter case, the encoding of accents, and kinds of space
-Spelling = Literal["verbatim", "exact", "folded"]
+#   literal   as exact, but NA, N/A, null and None are values, since the field is pinned as a category
+Spelling = Literal["verbatim", "exact", "folded", "literal"]
+
+# What a field's first value was. Among numbers and times, one that could be read in two ways is not taken for a word.
+Shape = Literal["other", "number", "time"]
 
 # The options that short cuts allow for. Any other, such as one that has just been added, turns them off.
 _KNOWN_TO_SHORT_CUTS = {
@@ -34,14 +38,16 @@ class Field(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     kind: Kind | None  # None once it has been dropped
     spelling: Spelling = "folded"
     is_cased: bool = False  # a record had another name that differed only in letter case
-    date_order: Literal["dmy", "mdy"] | None = None  # as its table's leading rows showed
+    date_order: Literal["dmy", "mdy"] | None = None  # as its dates showed
+    shape: Shape = "other"
+    is_numeric: bool = False  # the model knows it only as a number. A Scorer sets this for itself
 
 
 class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Fields are only ever appended. Entries and slots know theirs by its number, which is its place here from 1."""
 
     fields: tuple[Field, ...] = ()
-    spelling: Spelling = "folded"  # of new fields, but for ids, which are never folded
+    spelling: Spelling = "folded"  # of new fields, but for ids and pinned categories, which are never folded
     negative: str | None = None  # the label value that was taken as the negative one
     width: int | None = None  # of the tables that had no header
     order: tuple[str, ...] = ()  # the names in the first record that was learned, even those that had no value
@@ -81,7 +87,10 @@ class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             number = numbers.get(field.name, len(fields))
             if fields[number - 1].kind == field.kind:
                 found[theirs] = number
-                fields[number - 1] = field if field.is_cased else fields[number - 1]
+                own = fields[number - 1]
+                fields[number - 1] = msgspec.structs.replace(
+                    own, is_cased=own.is_cased or field.is_cased, date_order=own.date_order or field.date_order
+                )
         return msgspec.structs.replace(self, fields=tuple(fields)), np.array(found)
 
 

@@ -152,7 +152,9 @@ def _read_cells(data: Bytes, cells: Table, context: Context, out: Output, top: i
             label_at = at
         elif binding.use == WEIGHT:
             cause = _take_weight(data, record, cell, rules)
-        elif binding.use == NEW and (is_stale(binding, context.fields) or (rules.learning and has_value(data, cell))):
+        elif binding.use == NEW and (
+            is_stale(binding, context.fields) or (rules.learning and has_value(data, cell, binding))
+        ):
             cause = _NEW_NAME
         elif binding.use != IGNORED and binding.field != NO_FIELD:
             cause, used, top = put_value(data, cell, binding, context, out, used, top)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from stream_logreg.features.description import Field, Kind, Spelling
+from stream_logreg.features.description import Field, Kind, Shape, Spelling
 from stream_logreg.native.arrays import Bytes, Integers, Table, encoded
 from stream_logreg.native.index import enter, enter_all, look_up, new_index, row_for
 from stream_logreg.native.jit import inline, kernel, rare
@@ -14,13 +14,15 @@ from stream_logreg.records.batch import FieldNames
 from stream_logreg.records.causes import MAX_NAME_BYTES
 from stream_logreg.settings import DATE_ORDERS
 
-# As in Kind, Spelling and DATE_ORDERS.
+# As in Kind, Spelling, Shape and DATE_ORDERS.
 DROPPED, NUMBER, CATEGORY, TEXT, DATE, ANY, SPARSE = range(7)
-VERBATIM, EXACT, FOLDED = range(3)
+VERBATIM, EXACT, FOLDED, LITERAL = range(4)
+OTHER_SHAPE, NUMBER_SHAPE, TIME_SHAPE = range(3)
 EITHER_ORDER, DAY_FIRST, MONTH_FIRST = range(3)
 ORDERS: list[Any] = [None, *DATE_ORDERS]
 KINDS: list[Kind | None] = [None, *get_args(Kind)]
 SPELLINGS: list[Spelling] = list(get_args(Spelling))
+SHAPES: list[Shape] = list(get_args(Shape))
 
 FIELD_ROW = np.dtype(
     [
@@ -34,6 +36,8 @@ FIELD_ROW = np.dtype(
         ("spelling", "i1"),
         ("is_cased", "i1"),
         ("date_order", "i1"),
+        ("shape", "i1"),
+        ("is_numeric", "i1"),
     ],
     align=True,
 )
@@ -54,7 +58,7 @@ class FieldArrays(NamedTuple):
 
 
 class FieldTable:
-    """A row never changes once a learned record has used it, so other threads may read it while more are added."""
+    """A row keeps its name once a learned record has used it, so other threads may read it while more are added."""
 
     def __init__(self) -> None:
         rows, text = np.zeros(_ROWS, FIELD_ROW), np.zeros(_TEXT_BYTES + 2 * MAX_NAME_BYTES, np.uint8)
@@ -85,16 +89,20 @@ class FieldTable:
         new["spelling"] = [SPELLINGS.index(field.spelling) for field in fields]
         new["is_cased"] = [field.is_cased for field in fields]
         new["date_order"] = [ORDERS.index(field.date_order) for field in fields]
+        new["shape"] = [SHAPES.index(field.shape) for field in fields]
+        new["is_numeric"] = [field.is_numeric for field in fields]
         for index, column in ((self.arrays.by_key, "key"), (self.arrays.by_folded, "folded")):
             enter_all(index, rows[column].copy(), np.flatnonzero(rows["kind"]))
         self._counters["count"], self._counters["changes"] = len(rows), self.changes + 1
 
+    def set_date_order(self, field: int, order: int) -> None:
+        self.arrays.rows["date_order"][field] = order
+        self._counters["changes"] += 1
+
     def described(self, count: int) -> tuple[Field, ...]:
         """The first `count` rows."""
-        text, rows = (
-            self.arrays.text.data,
-            self.arrays.rows[1:count][["start", "length", "kind", "spelling", "is_cased", "date_order"]],
-        )
+        columns = ["start", "length", "kind", "spelling", "is_cased", "date_order", "shape", "is_numeric"]
+        text, rows = self.arrays.text.data, self.arrays.rows[1:count][columns]
         return tuple(
             Field(
                 str(text[start : start + length], "utf-8", "replace"),
@@ -102,8 +110,10 @@ class FieldTable:
                 SPELLINGS[spelling],
                 bool(cased),
                 ORDERS[order],
+                SHAPES[shape],
+                bool(numeric),
             )
-            for start, length, kind, spelling, cased, order in rows.tolist()
+            for start, length, kind, spelling, cased, order, shape, numeric in rows.tolist()
         )
 
 
@@ -126,6 +136,7 @@ def add_field(
         return NO_FIELD
     row = fields.rows[field]
     row.key, row.folded, row.is_cased = hash_bytes(text, start, length, 0), folded, False
+    row.date_order, row.shape = EITHER_ORDER, OTHER_SHAPE
     row.start, row.length, row.kind, row.spelling = last.start + last.length, length, kind, spelling
     copy_bytes(text, start, length, fields.text, row.start)
     enter(fields.by_key, row.key, field)

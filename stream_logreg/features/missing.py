@@ -7,13 +7,14 @@ from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import item, low_bytes, low_product, shift_right, word_at
 from stream_logreg.native.spans import LOWER_CASE, skip_spaces, trim_end, word_of
 
-ORDINARY, BOOLEAN, NO_NUMBER, NO_VALUE = range(4)
+ORDINARY, BOOLEAN, NO_NUMBER, SELDOM_A_VALUE, NO_VALUE = range(5)
 
-# None is longer than eight bytes. NO_VALUE has what pandas reads as missing; the others may well be categories.
+# None is longer than eight bytes. pandas reads the last two classes as missing; the others may well be categories.
 _WORDS = {
     BOOLEAN: b"true,false",
     NO_NUMBER: b"nil,missing,?,-,--,.,\\n,#div/0!,#value!,#num!",
-    NO_VALUE: b"na,n/a,#n/a,#n/a n/a,#na,<na>,nan,-nan,null,none,1.#ind,-1.#ind,1.#qnan,-1.#qnan",
+    SELDOM_A_VALUE: b"na,n/a,null,none",
+    NO_VALUE: b"#n/a,#n/a n/a,#na,<na>,nan,-nan,1.#ind,-1.#ind,1.#qnan,-1.#qnan",
 }
 _SLOT_BITS = 8
 _NO_BREAK_SPACE = word_of("\N{NO-BREAK SPACE}".encode())
@@ -37,7 +38,8 @@ _MULTIPLIER, _SLOTS = _table()
 
 def is_missing_word(text: str) -> bool:
     """For Python, of text that has no spaces round it."""
-    return not text or text.lower().encode(errors="replace") in _WORDS[NO_VALUE].split(b",")
+    words = _WORDS[SELDOM_A_VALUE].split(b",") + _WORDS[NO_VALUE].split(b",")
+    return not text or text.lower().encode(errors="replace") in words
 
 
 @inline

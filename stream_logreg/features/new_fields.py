@@ -4,8 +4,9 @@ import numpy as np
 
 from stream_logreg.features.bindings import LOOSE, NEW, Context, attach, bind, holder_of, is_stale
 from stream_logreg.features.field_names import write_field_name
-from stream_logreg.features.fields import ANY, CATEGORY, SPARSE, add_field
-from stream_logreg.features.missing import is_missing
+from stream_logreg.features.fields import ANY, CATEGORY, LITERAL, SPARSE, add_field
+from stream_logreg.features.missing import NO_VALUE, class_of_word, is_missing, trimmed
+from stream_logreg.features.readings import shape_of
 from stream_logreg.features.unicode import room_to_fold
 from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline, rare
@@ -27,9 +28,14 @@ def name_to_read(cell: np.record, context: Context) -> int:
 
 
 @rare
-def has_value(data: Bytes, cell: np.record) -> bool:
+def has_value(data: Bytes, cell: np.record, binding: np.record) -> bool:
     """A missing value is no reason for a field."""
-    return cell.type == NUMERAL or cell.type == NAMED or not is_missing(data, cell.start, cell.start + cell.length)
+    if cell.type == NUMERAL or cell.type == NAMED:  # noqa: SIM109
+        return True
+    start, end = trimmed(data, cell.start, cell.start + cell.length, True)
+    if binding.spelling == LITERAL:
+        return end > start and class_of_word(data, start, end - start) != NO_VALUE
+    return not is_missing(data, start, end)
 
 
 @rare
@@ -39,8 +45,11 @@ def describe_new_fields(context: Context, data: Bytes, cells: Table) -> None:
         cell = cells[at]
         rebind(context, cells[at : at + 1], False)
         name = name_to_read(cell, context)
-        if context.bindings[name].use == NEW and cell.type != VOID and has_value(data, cell):
-            _describe(context, name, _kind_of(cell, context.bindings[name]))
+        binding = context.bindings[name]
+        if binding.use == NEW and cell.type != VOID and has_value(data, cell, binding):
+            _describe(context, name, _kind_of(cell, binding))
+            if binding.use == ANY:
+                context.fields.rows[binding.field].shape = shape_of(data, cell, context.rules[0])
     rebind(context, cells, False)
 
 

@@ -40,7 +40,7 @@ from stream_logreg.features.options import IS_COPIED, IS_JOINED_ON, IS_TIME, opt
 from stream_logreg.features.time_readings import MOST_TIMES, TIME
 from stream_logreg.features.unicode import unicode_table
 from stream_logreg.formats.format import EVERYTHING, NOTHING, NUMBERS
-from stream_logreg.formats.numbers import PLAIN_MARKS
+from stream_logreg.formats.numbers import MARKS_BY_DECIMAL, PLAIN_MARKS, Marks
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.index import new_index
 from stream_logreg.records.batch import CENTRED, ENTRY, RECORD, UNCENTRED
@@ -182,6 +182,11 @@ def changed_kind(name: str, old: str | None, new: str | None) -> Refusal:
     )
 
 
+def usual_marks(settings: Settings) -> Marks:
+    """Of numbers in text, where its format has no marks of its own."""
+    return MARKS_BY_DECIMAL.get(settings.decimal or "", PLAIN_MARKS)
+
+
 def _rules(settings: Settings, description: Description, purpose: Purpose) -> Table:
     joined = (IS_JOINED_ON | IS_TIME * bool(settings.time)) * purpose.joined
     values = {
@@ -198,6 +203,6 @@ def _rules(settings: Settings, description: Description, purpose: Purpose) -> Ta
         "most": min(MAX_RECORD_FEATURES, settings.max_features),
         "bins": settings.bins,
         "crosses": len(settings.cross),
-        **PLAIN_MARKS._asdict(),
+        **usual_marks(settings)._asdict(),
     }
     return np.array([tuple(values.get(name, 0) for name in RULES.names or ())], RULES)

@@ -5,22 +5,45 @@ import numpy as np
 from stream_logreg.features.addresses import put_address
 from stream_logreg.features.bindings import LOOSE, NEW, Context
 from stream_logreg.features.entries import Output, first_alike, keep_once, put_entry
-from stream_logreg.features.fields import ANY, CATEGORY, DATE, FOLDED, NUMBER, VERBATIM
+from stream_logreg.features.fields import (
+    ANY,
+    CATEGORY,
+    DATE,
+    DAY_FIRST,
+    FOLDED,
+    MONTH_FIRST,
+    NUMBER,
+    NUMBER_SHAPE,
+    OTHER_SHAPE,
+    TIME_SHAPE,
+    VERBATIM,
+)
 from stream_logreg.features.missing import is_missing, trimmed
 from stream_logreg.features.spelling import is_one_word, spell
 from stream_logreg.features.time_readings import put_time
-from stream_logreg.features.times import read_time, time_in_number
+from stream_logreg.features.times import UNCLEAR_DATE, read_time, time_in_number
+from stream_logreg.features.unclear import is_unclear_number, may_be_number, mentions_number
 from stream_logreg.features.unicode import folded_key
 from stream_logreg.features.words import count_unspaced, put_words
-from stream_logreg.formats.numbers import is_code, parse_written
+from stream_logreg.formats.numbers import is_code, parse_value
 from stream_logreg.native.arrays import PADDING, Bytes, Table
 from stream_logreg.native.calendar import NO_TIME
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import as_word
-from stream_logreg.native.numbers import POINT, parse_number
 from stream_logreg.native.spans import LOWER_CASE, NEWLINE, SPACE, copy_bytes, find_any, hash_ascii, hash_bytes
 from stream_logreg.records.batch import CENTRED, INDICATOR, UNCENTRED
-from stream_logreg.records.causes import ACCEPTED, BAD_TIME, INFINITE, LONG_NAME, MAX_NAME_BYTES, NO_ROOM, NOT_A_NUMBER
+from stream_logreg.records.causes import (
+    ACCEPTED,
+    BAD_TIME,
+    INFINITE,
+    LONG_NAME,
+    MAX_NAME_BYTES,
+    NO_ROOM,
+    NOT_A_NUMBER,
+    OPEN_ORDER,
+    UNCLEAR_NUMBER,
+    UNCLEAR_ORDER,
+)
 from stream_logreg.records.cells import CODE, NAMED, NUMERAL, STRING
 from stream_logreg.records.names import ROOT, NameArrays
 from stream_logreg.records.readings import BARE, NAMESPACED, SLOPE, VALUE
@@ -61,19 +84,28 @@ def _put_by_shape(
     data: Bytes, cell: np.record, binding: np.record, context: Context, out: Output, used: int, top: int
 ) -> tuple[int, int, int]:
     """The value alone says what it is: missing, a number, a time, an address, prose or a category."""
-    rules, is_date = context.rules[0], binding.use == DATE
+    rules, field, is_date = context.rules[0], context.fields.rows[binding.field], binding.use == DATE
     start, end = trimmed(data, cell.start, cell.start + cell.length, True)
     number, cause = number_of(data, cell, rules)
     if cause == ACCEPTED and np.isnan(number):
         return ACCEPTED, used, top
-    if cell.type == NUMERAL or (cause == ACCEPTED and cell.type != CODE and not is_code(data, start, end)):
+    if cell.type == NUMERAL or (cause == ACCEPTED and (field.is_numeric or not _is_code(data, cell, start, end))):
         seconds = time_in_number(number, is_date) if is_date or binding.is_time else NO_TIME
         if seconds != NO_TIME:
             return ACCEPTED, put_time(seconds, 0, binding, context, out, used), top
         return BAD_TIME if is_date else cause, put_number(number, binding, out.entries, used), top
+    if field.is_numeric and mentions_number(data, start, end):
+        return UNCLEAR_NUMBER, used, top
+    if field.shape == NUMBER_SHAPE and cause == NOT_A_NUMBER and not is_date and is_unclear_number(data, start, end):
+        return UNCLEAR_NUMBER, used, top
     if is_date or (rules.derives and not is_one_word(data, start, end - start)):
-        order = rules.date_order or context.fields.rows[binding.field].date_order
+        order = rules.date_order or field.date_order
         seconds, _, shown = read_time(data, start, end, order)
+        if not order and shown & (DAY_FIRST | MONTH_FIRST | UNCLEAR_DATE) and (is_date or field.shape == TIME_SHAPE):
+            if rules.learning and not context.progress[0].has_sought_orders:
+                return OPEN_ORDER, used, top
+            if shown & UNCLEAR_DATE:
+                return UNCLEAR_ORDER, used, top
         if seconds != NO_TIME:
             return ACCEPTED, put_time(seconds, shown, binding, context, out, used), top
         if is_date:
@@ -84,6 +116,20 @@ def _put_by_shape(
         if used == out.limit or (used > first and end - start > _LONGEST_WHOLE):
             return ACCEPTED, used, top
     return _put_category(data, cell, binding, context.unicode, out, used, top)
+
+
+@rare
+def shape_of(data: Bytes, cell: np.record, rules: np.record) -> int:
+    """Of a value that is not missing."""
+    start, end = trimmed(data, cell.start, cell.start + cell.length, True)
+    if cell.type == NUMERAL or number_of(data, cell, rules)[1] == ACCEPTED or may_be_number(data, start, end):
+        return OTHER_SHAPE if cell.type != NUMERAL and _is_code(data, cell, start, end) else NUMBER_SHAPE
+    return OTHER_SHAPE if read_time(data, start, end, DAY_FIRST)[0] == NO_TIME else TIME_SHAPE
+
+
+@inline
+def _is_code(data: Bytes, cell: np.record, start: int, end: int) -> bool:
+    return cell.type == CODE or is_code(data, start, end)
 
 
 @rare
@@ -180,9 +226,7 @@ def _put_loose(
 @rare
 def _number_in_text(data: Bytes, cell: np.record, rules: np.record) -> tuple[float, int]:
     start, end = trimmed(data, cell.start, cell.start + cell.length, True)
-    number, is_number = parse_written(data, start, end, rules.point, rules.thousands)
-    if not is_number and rules.point != POINT:
-        number, is_number = parse_number(data, start, end, POINT)
+    number, is_number = parse_value(data, start, end, rules.point, rules.thousands)
     if is_number:
         return number, ACCEPTED
     return np.nan, ACCEPTED if is_missing(data, start, end) else NOT_A_NUMBER

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream_logreg.features.fields import EITHER_ORDER, FOLDED, VERBATIM
-from stream_logreg.features.missing import BOOLEAN, NO_VALUE, ORDINARY, class_of_word, trimmed
+from stream_logreg.features.fields import EITHER_ORDER, FOLDED, LITERAL, VERBATIM
+from stream_logreg.features.missing import BOOLEAN, NO_VALUE, ORDINARY, SELDOM_A_VALUE, class_of_word, trimmed
 from stream_logreg.features.times import read_time
 from stream_logreg.formats.numbers import SHORT_POWER
 from stream_logreg.native.arrays import Bytes
@@ -42,8 +42,7 @@ def ascii_key(data: Bytes, cell: np.record, seed: int, spelling: int) -> tuple[i
 @inline
 def is_plain_word(data: Bytes, start: int, length: int) -> bool:
     """One word, or a code such as 02134, that needs no spelling but lower case and is surely a category."""
-    own = (1 << length) - 1 if length <= BLOCK else 0
-    letters, digits = own & ~outside_mask(data, start, _A, _Z), own & ~outside_mask(data, start, ZERO, NINE)
+    own, letters, digits = _masks(data, start, length)
     if letters | digits != own:
         return letters & 1 != 0 and is_one_word(data, start, length)
     if not letters:
@@ -56,13 +55,19 @@ def is_plain_word(data: Bytes, start: int, length: int) -> bool:
 @inline
 def is_one_word(data: Bytes, start: int, length: int) -> bool:
     """Letters and digits, with one hyphen at most, that are not to be taken for a number, a time or an address."""
-    own = (1 << min(length, BLOCK + 1)) - 1
-    letters, digits = own & ~outside_mask(data, start, _A, _Z), own & ~outside_mask(data, start, ZERO, NINE)
+    own, letters, digits = _masks(data, start, length)
     hyphens = own & equal_mask(data, start, MINUS)
     is_whole = (letters | digits | hyphens == own) & (hyphens & hyphens - 1 == 0) & (length <= BLOCK)
     may_be_number = (letters == 0) | ((digits & 1 != 0) & (length <= SHORT_POWER))
     may_be_time = (digits & 0xFF == 0xFF) & (byte_at(data, start + 8) == _T)
     return is_whole & (not may_be_number | may_be_time)
+
+
+@inline
+def _masks(data: Bytes, start: int, length: int) -> tuple[int, int, int]:
+    """Of a word's bytes, its letters and its digits. All are empty if it is longer than a block."""
+    own = (1 << length) - 1 if length <= BLOCK else 0
+    return own, own & ~outside_mask(data, start, _A, _Z), own & ~outside_mask(data, start, ZERO, NINE)
 
 
 @rare
@@ -73,7 +78,7 @@ def spell(data: Bytes, top: int, cell: np.record, spelling: int) -> tuple[int, i
     if word == BOOLEAN:
         put_word(data, top, word_at(data, start) | LOWER_CASE)
         return top, top + end - start, top + end - start
-    if word == NO_VALUE and spelling != VERBATIM:
+    if spelling != VERBATIM and (word == NO_VALUE or (word == SELDOM_A_VALUE and spelling != LITERAL)):
         return start, start, top
     if spelling == VERBATIM:
         point = _end_of_digits(data, start + (peek(data, start, end) == MINUS), end)

@@ -8,7 +8,7 @@ from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import STACK_BYTES, byte_at, low_bytes, stack_bytes, word_at
 from stream_logreg.native.numbers import COMMA, LETTER_E, MINUS, NINE, PLUS, POINT, ZERO, parse_number
-from stream_logreg.native.spans import SPACE, find_any, word_of
+from stream_logreg.native.spans import SPACE, find_any, is_digit, word_of
 from stream_logreg.native.utf8 import read_character
 from stream_logreg.records.cells import NUMERAL
 
@@ -28,6 +28,7 @@ class Marks(NamedTuple):
 
 
 PLAIN_MARKS = Marks(POINT, NO_MARK)
+MARKS_BY_DECIMAL = {".": Marks(POINT, COMMA), ",": Marks(COMMA, POINT)}
 
 
 def numbers_in(data: Bytes, cells: Table, marks: Marks) -> Table:
@@ -60,6 +61,15 @@ def is_code(data: Bytes, start: int, end: int) -> bool:
 
 
 @rare
+def parse_value(data: Bytes, start: int, end: int, point: int, thousands: int) -> tuple[float, bool]:
+    """By its source's marks or, failing that, by those that it shows itself."""
+    number, is_number = parse_written(data, start, end, point, thousands)
+    if is_number or (point == POINT and thousands == NO_MARK):
+        return number, is_number
+    return parse_written(data, start, end, POINT, NO_MARK)
+
+
+@rare
 def parse_written(data: Bytes, start: int, end: int, point: int, thousands: int) -> tuple[float, bool]:
     """A span's value, and whether it is a number at all."""
     number, is_number = parse_number(data, start, end, point)
@@ -86,12 +96,15 @@ def _is_currency(data: Bytes, at: int) -> bool:
 
 @inline
 def _own_marks(data: Bytes, start: int, end: int, point: int) -> tuple[int, int]:
-    """`1,234.5`, `1.234,5` and `1,234,567` show their marks. `1,234` does not."""
+    """`1,234.5`, `1.234,5`, `1,234,567` and `1,5` show their marks. `1,234` does not."""
     comma = find_any(data, start, end, COMMA, COMMA, COMMA)
     if comma < end and find_any(data, comma + 1, end, POINT, COMMA, COMMA) < end:
         return POINT, COMMA
     if comma < end and find_any(data, start, comma, POINT, POINT, POINT) < comma:
         return COMMA, POINT
+    is_between_digits = start < comma < end - 1 and is_digit(data[comma - 1]) and is_digit(data[comma + 1])
+    if is_between_digits and not _parse_dressed(data, start, end, POINT, COMMA)[1]:
+        return COMMA, NO_MARK
     return point, NO_MARK
 
 

@@ -25,9 +25,13 @@ LONG_NAME = 12
 NO_ID = 13
 BAD_TIME = 14
 NO_SCHEMA = 15
+UNCLEAR_NUMBER = 16
+UNCLEAR_ORDER = 17
 
 # Not verdicts: a kernel ran out of room for cells or text, or for names, and is run again with more.
 NO_ROOM, NO_ROOM_FOR_NAMES = 100, 101
+# Nor is this: a date needs its field's order of day and month, which other records may show.
+OPEN_ORDER = 102
 
 # Checkpoints count rejects under these names.
 NAMES = {
@@ -46,6 +50,14 @@ NAMES = {
     NO_ID: "missing id",
     BAD_TIME: "bad time",
     NO_SCHEMA: "unknown schema",
+    UNCLEAR_NUMBER: "unclear number",
+    UNCLEAR_ORDER: "unclear date",
+}
+
+# For whoever sent the record.
+ADVICE = {
+    UNCLEAR_NUMBER: "write it plainly, as in 2500 or 2.5, or settle a comma with --decimal",
+    UNCLEAR_ORDER: "write it as in 2026-04-03, or learn with --date-order dmy or mdy",
 }
 
 # The options that would have the record read.
@@ -56,6 +68,7 @@ REMEDIES = {
     UNKNOWN_LABEL: "--positive and --negative, --positive-when or --where",
     INFINITE: "--ignore",
     NOT_A_NUMBER: "--ignore, or --category on a new model",
+    UNCLEAR_NUMBER: "--decimal, --ignore, or --category on a new model",
     BAD_WEIGHT: "--weight",
     NO_SCHEMA: "--schema-registry or --schema",
     BAD_TIME: "--time or --date",

@@ -43,6 +43,7 @@ OPTIONS = {
         "date_order": "mdy",
     },
     "crossed": {"cross": ["code,from", "price,title", "tags,created_at", "price,amount"], "bins": True},
+    "comma": {"decimal": ","},
     "textbook": {"alpha": 0.02, "scale": "minmax", "init": 0.01},
     "evicted": {"max_features": 300, "l1": 1e-4},
 }
@@ -227,6 +228,6 @@ def test_what_sql_cannot_express_is_refused_by_name(options, named):
 
 
 def test_a_wrong_export_is_never_printed(monkeypatch):
-    monkeypatch.setattr(standalone, "parse_number", lambda text: 1.0)
+    monkeypatch.setattr(standalone, "parse_number", lambda *_: 1.0)
     with pytest.raises(Refusal, match="would not score"):
         export(learn(POINTS), "json")

@@ -25,6 +25,7 @@ def untidy(count, seed):
     ]
     for number in random.integers(count // 10, count, 12).tolist():
         records[number] |= changes[random.integers(len(changes))](number)
+    records[count // 20] |= {"day": "13/04/2026"}
     return records
 
 

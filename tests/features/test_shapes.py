@@ -87,13 +87,13 @@ def test_a_table_shows_whether_its_day_comes_first(tmp_path, caplog, spelling):
     assert "--date-order" not in caplog.text
 
 
-def test_dates_that_could_go_either_way_are_reported_with_the_way_out(tmp_path, caplog):
+def test_dates_that_could_go_either_way_are_refused_with_the_way_out(tmp_path, caplog):
     moments = [moment for moment in some_times() if moment.day <= 12]
     unclear = dated(tmp_path, "%d/%m/%Y", moments)
     assert weights(learn(unclear, date_order="dmy")) == weights(learn(dated(tmp_path, "%Y-%m-%d", moments)))
     assert "--date-order" not in caplog.text
-    learn(unclear)
-    assert caplog.text.count("--date-order dmy") == 1
+    with pytest.raises(stream_logreg.Refusal, match="--date-order dmy"):
+        learn(unclear)
 
 
 def test_a_urls_parts_are_those_that_the_standard_library_finds():

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Scanned
-from stream_logreg.formats.numbers import NO_MARK, Marks, numbers_in
+from stream_logreg.formats.numbers import MARKS_BY_DECIMAL, NO_MARK, Marks, numbers_in
 from stream_logreg.formats.tables.layout import not_utf8
 from stream_logreg.formats.tables.scanner import DelimitedText
 from stream_logreg.native.arrays import Table
@@ -20,9 +20,9 @@ _ROWS, _GLANCE_ROWS = 1000, 50
 def find_marks(table: DelimitedText, delimiter: int, decimal: str | None) -> Marks:
     """The marks that read the most cells as numbers. Refuses where both would do, with different values."""
     sample = _scanned_sample(table)
-    with_point, with_comma = Marks(POINT, COMMA), Marks(COMMA, POINT)
     if decimal:
-        return with_point if decimal == "." else with_comma
+        return MARKS_BY_DECIMAL[decimal]
+    with_point, with_comma = MARKS_BY_DECIMAL.values()
     cells, stops = sample.cells, sample.records["stop"]
     by_point = numbers_in(sample.data, cells, with_point)
     glance = numbers_in(sample.data, cells[: stops[:_GLANCE_ROWS].max(initial=0)], with_comma)
@@ -41,7 +41,7 @@ def find_marks(table: DelimitedText, delimiter: int, decimal: str | None) -> Mar
             f"of {sample.chunk.origin} may have decimals or thousands. "
             "Name the decimal mark: --decimal . or --decimal ,"
         )
-    # No sign of separators, so a later cell that has one is rejected, not guessed at.
+    # No sign of separators, so a later cell must show its own marks.
     return Marks(COMMA if delimiter == _SEMICOLON else POINT, NO_MARK)
 
 
