@@ -43,7 +43,7 @@ Ignore = Annotated[list[str] | None, many("FIELD", "Leave a field out, along wit
 FormatName = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}. Default: detected.")]
 NoHeader = Annotated[bool | None, Option("--no-header/--header", help="Without a header, columns are 1, 2, ...")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text's encoding. Default: utf-8.")]
-Decimal = Annotated[str | None, Option(metavar="MARK", help="A table's decimal mark, where that is in doubt.")]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, where that is in doubt.")]
 
 
 def _share(value: float) -> float:

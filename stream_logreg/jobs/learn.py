@@ -16,7 +16,7 @@ from stream_logreg.checkpoint.join import JOIN, JoinPosition
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
-from stream_logreg.features.checks import ConditionCheck, FamiliarityCheck, OptionCheck, listed
+from stream_logreg.features.checks import ConditionCheck, FamiliarityCheck, OptionCheck, UnclearValueCheck, listed
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING, FieldReader, Purpose, changed_kind
 from stream_logreg.features.report import FieldReport
@@ -130,6 +130,7 @@ def checked_decoder(checkpoint: Checkpoint, purpose: Purpose, remembered: list[s
     decoder = Decoder(checkpoint.settings, checkpoint.description, purpose)
     report = FieldReport(decoder, checkpoint.model.learned, lambda name: tell(checkpoint, unclear_dates(name)))
     decoder.checks = [OptionCheck(decoder, remembered), ConditionCheck(decoder), FamiliarityCheck(decoder), report]
+    decoder.checks.append(UnclearValueCheck())
     if checkpoint.label_change:
         decoder.checks.append(OldLabelCheck(decoder, checkpoint.label_change))
     return decoder

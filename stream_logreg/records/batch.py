@@ -156,4 +156,4 @@ class Batch:
             cause += f" {self.text(record['noted_start'], min(record['noted_length'], 60))!r}"
         if name := self.text(record["blamed_start"], record["blamed_length"]):
             cause += f" in field {name[:60]!r}"
-        return cause
+        return f"{cause} ({advice})" if (advice := causes.ADVICE.get(record["cause"])) else cause

@@ -1,7 +1,6 @@
 """Whether the input to be scored has the model's fields. Without them, each record would get the base rate."""
 
 import logging
-import re
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from stream_logreg.features.decoder import Check
 from stream_logreg.features.fields import NUMBER
 from stream_logreg.formats.format import Chunk, Scanned
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.readings import CODED, SLOPE, VALUE
 from stream_logreg.scoring.scorer import Scorer
 
 log = logging.getLogger("stream_logreg")
@@ -19,7 +17,7 @@ log = logging.getLogger("stream_logreg")
 _USUAL_PRESENCE = 0.5
 ENOUGH_RECORDS = 20  # to tell input that does not fit from a few odd records
 _LONG_RUN = 1000  # records
-_ENTRIES_GLANCED_AT, _WORDS_GLANCED_AT = 4096, 50
+_ENTRIES_GLANCED_AT = 4096
 
 
 class Coverage(Check):
@@ -29,7 +27,7 @@ class Coverage(Check):
         self._is_endless, self._refuses, self._fits = is_endless, refuses, False
         self._records = self._strangers = 0
         self._origin, self._has_warned = "", False
-        self._is_seen, self._unread = np.zeros(0, bool), set[int]()
+        self._is_seen = np.zeros(0, bool)
         self.follow(scorer)
 
     def follow(self, scorer: Scorer) -> None:
@@ -37,10 +35,6 @@ class Coverage(Check):
         seen, self._scorer = self._is_seen[: len(scorer.decoder.fields)], scorer
         self._is_seen = np.full(len(scorer.decoder.fields), bool(len(seen)))
         self._is_seen[: len(seen)] = seen
-        slots = scorer.checkpoint.model.trimmed().slots
-        self._has_only_numbers = np.zeros(len(scorer.decoder.fields), bool)
-        self._has_only_numbers[slots["field"][slots["reading"] == SLOPE]] = True
-        self._has_only_numbers[[0, *np.unique(slots["field"][np.isin(slots["reading"], (VALUE, CODED))])]] = False
 
     @property
     def needs_bindings(self) -> bool:
@@ -56,7 +50,6 @@ class Coverage(Check):
         for entries in (batch.entries[:_ENTRIES_GLANCED_AT], batch.entries[_ENTRIES_GLANCED_AT:]):
             if not self._has_warned and (self._records == accepted or self.absent()):
                 self._is_seen[entries["field"]] = True
-        self._look_for_unread_numbers(batch)
         if self._is_endless and self._records >= _LONG_RUN:
             self.ended()
 
@@ -70,17 +63,6 @@ class Coverage(Check):
 
     def absent(self) -> list[str]:
         return self._scorer.important_absent(self._is_seen, self._records)
-
-    def _look_for_unread_numbers(self, batch: Batch) -> None:
-        entries = batch.entries[:_ENTRIES_GLANCED_AT]
-        words = entries[(entries["reading"] == VALUE) & self._has_only_numbers.take(entries["field"], mode="clip")]
-        for field, start, length in words[["field", "start", "length"]][:_WORDS_GLANCED_AT].tolist():
-            if field not in self._unread and batch.fields and re.search(r"\d", text := batch.text(start, length)):
-                self._unread.add(field)
-                log.warning(
-                    f"{text[:60]!r} in {batch.fields.name(field)[:60]!r} can't be read as a number, so it scores as a "
-                    "typical value. Write it plainly or, to have such records rejected, learn with --number."
-                )
 
     def _check_fit(self, scanned: Scanned, batch: Batch) -> None:
         scorer, by_use = self._scorer, self._scorer.decoder.names_by_use(scanned)

@@ -20,6 +20,7 @@ from stream_logreg.model.terms import Terms
 from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.native.jit import kernel
 from stream_logreg.records.batch import Batch
+from stream_logreg.scoring.numeric_fields import with_numeric_fields
 
 _LEAST_EXPECTED = 0.99  # the chance that some records would have had a field, for its absence to be news
 
@@ -51,7 +52,7 @@ class Scorer:
     ) -> None:
         """Scorers may share an `engine`. With a learner's, and its `fields`, the scores follow what it learns."""
         self.checkpoint, self.engine = checkpoint, engine or Engine(checkpoint.model, checkpoint.settings)
-        description = checkpoint.description
+        description = with_numeric_fields(checkpoint.description, self.engine.model)
         if not checkpoint.settings.positive:  # 0 or -1, whichever the scored source has
             description = msgspec.structs.replace(description, negative=None)
         self.decoder = Decoder(checkpoint.settings, description, purpose or Purpose(), fields)
