@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_logreg.native.arrays import PADDING, Bytes, Table
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import as_word, item, stack_array
+from stream_logreg.native.machine import as_word, item, low_bytes, stack_array, word_at
 from stream_logreg.native.spans import hash_bytes, skip_spaces, trim_end
 from stream_logreg.native.utf8 import read_character, write_character
 from stream_logreg.records.causes import MAX_NAME_BYTES
@@ -21,10 +21,23 @@ IN_WORDS, MARK, INTRICATE = 1 << 21, 1 << 22, 1 << 23  # to fold an intricate on
 ORDER_SHIFT = 24
 LONGEST_EXPANSION = 4
 
+# From Thai to Burmese; Khmer; Japanese kana; and Chinese characters.
+UNSPACED = (
+    (0xE00, 0x109F),
+    (0x1780, 0x17FF),
+    (0x3040, 0x30FF),
+    (0x3400, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0x20000, 0x323AF),
+)
+
+# Traits of all the characters that start with some two bytes. A settled one is in words, and needs no change.
+IS_SETTLED, IS_SETTLED_AND_SPACED, IS_UNSPACED = 1, 2, 4
+
 # One array has the characters' entries, and then these parts. Rows are in order, and unused ones are all ones.
 TABLED = 0x32400
-SETTLED = TABLED  # for each two bytes, whether all that start so are in words and need no change
-_EXPANSIONS, _EXPANSION_ROWS = SETTLED + (1 << 16), 1 << 12
+_TRAITS = TABLED  # for each two bytes
+_EXPANSIONS, _EXPANSION_ROWS = _TRAITS + (1 << 16), 1 << 12
 _PAIRS, _PAIR_ROWS = _EXPANSIONS + _EXPANSION_ROWS * (1 + LONGEST_EXPANSION), 1 << 10
 
 _MOST_ACCENTS = 30  # that are put in order, so that the work is not quadratic
@@ -44,15 +57,20 @@ def unicode_table() -> Table:
         table[:TABLED] = np.repeat(parts["offsets"], np.diff(parts["runs"], append=TABLED)) + points
         for start, rows in ((_EXPANSIONS, parts["expansions"]), (_PAIRS, parts["pairs"])):
             table[start : start + rows.size] = rows.ravel()
-    table[SETTLED:_EXPANSIONS] = _settled_pairs(table[:0x10000] == points[:0x10000] | IN_WORDS)
+    is_settled = table[:0x10000] == points[:0x10000] | IN_WORDS
+    is_unspaced = np.zeros_like(is_settled)
+    for first, last in UNSPACED:
+        is_unspaced[first : last + 1] = True
+    traits = {IS_SETTLED: is_settled, IS_SETTLED_AND_SPACED: is_settled & ~is_unspaced, IS_UNSPACED: is_unspaced}
+    table[_TRAITS:_EXPANSIONS] = sum(trait * _by_first_bytes(holds) for trait, holds in traits.items())
     return table
 
 
-def _settled_pairs(settled: Table) -> Table:
+def _by_first_bytes(holds: Table) -> Table:
     pairs = np.zeros((256, 256), np.uint32)  # by the second byte, then the first
-    pairs[:, 1:0x80] = settled[1:0x80]
-    pairs[0x80:0xC0, 0xC2:0xE0] = settled[0x80:0x800].reshape(-1, 64).T
-    pairs[0x80:0xC0, 0xE0:0xF0] = settled.reshape(16, 64, 64).all(axis=2).T
+    pairs[:, 1:0x80] = holds[1:0x80]
+    pairs[0x80:0xC0, 0xC2:0xE0] = holds[0x80:0x800].reshape(-1, 64).T
+    pairs[0x80:0xC0, 0xE0:0xF0] = holds.reshape(16, 64, 64).all(axis=2).T
     pairs[0x80:0xA0, 0xE0] = 0  # not UTF-8
     return pairs.ravel()
 
@@ -60,6 +78,11 @@ def _settled_pairs(settled: Table) -> Table:
 @inline
 def entry_of(unicode: Table, point: int) -> int:
     return as_word(item(unicode, point)) if 0 <= point < TABLED else max(point, 0)
+
+
+@inline
+def traits_at(data: Bytes, at: int, unicode: Table) -> int:
+    return as_word(item(unicode, _TRAITS + low_bytes(word_at(data, at), 2)))
 
 
 @inline

@@ -5,12 +5,24 @@ import numpy as np
 from stream_logreg.features.bindings import Context
 from stream_logreg.features.entries import Output, keep_once, put_entry
 from stream_logreg.features.fields import VERBATIM
-from stream_logreg.features.unicode import IN_WORDS, INTRICATE, MARK, SETTLED, entry_of, folded_key, lower_case
+from stream_logreg.features.unicode import (
+    IN_WORDS,
+    INTRICATE,
+    IS_SETTLED,
+    IS_SETTLED_AND_SPACED,
+    IS_UNSPACED,
+    MARK,
+    UNSPACED,
+    entry_of,
+    folded_key,
+    lower_case,
+    traits_at,
+)
 from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.blocks import BLOCK, below_mask, outside_mask
 from stream_logreg.native.jit import inline, rare
-from stream_logreg.native.machine import byte_at, item, low_bytes, trailing_zeros, word_at
-from stream_logreg.native.spans import hash_bytes, mix
+from stream_logreg.native.machine import byte_at, item, trailing_zeros
+from stream_logreg.native.spans import SPACE, hash_bytes, mix
 from stream_logreg.native.utf8 import read_character, write_character
 from stream_logreg.records.batch import INDICATOR
 from stream_logreg.records.causes import MAX_NAME_BYTES
@@ -19,15 +31,6 @@ from stream_logreg.records.readings import PAIR, WORD
 _A, _Z = b"az"
 _DOTTED_I = 0x130  # as `i` it would have another word's name
 _LONGEST_PAIR = 200  # bytes
-# From Thai to Burmese; Khmer; Japanese kana; and Chinese characters.
-_UNSPACED = (
-    (0xE00, 0x109F),
-    (0x1780, 0x17FF),
-    (0x3040, 0x30FF),
-    (0x3400, 0x9FFF),
-    (0xF900, 0xFAFF),
-    (0x20000, 0x323AF),
-)
 
 
 @rare
@@ -44,16 +47,23 @@ def put_words(
         context.unicode,
         context.rules[0].derives,
     )
-    piece_end = at if derives and count_unspaced(data, at, end, 1) else end
-    last_key = last_at = -1
+    wanted = IS_SETTLED_AND_SPACED if derives else IS_SETTLED
+    last_key = last_at = piece_end = -1
     while at < end and used < out.limit:
-        if at >= piece_end:
-            piece_end = _end_of_piece(data, at, end, unicode)
         first = start = at
-        stop = _end_of_plain_word(data, at, piece_end, unicode)
-        if stop == piece_end or (byte_at(data, stop) < 0x80 and not item(unicode, byte_at(data, stop)) & IN_WORDS):
-            key, at = hash_bytes(data, start, stop - start, seed), min(stop + 1, piece_end)
+        stop = min(at + trailing_zeros(outside_mask(data, at, _A, _Z) | 1 << BLOCK), end)
+        if stop == end or byte_at(data, stop) == SPACE:  # as most words of English do
+            at = min(stop + 1, end)
+        elif derives and traits_at(data, at, unicode) & IS_UNSPACED:
+            stop, at = _plain_character(data, at, end, unicode)
         else:
+            stop, at = _plain_word(data, at, stop, end, wanted, unicode)
+        if at > first:
+            key = hash_bytes(data, start, stop - start, seed)
+        else:
+            if at >= piece_end:
+                has_pieces = derives and count_unspaced(data, at, end, 1)
+                piece_end = _end_of_piece(data, at, end, unicode) if has_pieces else end
             start, (key, stop, at) = top, _lower_word(data, at, piece_end, top, seed, folds, unicode)
         if stop > start:
             put_entry(out.entries, used, key, 1.0, INDICATOR, WORD, binding.field, start, stop - start)
@@ -96,27 +106,50 @@ def _end_of_piece(data: Bytes, start: int, end: int, unicode: Table) -> int:
 @inline
 def _is_unspaced(point: int) -> bool:
     found = False
-    for first, last in _UNSPACED:
+    for first, last in UNSPACED:
         found |= first <= point <= last
     return found
 
 
-@inline
-def _end_of_plain_word(data: Bytes, at: int, end: int, unicode: Table) -> int:
-    """Where the letters that need no change end. Those are used where they lie."""
-    stop = at + trailing_zeros(outside_mask(data, at, _A, _Z) | 1 << BLOCK)
-    if stop < end and item(unicode, SETTLED + low_bytes(word_at(data, stop), 2)):
-        stop = _end_of_settled(data, stop, unicode)
-    return min(stop, end)
+# A plain word needs no change, and so is used where it lies. These two give its end, and where to go on, which is `at`
+# if it is not plain.
 
 
 @inline
-def _end_of_settled(data: Bytes, at: int, unicode: Table) -> int:
-    """Where the characters that need no change end or, if they fill the block, `at`."""
+def _plain_word(data: Bytes, at: int, stop: int, end: int, wanted: int, unicode: Table) -> tuple[int, int]:
+    """It is known to be plain as far as `stop`."""
+    if traits_at(data, stop, unicode) & wanted:
+        stop = _end_of_run(data, stop, wanted, unicode)
+    if stop >= end:
+        return end, end
+    if byte_at(data, stop) < 0x80:
+        return stop, at if item(unicode, byte_at(data, stop)) & IN_WORDS else stop + 1
+    is_before_character = wanted != IS_SETTLED and traits_at(data, stop, unicode) & IS_UNSPACED
+    return stop, stop if is_before_character and not _is_mark(data, stop, end, unicode) else at
+
+
+@inline
+def _plain_character(data: Bytes, at: int, end: int, unicode: Table) -> tuple[int, int]:
+    """Of a script without spaces."""
+    point, stop = read_character(data, at, end)
+    is_plain = entry_of(unicode, point) == point | IN_WORDS and not _is_mark(data, stop, end, unicode)
+    return stop, stop if is_plain else at
+
+
+@inline
+def _is_mark(data: Bytes, at: int, end: int, unicode: Table) -> bool:
+    if (at >= end) | (byte_at(data, at) < 0x80) | (traits_at(data, at, unicode) & IS_SETTLED != 0):
+        return False
+    return entry_of(unicode, read_character(data, at, end)[0]) & MARK != 0
+
+
+@inline
+def _end_of_run(data: Bytes, at: int, wanted: int, unicode: Table) -> int:
+    """Where the characters with that trait end or, if they fill the block, `at`."""
     starts = below_mask(data, at, 0xC0) ^ (1 << BLOCK) - 1
     while starts:
         start = at + trailing_zeros(starts)
-        if not item(unicode, SETTLED + low_bytes(word_at(data, start), 2)):
+        if not traits_at(data, start, unicode) & wanted:
             return start
         starts &= starts - 1
     return at

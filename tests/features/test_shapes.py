@@ -139,6 +139,13 @@ def test_prose_gives_words_and_pairs_without_being_told():
     assert {"v~快", "v~快递", "v~太慢"} <= set(chinese)
 
 
+def test_each_character_of_a_script_without_spaces_is_a_word_with_its_accents():
+    (found,) = features_of(["é日本ж a語Ж か\u3099が・ดี"], text=["v"])
+    assert {name for name in found if len(name.rstrip("\u3099\u0e35")) == 3} == {
+        f"v~{word}" for word in [*"é日本жa語", "か\u3099", "ดี"]
+    }
+
+
 def test_a_list_of_objects_loses_its_places_unless_the_model_is_plain():
     record = {"items": [{"sku": "a"}, {"sku": "b", "secret": "x"}, {"sku": "a"}], "label": 1}
     assert InMemory(ignore="items[].secret").features([record]) == [{"items[].sku=a": 1, "items[].sku=b": 1}]
