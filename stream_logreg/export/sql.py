@@ -133,7 +133,8 @@ def _cells(number: int, field: Json, decimal: str | None) -> str:
 
 def _fields(fields: dict[int, Json]) -> Iterator[tuple]:
     for number, field in fields.items():
-        has = {"has_numbers": field["number"], "has_times": "hour" in field["weights"]}
+        times = {"hour", "weekday", "month"} & field["weights"].keys()  # any of them may have been evicted
+        has = {"has_numbers": field["number"], "has_times": times or field.get("shape") == "time"}
         has |= {"began_as_number": field.get("shape") == "number"}
         has |= {"has_words": "word" in field["weights"], "is_time": field.get("is_time") or field["kind"] == "date"}
         yield number, field["kind"], field["spelling"], field["missing"], *(bool((field | has).get(f)) for f in _FLAGS)

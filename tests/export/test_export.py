@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,7 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.errors import Refusal
 from stream_logreg.export import standalone
 from stream_logreg.export.targets import export
+from stream_logreg.features.checks import UnclearValueCheck
 from stream_logreg.features.reader import Purpose
 from stream_logreg.jobs.publish import messages_of
 from stream_logreg.jobs.score import Scoring
@@ -63,7 +65,9 @@ def in_postgres():
 
 
 def learned(records, **options) -> Checkpoint:
-    return stream_logreg.learn(records, **options)._checkpoint
+    """However many of them are unclear."""
+    with mock.patch.object(UnclearValueCheck, "decoded"):
+        return stream_logreg.learn(records, **options)._checkpoint
 
 
 def predicted(checkpoint, records):
