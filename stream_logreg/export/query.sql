@@ -210,6 +210,7 @@ looked_up AS MATERIALIZED (
 ),
 unreadable AS (
   SELECT id FROM kinds WHERE read_as = 'bad'
+    OR may_be_number AND text ~ '$wide_number'
     OR kind = 'any' AND number IS NULL AND (is_numeric AND text ~ '(?s)^.*[0-9].*$$' AND NOT text ~ '^[A-Za-z][^ ]*$$'
       OR began_as_number AND text ~ '$unclear_number')
     OR read_as = 'text' AND (alias IS NOT NULL OR text LIKE '____-%' AND lower(text) ~ '$other_time')

@@ -35,6 +35,7 @@ _PATTERNS = {
     "zone": f"(Z|UTC|GMT|{'|'.join(standalone.ZONES).upper()}|[-+]([01][0-9]|2[0-3])(:?[0-5][0-9])?)",
     "other_number": f"^{_WRITTEN_NUMBER}$",
     "unclear_number": f"^({_WRITTEN_NUMBER} [^ 0-9][^ ]{{0,7}}|[^A-Za-z]*[0-9],[0-9]{{3}}[^A-Za-z]*)$",
+    "wide_number": "^[^a-z\u3040-\u9fff]*[\uff0e\uff10-\uff19][^a-z\u3040-\u9fff]*$",
     "other_time": f"^([-+ ,./:0-9]|({_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]*"
     r"|[a-z]{0,3}t|z|utc|[ap]m|[nr]d|th)*(\[.*)?$",
     "named_month": f"^.*(({_MONTHS}).*[0-9].*[0-9]|[0-9].*({_MONTHS}).*[0-9]|[0-9]:[0-9][0-9]).*$",

@@ -245,6 +245,7 @@ def _sparse_feature(cell: Cell, model: Json) -> tuple[str, float]:
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
+_NARROW = {0xFF10 + digit: str(digit) for digit in range(10)} | {0xFF0E: "."}  # from full-width forms
 _GAP, _MONEY = " \xa0\u202f\u2009", "$€£¥₹"
 CURRENCY = "(USD|EUR|GBP|JPY|INR|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN)"
 _DRESSED_NUMBER = re.compile(
@@ -269,7 +270,7 @@ def parse_number(text: str, decimal: str | None) -> float | None:
 
 def _dressed_number(text: str) -> float | None:
     """With a point for decimals, and perhaps commas for thousands."""
-    text = re.sub(f"(?s)(.+) {CURRENCY}$|^{CURRENCY} (.+)", r"\1\4", text)
+    text = re.sub(f"(?s)(.+) {CURRENCY}$|^{CURRENCY} (.+)", r"\1\4", text).translate(_NARROW)
     text = re.sub(r"(?<=\d),(?=\d)", "'", text, flags=re.ASCII)
     if not (parts := _DRESSED_NUMBER.fullmatch(text)) or parts[3].count(")") != (parts[1] == "("):
         return None

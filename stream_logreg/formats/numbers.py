@@ -18,6 +18,7 @@ _GAPS = tuple(map(ord, " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPAC
 _APOSTROPHES = tuple(map(ord, "'\N{RIGHT SINGLE QUOTATION MARK}"))
 _MINUSES = tuple(map(ord, "-(\N{MINUS SIGN}"))
 _CLOSE, _PERCENT = b")%"
+_WIDE_ZERO, _WIDE_POINT = map(ord, "\N{FULLWIDTH DIGIT ZERO}\N{FULLWIDTH FULL STOP}")
 SHORT_POWER = 4  # as in 25e3
 NO_MARK = -2
 
@@ -109,6 +110,15 @@ def _own_marks(data: Bytes, start: int, end: int, point: int) -> tuple[int, int]
 
 
 @rare
+def _read_narrow(data: Bytes, at: int, end: int, point: int) -> tuple[int, int]:
+    """A character, with the full-width digits and point of East Asian keyboards as ASCII's. And its end."""
+    character, after = read_character(data, at, end)
+    if 0 <= character - _WIDE_ZERO <= 9:
+        return character - _WIDE_ZERO + ZERO, after
+    return point if character == _WIDE_POINT else character, after
+
+
+@rare
 def _parse_dressed(data: Bytes, at: int, end: int, point: int, separator: int) -> tuple[float, bool]:
     """The value of a cell whose thousands may be set apart by `separator`, and whether it is a number at all."""
     if end - at > STACK_BYTES // 2:
@@ -118,8 +128,8 @@ def _parse_dressed(data: Bytes, at: int, end: int, point: int, separator: int) -
     run = brackets = 0  # the digits since the last separator; the brackets that are open
     grouped = in_decimals = ended = percent = False
     while at < end:
-        character, at = read_character(data, at, end)
-        digit_follows = at < end and ZERO <= data[at] <= NINE
+        character, at = _read_narrow(data, at, end, point)
+        digit_follows = at < end and is_digit(_read_narrow(data, at, end, point)[0])
         sets_apart = character == separator or character in _GAPS or character in _APOSTROPHES
         if ZERO <= character <= NINE and not ended:
             text[length], length, run = character, length + 1, run + (not in_decimals)

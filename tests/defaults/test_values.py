@@ -25,7 +25,7 @@ def features(value):
     return InMemory().features([{"v": value, "label": 1}])[0]
 
 
-@pytest.mark.parametrize("written", AMOUNTS)
+@pytest.mark.parametrize("written", [*AMOUNTS, "\uff12\uff15\uff10\uff10\uff0e\uff10"])
 def test_an_amount_that_shows_its_marks_is_a_number(written):
     assert features(written) == {"v": 2500}
 
