@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,7 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.errors import Refusal
 from stream_logreg.export import standalone
 from stream_logreg.export.targets import export
+from stream_logreg.features.checks import UnclearValueCheck
 from stream_logreg.features.reader import Purpose
 from stream_logreg.jobs.publish import messages_of
 from stream_logreg.jobs.score import Scoring
@@ -43,6 +45,7 @@ OPTIONS = {
         "date_order": "mdy",
     },
     "crossed": {"cross": ["code,from", "price,title", "tags,created_at", "price,amount"], "bins": True},
+    "comma": {"decimal": ","},
     "textbook": {"alpha": 0.02, "scale": "minmax", "init": 0.01},
     "evicted": {"max_features": 300, "l1": 1e-4},
 }
@@ -62,7 +65,9 @@ def in_postgres():
 
 
 def learned(records, **options) -> Checkpoint:
-    return stream_logreg.learn(records, **options)._checkpoint
+    """However many of them are unclear."""
+    with mock.patch.object(UnclearValueCheck, "decoded"):
+        return stream_logreg.learn(records, **options)._checkpoint
 
 
 def predicted(checkpoint, records):
@@ -227,6 +232,6 @@ def test_what_sql_cannot_express_is_refused_by_name(options, named):
 
 
 def test_a_wrong_export_is_never_printed(monkeypatch):
-    monkeypatch.setattr(standalone, "parse_number", lambda text: 1.0)
+    monkeypatch.setattr(standalone, "parse_number", lambda *_: 1.0)
     with pytest.raises(Refusal, match="would not score"):
         export(learn(POINTS), "json")

@@ -87,13 +87,13 @@ def test_a_table_shows_whether_its_day_comes_first(tmp_path, caplog, spelling):
     assert "--date-order" not in caplog.text
 
 
-def test_dates_that_could_go_either_way_are_reported_with_the_way_out(tmp_path, caplog):
+def test_dates_that_could_go_either_way_are_refused_with_the_way_out(tmp_path, caplog):
     moments = [moment for moment in some_times() if moment.day <= 12]
     unclear = dated(tmp_path, "%d/%m/%Y", moments)
     assert weights(learn(unclear, date_order="dmy")) == weights(learn(dated(tmp_path, "%Y-%m-%d", moments)))
     assert "--date-order" not in caplog.text
-    learn(unclear)
-    assert caplog.text.count("--date-order dmy") == 1
+    with pytest.raises(stream_logreg.Refusal, match="--date-order dmy"):
+        learn(unclear)
 
 
 def test_a_urls_parts_are_those_that_the_standard_library_finds():
@@ -137,6 +137,13 @@ def test_prose_gives_words_and_pairs_without_being_told():
     assert set(short) == {"v=New York"}
     assert set(prose) == {"v=Not very good.", "v~not", "v~very", "v~good", "v~not very", "v~very good"}
     assert {"v~快", "v~快递", "v~太慢"} <= set(chinese)
+
+
+def test_each_character_of_a_script_without_spaces_is_a_word_with_its_accents():
+    (found,) = features_of(["é日本ж a語Ж か\u3099が・ดี"], text=["v"])
+    assert {name for name in found if len(name.rstrip("\u3099\u0e35")) == 3} == {
+        f"v~{word}" for word in [*"é日本жa語", "か\u3099", "ดี"]
+    }
 
 
 def test_a_list_of_objects_loses_its_places_unless_the_model_is_plain():

@@ -55,6 +55,7 @@ def new_scratch(size: int, cells: int) -> Scratch:
 
 class JsonLines(TextFormat):
     frame: Framer = Lines()
+    shows_cuts = True
 
     def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
         return scan_json(data, size, records, cells, names.arrays, new_scratch(size, len(cells)))
