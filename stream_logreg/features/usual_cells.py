@@ -9,8 +9,10 @@ from stream_logreg.features.readings import put_number, put_sparse
 from stream_logreg.features.spelling import ascii_key, is_plain_word, plain_key
 from stream_logreg.native.arrays import Bytes, Table
 from stream_logreg.native.jit import inline
+from stream_logreg.native.lanes import lane
 from stream_logreg.native.machine import item
 from stream_logreg.native.numbers import plain_number
+from stream_logreg.native.short_numbers import four_numbers
 from stream_logreg.records.batch import INDICATOR
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.cells import NAMED, NUMERAL, STRING, UNTYPED
@@ -46,16 +48,36 @@ def _put_numbers(
         if cell.type != NUMERAL or not _takes_number(cell, binding) or not abs(cell.number) < np.inf:
             break
         at, used = at + 1, put_number(cell.number, binding, entries, used)
-    while at < stop:
+    while at < stop and _is_text_for_number(item(cells, at), bindings):
         cell = item(cells, at)
-        binding = item(bindings, cell.name)
-        if cell.type not in (UNTYPED, STRING) or not _takes_number(cell, binding):
-            break
         number, _, is_number = plain_number(data, cell.start, cell.start + cell.length, point)
         if not is_number:
             break
-        at, used = at + 1, put_number(number, binding, entries, used)
+        used = put_number(number, item(bindings, cell.name), entries, used)
+        at, used = _put_fours(data, cells, at + 1, stop, bindings, point, entries, used)
     return at, used
+
+
+@inline
+def _put_fours(
+    data: Bytes, cells: Table, at: int, stop: int, bindings: Table, point: int, entries: Table, used: int
+) -> tuple[int, int]:
+    while at + 4 <= stop:
+        four = item(cells, at), item(cells, at + 1), item(cells, at + 2), item(cells, at + 3)
+        numbers, are_numbers = four_numbers(data, four, point)
+        for place in range(4):
+            are_numbers = are_numbers and _is_text_for_number(item(cells, at + place), bindings)
+        if not are_numbers:
+            break
+        for place in range(4):
+            put_number(lane(numbers, place), item(bindings, item(cells, at + place).name), entries, used + place)
+        at, used = at + 4, used + 4
+    return at, used
+
+
+@inline
+def _is_text_for_number(cell: np.record, bindings: Table) -> bool:
+    return cell.type in (UNTYPED, STRING) and _takes_number(cell, item(bindings, cell.name))
 
 
 @inline

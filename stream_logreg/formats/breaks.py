@@ -35,3 +35,17 @@ def next_break(breaks: Bytes, at: int, end: int) -> int:
         at += _BITS_AT_ONCE
         if at >= end:
             return end
+
+
+@inline
+def breaks_from(breaks: Bytes, at: int) -> tuple[int, int]:
+    """For `take_break`: where a word of them starts, and those in it that are from `at` on."""
+    return at & ~63, word_at(breaks, at >> 6 << 3) & -1 << (at & 63)
+
+
+@inline
+def take_break(breaks: Bytes, base: int, hits: int, end: int) -> tuple[int, int, int]:
+    """The next one, or `end`, and what is left. In a run of short values it is quicker than `next_break`."""
+    while not hits and base + 64 < end:
+        base, hits = base + 64, word_at(breaks, (base >> 3) + 8)
+    return min(base + trailing_zeros(hits), end), base, hits & hits - 1

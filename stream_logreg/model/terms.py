@@ -10,7 +10,9 @@ from stream_logreg.native.jit import inline
 from stream_logreg.native.machine import item, prefetch
 
 # Scoring replaces each value with its x. A number's curve follows it. The default rule writes x over `scaling`.
-TERM = np.dtype({"names": ["value", "slot", "scaling", "x"], "formats": ["f8", "i4", "i4", "f4"], "offsets": [0, 8, 12, 12]})
+TERM = np.dtype(
+    {"names": ["value", "slot", "scaling", "x"], "formats": ["f8", "i4", "i4", "f4"], "offsets": [0, 8, 12, 12]}
+)
 ABSENT = INTERCEPT  # the slot of a feature that the model does not have
 
 LOOK_AHEAD = 48

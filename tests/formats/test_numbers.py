@@ -1,3 +1,5 @@
+import itertools
+import json
 import random
 import struct
 from decimal import Decimal
@@ -23,3 +25,22 @@ def test_numbers_are_the_nearest_float():
     cases += [text for _ in range(10_000) for text in texts(chance)]
     found = scanned([b'{"x":%s}' % text.encode() for text in cases])
     assert [text for text, pairs in zip(cases, found, strict=True) if repr(pairs[0][1]) != repr(float(text))] == []
+
+
+def test_short_numbers_beside_others_are_read_as_json_reads_them():
+    """They are read four at a time, so each is tried in every place of a four."""
+    chance = random.Random(1)
+    cases = ["".join(each) for size in range(1, 6) for each in itertools.product("-.07e", repeat=size)]
+    cases += ["".join(chance.choices("0123456789" * 3 + "-./: ", k=chance.randint(5, 9))) for _ in range(10_000)]
+    lines = []
+    for number, text in enumerate(cases):
+        values = ["-1.5", "0", "12345678", "0.25"]
+        values[number % 4] = text
+        lines.append('{"a":%s,"b":%s,"c":%s,"d":%s}' % tuple(values))  # noqa: UP031
+    for line, found in zip(lines, scanned([line.encode() for line in lines]), strict=True):
+        try:
+            expected = json.loads(line, parse_int=float)
+        except ValueError:
+            assert not isinstance(found, list), line
+        else:
+            assert repr(dict(found)) == repr(expected), line

@@ -29,7 +29,15 @@ class Record(NamedTuple):
 
 @inline
 def scan_usual_members(
-    data: Bytes, record: Record, at: int, cells: Table, used: int, held: int, names: NameArrays, parent: int, previous: int
+    data: Bytes,
+    record: Record,
+    at: int,
+    cells: Table,
+    used: int,
+    held: int,
+    names: NameArrays,
+    parent: int,
+    previous: int,
 ) -> tuple[int, int, int, int, bool]:
     """Take members until the object closes, or one is anything but ordinary. Numbers are left pending.
 

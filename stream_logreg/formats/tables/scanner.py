@@ -1,12 +1,12 @@
 """A table's rows to cells."""
 
-from stream_logreg.formats.breaks import mark_breaks, new_breaks, next_break
+from stream_logreg.formats.breaks import breaks_from, mark_breaks, new_breaks, next_break, take_break
 from stream_logreg.formats.format import Chunk, TextFormat
 from stream_logreg.formats.framing import closing_quote, skip_padding
 from stream_logreg.formats.tables.layout import TableLayout
 from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table, buffer_of
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import byte_at
+from stream_logreg.native.machine import byte_at, item
 from stream_logreg.native.spans import QUOTE, SPACE, find, peek, skip_spaces, trim_end
 from stream_logreg.records.causes import ACCEPTED, NO_ROOM, NO_ROOM_FOR_NAMES, WRONG_COLUMNS
 from stream_logreg.records.cells import UNTYPED, close_record, open_text_record, put_cell
@@ -53,19 +53,36 @@ def _scan(data: Bytes, breaks: Bytes, top: int, records: Table, cells: Table, na
 def _scan_row(
     data: Bytes, breaks: Bytes, at: int, end: int, top: int, cells: Table, used: int, names: Integers, delimiter: int
 ) -> tuple[int, int, int]:
-    for name in names:
+    column = 0
+    while True:
+        at, column, used = _scan_bare_cells(data, breaks, at, end, cells, used, names, column)
+        if column == len(names):
+            break
         if at > end:
             return WRONG_COLUMNS, used, top
-        start = at
-        stop = at = next_break(breaks, start, end)
-        if stop > start and (byte_at(data, start) <= QUOTE or byte_at(data, stop - 1) <= SPACE):
-            start, stop, at, top = _unwrap(data, start, at, end, top, delimiter)
-        at += 1
+        start, stop, at, top = _unwrap(data, at, next_break(breaks, at, end), end, top, delimiter)
         if stop > start:
-            used = put_cell(cells, used, name, UNTYPED, start, stop, 1.0)
+            used = put_cell(cells, used, item(names, column), UNTYPED, start, stop, 1.0)
+        at, column = at + 1, column + 1
     while at < end and byte_at(data, at) == delimiter:  # empty cells past the last column are harmless
         at += 1
     return ACCEPTED if skip_spaces(data, at, end) >= end else WRONG_COLUMNS, used, top
+
+
+@inline
+def _scan_bare_cells(
+    data: Bytes, breaks: Bytes, at: int, end: int, cells: Table, used: int, names: Integers, column: int
+) -> tuple[int, int, int]:
+    """A run of those with no quotes or spaces round them. Returns where it ends: in the text, the row and the cells."""
+    base, hits = breaks_from(breaks, at)
+    while column < len(names) and at <= end:
+        stop, base, hits = take_break(breaks, base, hits, end)
+        if stop > at:
+            if byte_at(data, at) <= QUOTE or byte_at(data, stop - 1) <= SPACE:
+                break
+            used = put_cell(cells, used, item(names, column), UNTYPED, at, stop, 1.0)
+        at, column = stop + 1, column + 1
+    return at, column, used
 
 
 @inline
