@@ -72,9 +72,11 @@ with CheckpointWriter(Path("m.ckpt")) as writer:
 """
 
 
-def python(program, folder, *arguments):
+def python(program, folder, *arguments, **options):
     command = [sys.executable, "-B", "-c", program, *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, env=environment(), capture_output=True, text=True, timeout=600)
+    return subprocess.run(
+        command, cwd=folder, env=environment(), capture_output=True, text=True, timeout=600, **options
+    )
 
 
 @pytest.fixture
@@ -90,6 +92,27 @@ def test_the_library_needs_nothing_that_only_posix_has(tmp_path):
     assert weights(tmp_path / "copy.ckpt") == weights(learn(*sources))
     assert float(result.stdout) == stream_logreg.load(tmp_path / "m.ckpt").predict_proba({"price": 5, "site": "s1"})
     assert len(list((tmp_path / "m.ckpt.history").glob("*.ckpt"))) >= 3
+
+
+def test_without_posix_a_pipe_is_read_and_a_file_is_followed(tmp_path):
+    program = """
+import select, threading
+
+from stream_logreg.jobs.learn import learn
+from stream_logreg.settings import RunOptions
+
+
+def only_for_sockets(*_):
+    raise OSError(10038, "An operation was attempted on something that is not a socket")
+
+
+select.select, stop = only_for_sockets, threading.Event()
+followed = learn(["a.jsonl"], {}, RunOptions(follow=True), "1h", lambda now: now["learned"] == 300 and stop.set(), stop)
+print(followed.model.learned, learn(["-"], {}, RunOptions()).model.learned)
+"""
+    text = write(tmp_path / "a.jsonl", clicks(300)).read_text()
+    result = python(WITHOUT_POSIX + program, tmp_path, input=text)
+    assert result.stdout == "300 300\n", result.stderr
 
 
 def test_without_posix_a_checkpoint_is_saved_and_has_one_writer(saved):

@@ -12,7 +12,9 @@ from stream_logreg.features.reader import LEARNING
 from stream_logreg.jobs.learn import checked_decoder, learn, resume, standard_monitors
 from stream_logreg.model.engine import Engine
 from stream_logreg.native.memory import keep_freed_memory
+from stream_logreg.pipeline.gate import Gate
 from stream_logreg.pipeline.plan import stream_to_learn
+from stream_logreg.pipeline.saver import Interval, Saver
 from stream_logreg.settings import RunOptions
 
 
@@ -38,16 +40,16 @@ def _stage_seconds(data: Path, path: Path) -> Counter[str]:
         checkpoint = resume(writer, {}).checkpoint
         decoder, engine = checked_decoder(checkpoint, LEARNING, []), Engine(checkpoint.model, checkpoint.settings)
         stream = stream_to_learn([str(data)], checkpoint, decoder, RunOptions(path))
-        monitors = standard_monitors(checkpoint, stream, writer)
+        saver = Saver(checkpoint, writer, stream, standard_monitors(checkpoint, stream, writer), Interval())
+        gate = Gate(decoder, has_learned=False)
         for chunk in stream.sources[0].read():
             done("read")
             for scanned in decoder.scan(chunk):
                 done("scan")
-                for batch in decoder.finish(scanned):
+                for batch in (each for whole in decoder.finish(scanned) for each in gate.let_through(whole)):
                     done("extract")
                     log_odds = engine.learn(batch)
                     done("learn")
-                    for monitor in monitors:
-                        monitor.learned(batch, log_odds)
+                    saver.note(batch, log_odds)
                     done("monitors")
     return seconds

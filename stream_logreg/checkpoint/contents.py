@@ -15,6 +15,7 @@ from stream_logreg.checkpoint.notes import (
     Gaps,
     LabelChange,
     LabelCounts,
+    LabelGaps,
     Levels,
     RollbackNote,
     SeekNote,
@@ -50,6 +51,7 @@ class Checkpoint:
     doubts: list[Doubt] = field(default_factory=list)  # that the model alone does not show
     label_counts: LabelCounts | None = None
     label_change: LabelChange | None = None  # until the next save
+    label_gaps: LabelGaps = field(default_factory=LabelGaps)
     gaps: Gaps | None = None
     levels: Levels | None = None
     undone: dict[str, int] = field(default_factory=dict)  # what rollbacks have taken off the `counts`
@@ -64,6 +66,8 @@ class Checkpoint:
         old, self.settings = self.settings, self.settings.updated(options)
         if (old.positive, old.negative) != (self.settings.positive, self.settings.negative):
             self.description = msgspec.structs.replace(self.description, negative=None)
+        if old.positive_when != self.settings.positive_when:
+            self.label_gaps = LabelGaps()
 
     @property
     def rejected(self) -> int:

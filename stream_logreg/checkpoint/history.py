@@ -10,6 +10,7 @@ from typing import Any
 
 from stream_logreg.checkpoint.alarms import pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.file import write_checkpoint
 from stream_logreg.checkpoint.paths import HISTORY, beside, read_if_there, storage_of
 from stream_logreg.checkpoint.storage.storage import Storage
 from stream_logreg.model.metrics import summarise
@@ -74,10 +75,19 @@ class History:
     def keep(self, current: HistoryItem, pinned: Collection[float | None]) -> None:
         """Give the current checkpoint a second name, on disk before a save takes its first."""
         self.thin(current, pinned)  # first, since even this needs a little room
-        file = self.file(current.saved_at)
         self._storage.make_folder(self._folder)
-        self._storage.link(file, self._path)
-        self._storage.replace(file.with_suffix(".json"), json.dumps(asdict(current)).encode())
+        self._storage.link(self.file(current.saved_at), self._path)
+        self._describe(current)
+
+    def add(self, checkpoint: Checkpoint) -> None:
+        """One that was never the current one."""
+        item = HistoryItem.of(checkpoint)
+        self._storage.make_folder(self._folder)
+        write_checkpoint(self.file(item.saved_at), checkpoint, self._storage)
+        self._describe(item)
+
+    def _describe(self, item: HistoryItem) -> None:
+        self._storage.replace(self.file(item.saved_at).with_suffix(".json"), json.dumps(asdict(item)).encode())
 
     def thin(self, newest: HistoryItem, pinned: Collection[float | None]) -> None:
         """Down to the bound, and further if the disk would otherwise have no room for the next save."""

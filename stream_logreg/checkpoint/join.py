@@ -121,6 +121,28 @@ class Delays(Part, frozen=True):
     short_wait: ShortWait | None = None
 
 
+class Shortfall(Part, frozen=True):
+    """A time of far fewer labels than usual, in which events wait for the rest."""
+
+    start: int  # when it was found
+    owed: float  # labels
+    most_owed: float
+    was_usual: bool = False  # the last slice
+
+
+class LabelFlow(Part, frozen=True):
+    """How many labels come for the events, counted in slices of time."""
+
+    since: int  # the open slice began
+    until: int  # it has been counted
+    events: int = 0
+    labels: int = 0
+    usual: tuple[float, float, float] = (0.0, 0.0, 0.0)  # fading sums of the slices' labels, events and lengths
+    lack: float = 0.0  # the labels by which the latest slices fall short of the least that is normal
+    surplus: float = 0.0  # those of a recent rush, which may have come ahead of their time
+    shortfall: Shortfall | None = None
+
+
 class JoinPosition(Position, frozen=True, tag="join"):
     """All that a join holds."""
 
@@ -138,6 +160,7 @@ class JoinPosition(Position, frozen=True, tag="join"):
     label_silences: list[Silence] = []  # whose events are yet to be judged
     lost_until: int = NEVER  # the labels of events before this never came
     delays: Delays | None = None
+    flow: LabelFlow | None = None
 
     def renumbered(self, numbers: Integers) -> "JoinPosition":
         return replace(self, waiting=[replace(each, events=each.events.renumbered(numbers)) for each in self.waiting])

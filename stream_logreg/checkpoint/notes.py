@@ -64,6 +64,15 @@ class LabelChange(Note, frozen=True):
     learned: int
 
 
+class LabelGaps(msgspec.Struct, forbid_unknown_fields=True):
+    """How regularly records have had the fields of --positive-when. Its reader keeps it, a little ahead of the rest."""
+
+    having: int = 0
+    lacking: int = 0
+    negatives: int = 0  # among those that have them
+    longest: int = 0  # stretch of records that lack them
+
+
 class Gaps(Note, frozen=True):
     """How regularly each class has come, and then each field by its number."""
 

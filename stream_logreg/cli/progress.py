@@ -53,7 +53,7 @@ class ProgressDisplay:
         counts += [f"{(learned - learned_then) / (now - then):,.0f}/s"] if now > then else []
         if fraction and fraction > (fraction_then or 0):
             left = (now - then) * (1 - fraction) / (fraction - (fraction_then or 0))
-            counts += [f"{fraction:.0%} read", f"{show_duration(left)} left"]
+            counts += [f"{fraction:.0%} done", f"{show_duration(left)} left"]
         return [
             ", ".join([*counts, f"saved {ago(summary['saved_at'])}"]),
             f"overall: {overall(summary)}",

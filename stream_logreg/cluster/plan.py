@@ -44,8 +44,8 @@ class Plan(Stream):
         }:
             raise Refusal(no_such_field(name, self._checkpoint.description.kinds(), self.name, None))
 
-    def fraction(self) -> float | None:
-        return self.rounds.fraction if self.rounds else super().fraction()
+    def fraction(self, records: int) -> float | None:
+        return self.rounds.fraction if self.rounds else super().fraction(records)
 
     def health(self, positions: Moves) -> dict[str, Health]:
         return self.rounds.health if self.rounds else super().health(positions)

@@ -33,6 +33,7 @@ CONDITION = np.dtype(
 class Outcome(NamedTuple):
     is_kept: bool
     is_positive: bool
+    lacks_label: bool  # a field that makes the label has no value
     cell: int  # the last that the label depends on, or -1
     is_unreadable: bool  # that cell should have been a number or a time
 
@@ -86,13 +87,14 @@ def outcome_of(
         holds = (matched >> number & 1) != row.is_negated
         # An absent field differs from any value, but makes no positive.
         held |= (holds and (present >> number & 1 == 1 or row.test != _SAME or not row.makes_label)) << number
-    is_kept = is_positive = True
+    is_kept, is_positive, lacks_label = True, True, False
     for number in range(len(table)):
         row = table[number]
         row.held += held >> number & 1
         is_positive &= not row.makes_label or held & row.alternatives != 0
+        lacks_label |= row.makes_label != 0 and not present >> number & 1
         is_kept &= row.makes_label != 0 or held & row.alternatives != 0
-    return Outcome(is_kept, is_positive, label_cell, is_unreadable)
+    return Outcome(is_kept, is_positive, lacks_label, label_cell, is_unreadable)
 
 
 @inline

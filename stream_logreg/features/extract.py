@@ -130,7 +130,7 @@ def _take_conditions(data: Bytes, record: np.record, cells: Table, context: Cont
     if rules.filters and not outcome.is_kept:
         return FILTERED, -1
     if rules.makes_label:
-        record.label = outcome.is_positive
+        record.label, record.lacks_label = outcome.is_positive, outcome.lacks_label
     return (UNKNOWN_LABEL, outcome.cell) if rules.makes_label and outcome.is_unreadable else (ACCEPTED, -1)
 
 
@@ -197,15 +197,17 @@ def _judge(
 @rare
 def _carry(data: Bytes, top: int, record: np.record, cells: Table, bindings: Table, rules: np.record) -> int:
     """Keep a record's id and its time. Returns the new top."""
-    id_at = -1
-    if rules.carried & IS_TIME:
-        record.time = -1
+    id_at, time_at, carried = -1, -1, rules.carried
     for at in range(record.first, record.stop):
         cell = item(cells, at)
-        roles = item(bindings, cell.name).roles & rules.carried * (cell.type < NAMED)
-        if roles & IS_TIME:
-            record.time, record.noted_start, record.noted_length = milliseconds_of(data, cell), cell.start, cell.length
-        id_at = at if roles & (IS_JOINED_ON | IS_COPIED) else id_at
+        roles = item(bindings, cell.name).roles & carried
+        if roles and cell.type < NAMED:
+            time_at, id_at = at if roles & IS_TIME else time_at, at if roles & (IS_JOINED_ON | IS_COPIED) else id_at
+    if time_at >= 0:
+        cell = cells[time_at]
+        record.time, record.noted_start, record.noted_length = milliseconds_of(data, cell), cell.start, cell.length
+    elif carried & IS_TIME:
+        record.time = -1
     if id_at >= 0:
         start, end = as_word(cells[id_at].start), as_word(cells[id_at].start + cells[id_at].length)
         if rules.spelling != VERBATIM and (rules.carried & IS_JOINED_ON or cells[id_at].type == NUMERAL):

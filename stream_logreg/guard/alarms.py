@@ -1,9 +1,9 @@
 """Raising an alarm for a fault that would harm the model, and pinning a checkpoint from before it."""
 
 import logging
-import shlex
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from stream_logreg.checkpoint.alarms import Accepted, alarms_in_force, pin_of
 from stream_logreg.checkpoint.contents import Checkpoint
@@ -16,7 +16,9 @@ from stream_logreg.checkpoint.times import show_time
 from stream_logreg.errors import Refusal
 from stream_logreg.guard.drift import note_drift
 from stream_logreg.guard.faults import THE_RECORDS, THE_WAIT, Fault
+from stream_logreg.guard.gaps import LEAST_ABSENCE, TIMES_LONGEST
 from stream_logreg.guard.presence import Presence
+from stream_logreg.guard.recent import RecentRecords
 from stream_logreg.guard.shifts import Shifts
 from stream_logreg.model.importance import important_among
 from stream_logreg.model.state import ModelState
@@ -33,6 +35,9 @@ log = logging.getLogger("stream_logreg")
 _FIRST_SAVE, _YOUNG = 1000, 100_000
 _DOUBTFUL_RECORD_COST = 10  # in healthy records given up
 _MOST_ALARMS = 20
+_REPLAY_WATCHED_WHOLE, _REPLAY_SHARE = 25_000, 1 / 64  # records at first, and then of the rest
+_LEAST_LOOK = LEAST_ABSENCE + 1000  # records, so that one look shows a field to be gone
+_SHORT_RUN = LEAST_ABSENCE // (2 * TIMES_LONGEST)  # of one label, which even with the next batch's delays no alarm
 
 
 class Guard(Monitor):
@@ -46,20 +51,25 @@ class Guard(Monitor):
         self._presence = Presence(checkpoint.gaps, checkpoint.model.learned, judging=live)
         self._shifts = Shifts(checkpoint.levels, checkpoint.model, judging=live)
         self._look_at, self._began = 0.0, checkpoint.model.learned
+        self._allowance, self._origin = float(_REPLAY_WATCHED_WHOLE), ""  # records that may be looked at
+        self._recent = RecentRecords(checkpoint) if live else None
         self._drop_accepted()
         for alarm in checkpoint.alarms:
             self._announce(alarm)
 
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         checkpoint, alarms = self._checkpoint, self._checkpoint.alarms
-        self._drop_accepted()
-        if faults := self._presence.note(batch) + self._shifts.note(batch, log_odds):
+        if alarms:
+            self._drop_accepted()
+        if self._recent:
+            self._recent.note(batch)
+        if faults := self._faults_in(batch, log_odds):
             self._judge(faults)
+        if self._recent:
+            self._recent.forget_old()
         if self._watches_wait and (short := checkpoint.short_wait):
             self._judge_wait(short)
-        saved = self._history.learned_on_disk
-        has_doubled = self._live and saved < _YOUNG and checkpoint.model.learned >= max(2 * saved, _FIRST_SAVE)
-        batch.save_now |= (has_doubled and self._may_save_early()) or alarms != checkpoint.alarms
+        batch.save_now |= alarms != checkpoint.alarms or (self._live and self._has_doubled())
 
     def summed(self, counts: Counts, origin: str) -> None:
         self._presence.pass_over(counts.accepted)
@@ -71,13 +81,34 @@ class Guard(Monitor):
         if count := self._doubtful_negatives():
             condition = self._checkpoint.settings.conditions[-1]
             raise Refusal(
-                f"None of the last {count:,} records meets --positive-when, as if {condition.field!r} had vanished or "
-                f"were not known yet, so the model would predict no positives. They were not saved.\nLeave them out, "
-                f"as with --where {shlex.quote(condition.field + '!=')}, or pass --shuffle if they are true negatives."
+                f"None of the last {count:,} records meets --positive-when, as if {condition.field!r} had new values "
+                "or were not known yet, so the model would predict no positives. They were not saved.\nName each "
+                "positive value, leave those records out with --where, or pass --shuffle if they are true negatives."
             )
 
+    def _faults_in(self, batch: Batch, log_odds: Floats) -> list[Fault]:
+        """Of a long replay, a look now and then, and at each new file, is enough to show what is usual."""
+        self._allowance += _REPLAY_SHARE * len(batch)
+        if len(batch) and batch.origins is None and batch.origin != self._origin:
+            self._origin, self._allowance = batch.origin, max(self._allowance, 1)
+        if not self._live and self._allowance <= 0:
+            return self._pass_over(batch)
+        if not self._live and (first := len(batch) - max(int(self._allowance), _LEAST_LOOK)) > 0:
+            self._pass_over(batch.part(0, first))
+            batch, log_odds = batch.part(first, len(batch)), log_odds[first:]
+        self._allowance -= len(batch)
+        return self._presence.note(batch) + self._shifts.note(batch, log_odds)
+
+    def _pass_over(self, batch: Batch) -> list[Fault]:
+        """But for its classes, if their gaps may matter."""
+        counts = batch.counts
+        if counts.longest_run > _SHORT_RUN or counts.changes < 2 or self._checkpoint.settings.positive_when:
+            return self._presence.note(replace(batch, entries=batch.entries[:0], is_whole=False))
+        self._presence.pass_over(counts.accepted)
+        return []
+
     def _doubtful_negatives(self) -> int:
-        """--positive-when rejects no record for lacking its field. Files can be read again, so need no alarm."""
+        """--positive-when rejects no value. Files can be read again, so need no alarm."""
         checkpoint = self._checkpoint
         is_judged = checkpoint.settings.positive_when and not self._live and JOIN not in checkpoint.positions
         return self._presence.positives_overdue() if is_judged and checkpoint.model.learned > self._began else 0
@@ -85,10 +116,14 @@ class Guard(Monitor):
     def before_save(self) -> None:
         self._checkpoint.gaps, self._checkpoint.levels = self._presence.stored(), self._shifts.stored()
 
-    def _may_save_early(self) -> bool:
-        """Each save of a join writes all the events that wait, and a run that ends can be made again."""
-        join = None if self._watches_wait else self._checkpoint.summary().get(JOIN)
-        return not join or join["pending"] < _YOUNG
+    def after_save(self) -> None:
+        if self._recent:
+            self._recent.mark()
+
+    def _has_doubled(self) -> bool:
+        """Not for a join that ends: it can be made again, and each save writes all the events that wait."""
+        saved, may_save = self._history.learned_on_disk, self._watches_wait or JOIN not in self._checkpoint.positions
+        return may_save and saved < _YOUNG and self._checkpoint.model.learned >= max(2 * saved, _FIRST_SAVE)
 
     def _drop_accepted(self) -> None:
         if time.monotonic() < self._look_at:
@@ -121,11 +156,25 @@ class Guard(Monitor):
         return important
 
     def _model_before(self, fault: Fault) -> ModelState:
-        if healthy := self._healthy_before(fault):
-            is_current = healthy.saved_at == self._checkpoint.saved_at
+        return (self._read(self._healthy_before(fault)) or self._checkpoint).model
+
+    def _read(self, item: HistoryItem | None) -> Checkpoint | None:
+        if item:
+            is_current = item.saved_at == self._checkpoint.saved_at
             with suppress(Refusal, OSError):
-                return read_checkpoint(self._path if is_current else History(self._path).file(healthy.saved_at)).model
-        return self._checkpoint.model
+                return read_checkpoint(self._path if is_current else History(self._path).file(item.saved_at))
+        return None
+
+    def _pin_for(self, fault: Fault) -> float | None:
+        """If good records came between the last healthy save and the fault, a checkpoint is made that has them."""
+        saved = self._healthy_before(fault)
+        if self._recent and fault.last_healthy > (saved.learned if saved else 0):
+            rebuilt, earlier = self._recent.rebuilt(fault.last_healthy), self._read(saved)
+            if rebuilt and not alarms_in_force(rebuilt, self._path):
+                rebuilt.gaps, rebuilt.levels = (earlier.gaps, earlier.levels) if earlier else (None, None)
+                self._history.add(replace(rebuilt, alarms=[]))
+                return rebuilt.saved_at
+        return saved.saved_at if saved else None
 
     def _healthy_before(self, fault: Fault) -> HistoryItem | None:
         return last_healthy(self._history.unmarked(), fault.last_healthy, fault.doubtful)
@@ -147,10 +196,7 @@ class Guard(Monitor):
     def _raise_alarm(self, fault: Fault, since: float) -> None:
         alarms = self._checkpoint.alarms
         if len(alarms) < _MOST_ALARMS and all(alarm.subject != fault.subject for alarm in alarms):
-            healthy = self._healthy_before(fault)
-            alarm = Alarm(
-                fault.subject, fault.message, since, fault.last_healthy, healthy.saved_at if healthy else None
-            )
+            alarm = Alarm(fault.subject, fault.message, since, fault.last_healthy, self._pin_for(fault))
             self._checkpoint.alarms = [*alarms, alarm]
             self._announce(alarm)
 

@@ -15,6 +15,7 @@ class Presence:
         self._now, self._judging = now, judging
         self._signals = saved.signals.copy()
         _excuse(self._signals, now - saved.now)
+        self._unwatched = 0  # records that are yet to be excused
         # What had already gone from earlier files is not this source's fault.
         nothing = Batch.empty()
         if judging:
@@ -22,14 +23,20 @@ class Presence:
         self._signals["missed_after"] = 0
 
     def stored(self) -> Gaps:
+        self._catch_up()
         return Gaps(self._now, self._signals)
 
     def pass_over(self, records: int) -> None:
-        _excuse(self._signals, records)
-        self._now += records
+        self._unwatched += records
+
+    def _catch_up(self) -> None:
+        if self._unwatched:
+            _excuse(self._signals, self._unwatched)
+            self._now, self._unwatched = self._now + self._unwatched, 0
 
     def positives_overdue(self) -> int:
         """The records since the last positive if that is far too many, even when not judging, and otherwise 0."""
+        self._catch_up()
         classes, nothing = self._signals[:CLASSES].copy(), Batch.empty()
         classes["reported"] = 0
         watch(nothing.records, nothing.entries, classes, self._now, True)
@@ -39,6 +46,7 @@ class Presence:
         """The absences that have become too long with this batch."""
         if not len(batch) or batch.fields is None:
             return []
+        self._catch_up()
         before = self._now
         if not batch.is_whole and not len(batch.entries):
             self._now = watch(batch.records, batch.entries[:0], self._signals[:CLASSES], before, self._judging)

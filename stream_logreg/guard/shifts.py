@@ -32,7 +32,6 @@ from stream_logreg.native.arrays import Floats, Table
 from stream_logreg.records.batch import Batch, FieldNames
 
 MOST_FIELDS = 2000
-_REPLAY_WATCHED_WHOLE, _REPLAY_BATCHES_EACH = 200_000, 16
 _LONG_STRETCH = 5 * BLOCK  # between two saves
 
 
@@ -40,7 +39,7 @@ class Shifts:
     def __init__(self, saved: Levels | None, model: ModelState, judging: bool) -> None:
         self._sums = Sums(*(np.array(getattr(saved, name)) for name in Sums._fields)) if saved else _new_sums()
         self._model, self._judging = model, judging
-        self._batches = self._reviewed = 0
+        self._reviewed = 0
         self._saved_with = model.learned
 
     def stored(self) -> Levels:
@@ -55,11 +54,8 @@ class Shifts:
         """The shifts that have become clear with this batch."""
         if not len(batch) or batch.fields is None or batch.pass_number:
             return []
-        self._batches += 1
-        if not self._judging and self._model.learned > _REPLAY_WATCHED_WHOLE and self._batches % _REPLAY_BATCHES_EACH:
-            return []
         self._follow_fields(batch.fields)
-        before = self._model.learned - len(batch.accepted())
+        before = self._model.learned - batch.counts.accepted
         gather(batch.records, batch.entries, log_odds, self._sums, before, self._judging)
         found = np.flatnonzero(self._sums.levels["found_from"]).tolist()
         faults = [self._fault(number, batch.fields) for number in found]

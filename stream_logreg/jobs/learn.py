@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -44,7 +45,7 @@ from stream_logreg.sources.source import Source
 
 log = logging.getLogger("stream_logreg")
 
-# Is given the checkpoint's summary, with `fraction` (of the input read, or None) and `sources` (their health).
+# Is given the checkpoint's summary, with `fraction` (of the input done, or None) and `sources` (their health).
 OnProgress = Callable[[dict[str, Any]], None]
 OpenSource = Callable[[Settings], Source]
 _PROGRESS_SECONDS = 0.2
@@ -147,7 +148,7 @@ def standard_monitors(
         monitors.append(NewLabel(checkpoint, checkpoint.label_change))
     if not stream.live:
         monitors.append(LabelOrder(checkpoint, stream.replayable))
-    monitors.append(Doubts(checkpoint, stream.replayable))
+    monitors.append(Doubts(checkpoint, stream.replayable, all(source.replayable for source in stream.sources)))
     if path and not stream.replayable:
         monitors.append(Drift(checkpoint))
     if path and history and not checkpoint.settings.full_batch:
@@ -188,17 +189,20 @@ class Findings(Monitor):
 class Progress(Monitor):
     def __init__(self, checkpoint: Checkpoint, stream: Stream, on_progress: OnProgress) -> None:
         self._checkpoint, self._stream, self._on_progress = checkpoint, stream, on_progress
-        self._due = 0.0
+        self._due, self._records = 0.0, 0
         self._tell()
 
     def learned(self, batch: Batch, log_odds: Floats) -> None:
+        self._records += len(batch)
         if time.monotonic() >= self._due:
             self._tell()
 
     def ended(self) -> None:
+        self._records = sys.maxsize  # a resumed shuffle passes over some
         self._tell()
 
     def _tell(self) -> None:
         sources = msgspec.to_builtins(self._stream.health(self._checkpoint.positions))
-        self._on_progress(self._checkpoint.summary() | {"fraction": self._stream.fraction(), "sources": sources})
+        fraction = self._stream.fraction(self._records)
+        self._on_progress(self._checkpoint.summary() | {"fraction": fraction, "sources": sources})
         self._due = time.monotonic() + _PROGRESS_SECONDS

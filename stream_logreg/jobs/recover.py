@@ -57,6 +57,7 @@ def rollback(path: Location, to: str | None = None, skip: bool | None = None) ->
             raise Refusal(f"The positions in {path} are lost, so --skip can't keep them. Leave it out, then `seek`.")
         what = _describe(restored, current, skip)
         if current and skip:
+            what += _good_records_skipped(restored, alarms_in_force(current, path))
             _take_positions(restored, current)
         restored.undone = dict((current or restored).totals() - Counter(restored.counts()))
         record = RollbackNote(time.time(), saved_at, (restored.rank, items[-1].rank), skip, what)
@@ -95,6 +96,11 @@ def _save_even_if_full(restored: Checkpoint, writer: CheckpointWriter, current: 
             f"The disk is still full, so {writer.path} is now the earlier checkpoint just as it was, with its "
             "positions. Free some room, and `seek` past any records that must not be read again."
         ) from None
+
+
+def _good_records_skipped(restored: Checkpoint, alarms: list[Alarm]) -> str:
+    good = min((alarm.last_seen for alarm in alarms), default=0) - restored.model.learned
+    return f" About {good:,} of them came before the fault." if good > 0 else ""
 
 
 def _take_positions(restored: Checkpoint, current: Checkpoint) -> None:

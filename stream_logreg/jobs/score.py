@@ -11,11 +11,13 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.join import JOIN, JoinPosition
 from stream_logreg.checkpoint.watch import Watcher
 from stream_logreg.features.checks import ConditionCheck, OptionCheck
+from stream_logreg.features.decoder import Check
 from stream_logreg.features.reader import Purpose
 from stream_logreg.native.threads import in_background
 from stream_logreg.pipeline.stream import decoded
 from stream_logreg.records.positions import move, position_of
 from stream_logreg.scoring.coverage import Coverage
+from stream_logreg.scoring.input_watch import InputWatch
 from stream_logreg.scoring.scorer import Scored, Scorer
 from stream_logreg.settings import RunOptions, Settings
 from stream_logreg.sources.choice import open_source
@@ -49,7 +51,8 @@ class Scoring:
         self.source = source(settings) if callable(source) else open_source(source, settings, run)
         self._coverage = Coverage(self.scorer, is_endless=self.source.live, refuses=not lasting)
         excused = checkpoint.settings.named_fields() + ([purpose.copied] if lasting and purpose.copied else [])
-        _add_checks(self.scorer, excused, self._coverage)
+        self._watch = InputWatch(self.scorer)
+        _add_checks(self.scorer, excused, self._coverage, self._watch)
 
     def __iter__(self) -> Generator[Scored, None, None]:
         if self.source.live:
@@ -68,7 +71,8 @@ class Scoring:
                 if loading and (loading.done() or not self._lasting):
                     if scorer := loading.result():
                         self._coverage.follow(scorer)
-                        self.scorer, scorer.decoder.checks = scorer, [self._coverage]
+                        self._watch.follow(scorer)
+                        self.scorer, scorer.decoder.checks = scorer, [self._coverage, self._watch]
                     loading = None
                 yield from map(self.scorer.of_batch, self.scorer.decoder.decode(chunk))
 
@@ -110,11 +114,11 @@ def _scorer_of(checkpoint: Checkpoint, options: dict[str, Any], purpose: Purpose
     return Scorer(checkpoint, purpose)
 
 
-def _add_checks(scorer: Scorer, excused: list[str], coverage: Coverage) -> None:
+def _add_checks(scorer: Scorer, excused: list[str], *checks: Check) -> None:
     """The input need not have the `excused` fields that options name."""
     decoder = scorer.decoder
     decoder.checks = [
         OptionCheck(decoder, excused),
         *[ConditionCheck(decoder)] * decoder.reader.purpose.applies_where,
-        coverage,
+        *checks,
     ]

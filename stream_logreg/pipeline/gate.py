@@ -18,7 +18,7 @@ from stream_logreg.records.batch import Batch
 FLOOD = 1000
 FLOOD_AT_END = 100  # when the input ends, or nothing more has arrived
 TRICKLE = 10  # a quiet live source is held back only by this much debt, and only until a good record comes
-_MOST_HELD = 100_000
+MOST_HELD = 100_000
 
 
 def gated(batches: Iterator[Batch], decoder: Decoder, has_learned: bool) -> Iterator[Batch]:
@@ -36,15 +36,11 @@ class Gate:
         self._accepts = self._ends_well = False
 
     def let_through(self, batch: Batch) -> Iterator[Batch]:
-        if not self._debt and not batch.records["cause"].any():
-            self._accepts, self._ends_well = self._accepts or len(batch) > 0, self._ends_well or len(batch) > 0
-            yield batch
-            return
-        rejected = batch.records["cause"] > causes.ACCEPTED
-        judged = rejected[batch.records["cause"] != causes.FILTERED]
-        self._accepts = self._accepts or not judged.all()
-        self._ends_well = not judged[-1] if len(judged) else self._ends_well
-        if not self._debt and not rejected.any():
+        counts = batch.counts
+        if counts.records > counts.filtered:
+            self._accepts = self._accepts or counts.accepted + counts.zero_weight > 0
+            self._ends_well = not counts.rejected or _ends_well(batch)
+        if not self._debt and not counts.rejected:
             yield batch
             return
         debts = debts_after(batch.records["cause"], self._debt)
@@ -61,7 +57,7 @@ class Gate:
         if debt >= (FLOOD_AT_END if batch.caught_up else FLOOD):
             raise _flood(self.held, self._decoder)
         harmless = self._ends_well or (debt < TRICKLE and (self._accepts or self._has_learned))
-        if not debt or (batch.caught_up and harmless) or self._held_records > _MOST_HELD:
+        if not debt or (batch.caught_up and harmless) or self._held_records > MOST_HELD:
             yield from self._release()
 
     def end(self) -> list[Batch]:
@@ -72,6 +68,11 @@ class Gate:
     def _release(self) -> list[Batch]:
         held, self.held, self._held_records = self.held, [], 0
         return held
+
+
+def _ends_well(batch: Batch) -> bool:
+    verdicts = batch.records["cause"]
+    return bool(verdicts[verdicts != causes.FILTERED][-1] <= causes.ACCEPTED)
 
 
 def debts_after(verdicts: Table, debt: int) -> Integers:

@@ -9,6 +9,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.pipeline.gate import gated
 from stream_logreg.pipeline.interleave import interleaved
+from stream_logreg.pipeline.label_gate import while_labelled
 from stream_logreg.pipeline.shuffle import shuffled, unfinished_shuffle
 from stream_logreg.pipeline.stream import Stream, decoded
 from stream_logreg.records.positions import position_of
@@ -48,6 +49,7 @@ def staged(sources: list[Source], checkpoint: Checkpoint, decoder: Decoder, run:
         gated(interleaved(decoded(source, decoder), decoder), decoder, checkpoint.model.learned > 0)
         for source in sources
     ]
+    parts = [while_labelled(part, settings, checkpoint.label_gaps, shuffles) for part in parts]
     unfinished = position_of(ShufflePosition, positions, SHUFFLE)
     if shuffles and not sources[0].has_envelopes:
         folder = run.checkpoint.resolve().parent if isinstance(run.checkpoint, Path) else None

@@ -22,9 +22,9 @@ class Stream:
         self.name, self.live = sources[-1].name, any(source.live for source in sources)
         self.replayable = all(source.replayable for source in sources)
 
-    def fraction(self) -> float | None:
-        """How much has been read, where there is an end."""
-        fractions = [source.fraction() for source in self.sources]
+    def fraction(self, records: int) -> float | None:
+        """How much is done after so many of this run's records, where there is an end."""
+        fractions = [source.fraction_after(records) for source in self.sources]
         return next((fraction for fraction in fractions if fraction != 1), fractions[-1])
 
     def health(self, positions: Moves) -> dict[str, Health]:

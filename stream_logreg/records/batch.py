@@ -1,7 +1,8 @@
 """What the model learns from: records as flat arrays, whatever their source and format."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
 from stream_logreg.records import causes
 from stream_logreg.records.positions import PositionAfter, no_position
 from stream_logreg.records.turns import Turn
+
+if TYPE_CHECKING:
+    from stream_logreg.records.counts import Counts
 
 # One feature of one record. All but the key and the value serve to name a key seen for the first time.
 ENTRY = np.dtype(
@@ -42,7 +46,8 @@ RECORD = np.dtype(
         ("blamed_start", "i4"),  # the name of the field that it is rejected for
         ("blamed_length", "i4"),
         ("initial", "f4"),  # log-odds that it starts from, in Vowpal Wabbit text
-        ("cause", "i2"),
+        ("cause", "i1"),
+        ("lacks_label", "?"),  # a field that --positive-when tests has no value
         ("label", "i1"),  # 1, 0, or UNLABELLED
         ("repeats", "i1"),  # whether a key or word came twice
     ],
@@ -122,6 +127,13 @@ class Batch:
             turn=self.turn and self.turn.part(first, stop),
             origins=None if self.origins is None else self.origins[first:stop],
         )
+
+    @cached_property
+    def counts(self) -> "Counts":
+        """For a batch whose verdicts and labels are final. The gate asks first, which spares the learner's thread."""
+        from stream_logreg.records.counts import counts_of  # this module must load without the compiler
+
+        return counts_of(self.records)
 
     def accepted(self) -> Integers:
         return np.flatnonzero(self.records["cause"] == causes.ACCEPTED)

@@ -4,16 +4,20 @@ from typing import NamedTuple
 
 from stream_logreg.native.arrays import Table
 from stream_logreg.native.jit import kernel
+from stream_logreg.native.machine import item, prefetch
 from stream_logreg.records.causes import ACCEPTED, FILTERED, ZERO_WEIGHT
+
+_AHEAD = 32  # records
 
 
 class Counts(NamedTuple):
-    negatives: int  # these six are of accepted records
+    negatives: int  # these seven are of accepted records
     positives: int
     changes: int  # of label, from one to the next
     first: int  # label, or -1
     last: int
     run: int  # at the end, that have the last label
+    longest_run: int
     rejected: int
     filtered: int
     zero_weight: int
@@ -34,10 +38,11 @@ def counts_of(records: Table) -> Counts:
 
 @kernel
 def _count(records: Table) -> tuple[int, ...]:
-    accepted = positives = changes = run = rejected = filtered = zero_weight = repeats = 0
+    accepted = positives = changes = run = longest = rejected = filtered = zero_weight = repeats = 0
     first = last = -1
     for row in range(len(records)):
-        record = records[row]
+        prefetch(records, row + _AHEAD)
+        record = item(records, row)
         repeats += record.repeats != 0
         if record.cause:
             rejected += record.cause > ACCEPTED
@@ -47,5 +52,5 @@ def _count(records: Table) -> tuple[int, ...]:
         if not accepted:
             first = last = record.label
         changes, run = changes + (record.label != last), run * (record.label == last) + 1
-        accepted, positives, last = accepted + 1, positives + record.label, record.label
-    return accepted - positives, positives, changes, first, last, run, rejected, filtered, zero_weight, repeats
+        accepted, positives, last, longest = accepted + 1, positives + record.label, record.label, max(longest, run)
+    return accepted - positives, positives, changes, first, last, run, longest, rejected, filtered, zero_weight, repeats

@@ -56,7 +56,7 @@ class Scorer:
         if not checkpoint.settings.positive:  # 0 or -1, whichever the scored source has
             description = msgspec.structs.replace(description, negative=None)
         self.decoder = Decoder(checkpoint.settings, description, purpose or Purpose(), fields)
-        self._important = lru_cache(maxsize=64)(self._find_important)
+        self.important = lru_cache(maxsize=64)(self._find_important)
 
     def of_batch(self, batch: Batch) -> Scored:
         terms, log_odds = self.engine.score(batch)
@@ -86,11 +86,10 @@ class Scorer:
         if is_seen[1:].all():
             return []
         is_missed = ~is_seen & (1 - (1 - self.presence) ** records >= _LEAST_EXPECTED)
-        return self._important(tuple(np.flatnonzero(is_missed).tolist()))
+        return list(map(self.decoder.fields.names.name, self.important(tuple(np.flatnonzero(is_missed).tolist()))))
 
-    def _find_important(self, fields: tuple[int, ...]) -> list[str]:
-        important = important_among(self.engine.model, dict.fromkeys(fields, self.engine.model.learned))
-        return [self.decoder.fields.names.name(field) for field in sorted(important)]
+    def _find_important(self, fields: tuple[int, ...]) -> list[int]:
+        return sorted(important_among(self.engine.model, dict.fromkeys(fields, self.engine.model.learned)))
 
 
 @kernel

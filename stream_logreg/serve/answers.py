@@ -15,6 +15,7 @@ from stream_logreg.pipeline.one_record import PROBABILITY
 from stream_logreg.scoring.coverage import ENOUGH_RECORDS, Coverage, absence_warning
 from stream_logreg.scoring.scorer import Scored, Scorer
 from stream_logreg.serve.replies import Declined
+from stream_logreg.serve.requests_watch import RequestsWatch
 from stream_logreg.sinks.answers import json_predictions
 
 MAX_RECORDS, MAX_EXPLAINED = 100_000, 1000
@@ -40,7 +41,7 @@ class Answerer:
 
     def __init__(self, scorer: Scorer) -> None:
         self._scorer, self._formats = scorer, {name: kind() for name, kind in LINE_FORMATS.items()}
-        self._model = model_name(scorer.checkpoint)
+        self._model, self.watch = model_name(scorer.checkpoint), RequestsWatch()
 
     def answer(self, body: bytes, question: Question = Question()) -> Answer:  # noqa: B008
         """One object for one JSON record, and otherwise a list."""
@@ -51,6 +52,7 @@ class Answerer:
         return self._answer_one(body, question)
 
     def _answer_one(self, body: bytes, question: Question) -> Answer:
+        self.watch.offer(body)
         probability = None if question.explain else self._scorer.of_text(body, PROBABILITY)
         if probability is None:
             (scored,) = self._scorer.of_chunks([Chunk.of([body], _ORIGIN, self._formats["jsonl"])])
@@ -67,6 +69,8 @@ class Answerer:
     def _answer_many(self, chunk: Chunk, question: Question) -> Answer:
         if question.explain and len(chunk) > MAX_EXPLAINED:
             raise Declined(413, f"A request may have {MAX_EXPLAINED:,} records explained at most. Split it.")
+        for row in range(min(len(chunk), self.watch.room) if chunk.format is self._formats["jsonl"] else 0):
+            self.watch.offer(chunk.data[chunk.starts[row] : chunk.ends[row]].tobytes())
         coverage = Coverage(self._scorer, refuses=False)  # each answer has its own warning instead
         parts = list(self._scorer.of_chunks([chunk], coverage)) if len(chunk) else []
         absent = coverage.absent() if len(chunk) >= ENOUGH_RECORDS else []

@@ -87,6 +87,10 @@ class Source(ABC):
         """How much has been read, where there is an end."""
         return None
 
+    def fraction_after(self, records: int) -> float | None:
+        """The same without the read-ahead, given how many of this run's records have been dealt with."""
+        return self.fraction()
+
     def health(self, positions: Moves) -> Health | None:
         return None
 

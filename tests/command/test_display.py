@@ -11,9 +11,22 @@ import pytest
 from sklearn import metrics
 
 from stream_logreg.cli.main import app
+from stream_logreg.jobs import learn as learn_job
 from stream_logreg.model.sigmoid import probabilities
+from stream_logreg.settings import RunOptions
 from tests.memory import InMemory
 from tests.support import as_csv, clicks, environment, learn, run, run_json, start, write
+
+
+def test_progress_counts_what_is_learned_and_not_what_is_read_ahead(tmp_path, monkeypatch):
+    monkeypatch.setattr("stream_logreg.sources.files.text.CHUNK_BYTES", 50_000)
+    monkeypatch.setattr(learn_job, "_PROGRESS_SECONDS", 0)
+    reports, source = [], write(tmp_path / "a.jsonl", clicks(20_000))
+    learn_job.learn([str(source)], {"shuffle": True}, RunOptions(), 2000, reports.append)
+    assert len(reports) > 10 and reports[-1]["fraction"] == 1
+    assert [each["fraction"] for each in reports] == pytest.approx(
+        [each["learned"] / 20_000 for each in reports], abs=0.1
+    )
 
 
 def test_learn_says_how_fields_were_read_and_how_good_the_model_is(tmp_path):

@@ -47,8 +47,13 @@ def test_drift_a_shuffle_and_harmless_groups_get_no_notice(tmp_path, caplog):
         lambda y, n: 1.5 + n % 7 if y else n % 3 / 2,
         lambda y, n: ["refunded", "disputed"][n % 2] if y else ["paid", "sent", "open"][n % 3],
         lambda y, n: f"2026-03-0{1 + n % 9}" if y and n % 4 else None,
+        lambda y, n: ["damaged", "late"][n % 2] if y and n % 5 == 0 else None,
+        lambda y, n: f"it came broken on day {n % 9}, and I want my money back" if y and n % 5 == 0 else None,
+        lambda y, n: "damaged" if y and n % 5 == 0 else "no refund",
+        lambda y, n: 1.5 + n % 7 if y and n % 5 == 0 else 0,
+        lambda y, n: "signed for" if not y and n % 5 == 0 else None,
     ],
-    ids=["number", "category", "presence"],
+    ids=["number", "category", "presence", "some", "prose", "filler", "zero", "of negatives"],
 )
 def test_a_field_that_gives_the_label_away_is_named(tmp_path, caplog, leak):
     records = [r | {"later": leak(r["label"], n), "request": f"r{n}"} for n, r in enumerate(clicks(3000))]

@@ -7,7 +7,7 @@ from stream_logreg.checkpoint.file import read_checkpoint
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.settings import RunOptions
-from tests.support import learn, learned, run, write
+from tests.support import as_jsonl, learn, learned, run, weights, write
 
 
 def outcomes(count, seed=0):
@@ -99,18 +99,75 @@ def test_drift_along_a_counter_or_a_clock_is_learned(tmp_path, name, step):
     assert learn(write(tmp_path / "a.csv", records)).model.learned == 10_000
 
 
+def statuses(count, seed=0, name="status", negative="ok", positive="bad"):
+    return [{"x": x, name: positive if y else negative} for x, y in outcomes(count, seed)]
+
+
+BAD = {"positive_when": ["status=bad"]}
+
+
 @pytest.mark.parametrize("is_resumed", [False, True])
-def test_a_field_that_vanishes_does_not_end_as_negatives(tmp_path, is_resumed):
-    good = write(tmp_path / "a.jsonl", [{"x": x, "status": "bad" if y else "ok"} for x, y in outcomes(5000)])
-    lacking = write(tmp_path / "b.jsonl", [{"x": x} for x, _ in outcomes(5000, 1)])
-    options = {"checkpoint": tmp_path / "m", "positive_when": ["status=bad"]}
+@pytest.mark.parametrize("kind", ["jsonl", "csv"])
+def test_a_field_that_vanishes_does_not_end_as_negatives(tmp_path, is_resumed, kind):
+    good = write(tmp_path / f"a.{kind}", statuses(5000))
+    lacking = write(tmp_path / f"b.{kind}", [{"x": x, "z": 1} for x, _ in outcomes(500, 1)])
+    options = {"checkpoint": tmp_path / "m"} | BAD
     if is_resumed:
         learn(good, **options)
-    with pytest.raises(Refusal, match=r"last 5,0\d\d records .*'status'"):
+    with pytest.raises(Refusal, match=rf"'status' vanishes at \S*b.{kind} line [12]\b"):
         learn(good, lacking, **options)
-    assert learned(tmp_path / "m") == 5000 * is_resumed
-    recent = learn(good, lacking, where=["status!="], **options).summary()["recent"]
-    assert recent["predicted_rate"] == pytest.approx(0.35, abs=0.04)
+    assert learned(tmp_path / "m") == 5000
+    found = learn(good, lacking, where=["status!="], **options)
+    assert (found.model.learned, found.filtered) == (5000, 500)
+
+
+@pytest.mark.parametrize("negative", ["ok", None])
+@pytest.mark.parametrize(("before", "after", "back"), [(2000, 2000, 0), (30_000, 600, 5000), (300, 300, 0)])
+def test_a_renamed_field_stops_the_run_at_its_line_and_nothing_is_lost(tmp_path, before, after, back, negative):
+    parts = statuses(before, 0, "status", negative), statuses(after, 1, "state", negative), statuses(back, 2)
+    parts[0][-1]["status"] = "bad"
+    source, path = write(tmp_path / "a.jsonl", [record for part in parts for record in part]), tmp_path / "m"
+    with pytest.raises(Refusal, match=f"line {before + 1}, where 'state' begins"):
+        learn(source, checkpoint=path, **BAD)
+    assert learned(path) == before
+    if not back:
+        whole = learn(write(tmp_path / "b.jsonl", parts[0] + statuses(after, 1, "status", negative)), **BAD)
+        assert weights(learn(source, checkpoint=path, positive_when=["state=bad"])) == weights(whole)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize(("name", "what"), [("status", "vanishes"), ("state", "only begins")])
+def test_either_name_of_a_renamed_field_is_refused(tmp_path, name, what, shuffle):
+    source = write(tmp_path / "a.jsonl", statuses(1000) + statuses(1000, 1, "state"))
+    with pytest.raises(Refusal, match=rf"'{name}' {what} at \S* line 1001, .* renamed"):
+        learn(source, checkpoint=tmp_path / "m", positive_when=[f"{name}=bad"], shuffle=shuffle)
+    assert learned(tmp_path / "m") == 1000 * (name == "status" and not shuffle)
+
+
+def test_a_pipe_stops_where_the_field_is_renamed(tmp_path):
+    text = as_jsonl(statuses(3000) + statuses(3000, 1, "state"))
+    result = run("learn", "-", "-c", tmp_path / "m", "--positive-when", "status=bad", input=text, fails=True)
+    assert "'status' vanishes at stdin line 3001" in result.stderr and learned(tmp_path / "m") == 3000
+
+
+@pytest.mark.parametrize("share", [0.002, 0.2, 0.95])
+def test_records_that_lack_the_field_here_and_there_are_negatives(tmp_path, share):
+    has = np.random.default_rng(1).random(60_000) < share
+    records = [record if own else {"x": record["x"]} for record, own in zip(statuses(60_000), has, strict=True)]
+    labelled = [{"x": record["x"], "label": int(record.get("status") == "bad")} for record in records]
+    found = learn(write(tmp_path / "a.jsonl", records), **BAD)
+    assert weights(found) == weights(learn(write(tmp_path / "b.jsonl", labelled)))
+
+
+def test_true_negatives_at_the_end_may_be_shuffled_in(tmp_path):
+    source = write(tmp_path / "a.jsonl", statuses(1000) + [{"x": x} for x, _ in outcomes(1000, 1)])
+    assert learn(source, shuffle=True, **BAD).model.learned == 2000
+
+
+def test_a_positive_value_that_vanishes_does_not_end_as_negatives(tmp_path):
+    source = write(tmp_path / "a.jsonl", statuses(50_000) + statuses(5000, 1, positive="fraud"))
+    with pytest.raises(Refusal, match=r"last 5,0\d\d records .*'status'"):
+        learn(source, checkpoint=tmp_path / "m", **BAD)
 
 
 def test_a_stop_advises_a_command_that_can_be_pasted(tmp_path):

@@ -105,6 +105,60 @@ def test_a_backlog_that_is_stamped_late_is_still_matched(tmp_path, stalled, leng
     assert (found.model.learned, false_negatives(found)) == (len(EVENTS), 0)
 
 
+BUSY_EVENTS, BUSY_LABELS = clicked_events(60_000, 1200, longest_delay=30)
+
+
+def one_producer_stalls(producers, first, stop, restamped, seconds=0):
+    """The labels in the order that they reach their topic."""
+    own = BUSY_LABELS[1::producers]
+    sent = [(label["at"], label) for number, label in enumerate(BUSY_LABELS) if number % producers != 1]
+    late = held_up(own, first, stop, seconds)
+    sent += [(new["at"], new if restamped else old) for old, new in zip(own, late, strict=True)]
+    return [label for _, label in sorted(sent, key=lambda each: each[0])]
+
+
+@pytest.mark.parametrize("seconds", [0, 150])
+@pytest.mark.parametrize("restamped", [False, True])
+@pytest.mark.parametrize("producers", [2, 3])
+def test_events_wait_for_one_producer_that_stalls_among_others(tmp_path, caplog, producers, restamped, seconds):
+    found = joined(tmp_path, BUSY_EVENTS, one_producer_stalls(producers, 400, 800, restamped, seconds) + END)
+    # Of over 1,300 labels. It takes longer than the wait to be sure that a third are missing.
+    assert found.model.learned == len(BUSY_EVENTS) and false_negatives(found) <= 100 * (producers == 3)
+    assert "held up" in caplog.text and not found.short_wait
+    assert counts(found).get("late", 0) <= false_negatives(found)
+
+
+@pytest.mark.parametrize("most_bytes", [1 << 30, 1 << 20])
+def test_a_stall_outlasts_a_run_and_a_full_buffer_with_the_same_model(tmp_path, caplog, monkeypatch, most_bytes):
+    labels = one_producer_stalls(2, 400, 800, restamped=True) + END
+    whole = joined(tmp_path, BUSY_EVENTS, labels)
+    (tmp_path / "m.ckpt").unlink()
+    monkeypatch.setattr(text_file, "CHUNK_BYTES", 50_000)
+    monkeypatch.setattr("stream_logreg.pipeline.join.stream.MOST_EVENT_BYTES", most_bytes)
+    early = joined(tmp_path, None, [label for label in labels if label["at"] < START + 790_000])
+    assert false_negatives(early) == 0 and early.model.learned < len(BUSY_EVENTS) / 3
+    assert "as if a producer has stalled" in caplog.text and "events stay pending, since" in caplog.text
+    assert weights(joined(tmp_path, None, labels)) == weights(whole)
+
+
+def test_a_lasting_fall_in_the_labels_is_learned_and_told(tmp_path, caplog):
+    events, labels = clicked_events(60_000, 7200)
+    labels = [label for number, label in enumerate(labels) if label["at"] < START + HOUR // 3 or number % 2]
+    found = joined(tmp_path, events, [*labels, {"id": "end", "at": START + 2 * HOUR + 120_000}])
+    assert found.model.learned == len(events) and counts(found)["matched"] == len(labels) - 1
+    assert caplog.text.count("no backlog followed") == 1
+
+
+def test_a_surge_of_events_and_a_lull_are_no_stall(tmp_path, caplog):
+    bots = [{"id": f"bot{n}", "at": START + 400_000 + 5 * n, "truth": "no"} for n in range(40_000)]
+    kept = {event["id"] for n, event in enumerate(BUSY_EVENTS) if event["at"] < START + 800_000 or n % 5 == 0}
+    events = sorted([event for event in BUSY_EVENTS if event["id"] in kept] + bots, key=lambda event: event["at"])
+    found = joined(
+        tmp_path, events, [label for label in BUSY_LABELS if label["id"] in {"first"} or label["id"] in kept]
+    )
+    assert false_negatives(found) == 0 and "fewer labels" not in caplog.text
+
+
 def test_events_whose_labels_never_came_are_skipped_and_counted(tmp_path):
     found = joined(tmp_path, EVENTS, [r for r in LABELS if not 1000 < (r["at"] - START) / 1000 < 1400] + END)
     assert accounted(found) == len(EVENTS) and false_negatives(found) == 0

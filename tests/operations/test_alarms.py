@@ -11,7 +11,7 @@ from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.recover import rollback
 from tests.operations.feeds import feed, learn_live, learned_when_pinned, status, subjects
-from tests.support import as_jsonl, learned, run, start, wait_for, write
+from tests.support import as_jsonl, learn, learned, run, start, wait_for, weights, write
 
 
 def lines(*arguments, **options):
@@ -103,4 +103,26 @@ def test_a_rollback_lifts_the_alarm_and_the_guard_goes_on(tmp_path):
 
     found = learn_live(path, feed(1000, seed=1), feed(5000, without=["price"]))
     pinned = next(entry for entry in found["history"] if entry["saved_at"] == found["pinned"])
-    assert pinned["learned"] == 10_000 and not pinned["undone"]  # not the faulty one that also had 11,000
+    assert 10_900 < pinned["learned"] <= 11_000 and not pinned["undone"]  # not the faulty one that also had 11,000
+
+
+@pytest.mark.parametrize(("fault", "lost"), [({"label": False}, 40), ({"without": ["price"]}, 100)])
+def test_a_rollback_keeps_the_good_records_of_a_pipe(tmp_path, fault, lost):
+    path, good = tmp_path / "model.ckpt", lines(80_000)
+    run("learn", "-", "-c", path, input=good + lines(10_000, seed=1, **fault))
+    run("rollback", path)
+    assert 80_000 - lost <= (count := learned(path)) <= 80_000
+    assert weights(path) == weights(learn(write(tmp_path / "good.jsonl", "".join(good.splitlines(True)[:count]))))
+
+
+def test_a_checkpoint_that_was_rebuilt_has_its_position_and_counts(tmp_path):
+    path, text = tmp_path / "model.ckpt", lines(9000) + "{broken\n" + lines(300, seed=2) + lines(5000, label=False)
+    log = write(tmp_path / "log.jsonl", text + "{broken\n")
+    with start("learn", log, "--follow", "-c", path) as learner:
+        wait_for(lambda: learned(path) == 14_300)
+        learner.terminate()
+    faulty = weights(path)
+    rollback(path, skip=False)
+    assert 9250 < learned(path) <= 9300 and status(path)["rejected"] == 1
+    again = learn(log, checkpoint=path)
+    assert (weights(again), again.rejected) == (faulty, 2)

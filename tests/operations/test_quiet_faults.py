@@ -22,7 +22,7 @@ def test_a_fault_is_named_within_5000_records_and_the_pin_is_from_before_it(path
     healthy = 30_000 + 370 * seed
     found = learn_live(path, orders(healthy, seed), spoil(orders(5000, 99 - seed)), every=1500, batch=700)
     assert [each for each in subjects(found) if "class" not in each] == [subject]  # one record has one class
-    assert healthy - 6000 <= learned_when_pinned(found) <= healthy
+    assert healthy - 2000 <= learned_when_pinned(found) <= healthy
 
 
 @pytest.mark.parametrize("name", ["swapped", "cents"])
@@ -33,9 +33,9 @@ def test_the_save_just_before_a_fault_is_the_pin(path, name):
     assert learned_when_pinned(found) == 30_450
 
 
-def test_with_no_timed_save_the_pin_has_half_the_healthy_records(path):
+def test_with_no_timed_save_the_pin_still_has_the_healthy_records(path):
     found = learn_live(path, orders(60_000), QUIET_FAULTS["swapped"][1](orders(5000, 1)))
-    assert 30_000 <= learned_when_pinned(found) <= 60_000
+    assert 58_000 <= learned_when_pinned(found) <= 60_000
 
 
 def test_swapped_labels_are_caught_where_the_classes_are_even(path):

@@ -24,6 +24,11 @@ _RUSH = 1.5  # times the usual rate, in a backlog
 _LONGEST_HOLD, _HOLD_WAITS = 3_600_000, 4
 
 
+def longest_hold(wait: int) -> int:
+    """For which events wait for labels that may be held up."""
+    return max(_LONGEST_HOLD, _HOLD_WAITS * wait)
+
+
 class Clocks:
     def __init__(self, wait: int, stored: Table | None) -> None:
         self._wait, self._rows = wait, new_clocks(1) if stored is None else stored.copy()
@@ -74,7 +79,7 @@ class Clocks:
         """Let partitions with nothing to read follow the others, unless they are silent. Returns any given up."""
         rows, silent, given_up = self._rows, set(self.silent_among(at_end)), []
         for number in list(silent):
-            if to - rows["time"][number] > max(_LONGEST_HOLD, _HOLD_WAITS * max(self._wait, rows["longest"][number])):
+            if to - rows["time"][number] > longest_hold(max(self._wait, rows["longest"][number])):
                 given_up.append(Silence(int(self.covered[number]), to, is_lost=True))
                 rows["returns"][number] = 0
                 silent.remove(number)

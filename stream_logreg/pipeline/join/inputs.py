@@ -10,7 +10,7 @@ from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.threads import in_background
 from stream_logreg.pipeline.join import quiet
 from stream_logreg.pipeline.join.clocks import TIMING, Clocks
-from stream_logreg.pipeline.join.ids import id_keys
+from stream_logreg.pipeline.join.ids import ids_and_stamps
 from stream_logreg.pipeline.join.lookahead import Lookahead
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
@@ -35,6 +35,7 @@ class JoinInput:
         # A live source's word that it has caught up would go stale in a queue.
         self.batches = stream.batches if stream.live else in_background(stream.batches)
         self.positions: Positions = {}  # those that have moved in this run
+        self.records = 0  # that have been read in this run
         self.ended = self.idle = False
         self.read_at = time.monotonic()
         self._offsets = self._last_source.offsets(positions).reached
@@ -73,8 +74,8 @@ class JoinInput:
     def read(self) -> tuple[Batch, Arrivals]:
         ready = self._lookahead.next()
         self.ended, self.read_at = ready is None, time.monotonic()
-        batch, timings = ready or (Batch.empty(), np.empty(0, TIMING))
-        self.positions = dict(self.positions)
+        batch, rows, timings = ready or (Batch.empty(), np.empty(0, np.int64), np.empty(0, TIMING))
+        self.positions, self.records = dict(self.positions), self.records + len(batch)
         move(self.positions, batch.position(len(batch)))
         offsets = self._last_source.offsets(self.positions)
         self._offsets, self.idle = offsets.reached or self._offsets, batch.caught_up
@@ -87,10 +88,9 @@ class JoinInput:
         else:
             self._at_end = [0] if self.ended or (self.idle and not self._lookahead.is_holding) else []
 
-        rows, ids = batch.accepted(), id_keys(batch)
         ending = timings[timings["silent_from"] > NEVER][["silent_from", "latest"]].tolist()
         silences = [Silence(start, end) for start, end in ending] + self.lift()
-        return batch, Arrivals(rows, ids[rows], batch.records["time"][rows], timings, silences)
+        return batch, Arrivals(rows, *ids_and_stamps(batch, rows), timings, silences)
 
     def lift(self) -> list[Silence]:
         """Let the partitions that have nothing to read keep up with the others."""

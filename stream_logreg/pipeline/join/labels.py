@@ -58,8 +58,29 @@ class HeldLabels:
         _match(self.rows, self._index, events, self._wait, values)
         return values
 
-    def settle(self, seen: list[Events], horizon: int, keep_from: int, spare: int) -> Settled:
+    def arrivals(self, since: int = NEVER) -> Integers:
+        """When each came, by its partition's clock, but for those before a moment."""
+        found = np.empty(len(self.rows), np.int64)
+        return found[: _list_arrivals(self.rows, since, found)]
+
+    def backdate(self, start: int, end: int, backlog: float) -> None:
+        """About so many of the labels that came between two moments had been held up, and count as on time.
+
+        If enough have old stamps, those are the ones. Otherwise they were stamped as they were sent, and any may be.
+        """
+        arrivals = self.arrivals()
+        self._hold(self.rows)  # a copy
+        rows, is_within = self.rows, (arrivals >= start) & (arrivals < end)
+        is_old = is_within & (rows["stamp"] < rows["came"])
+        if is_old.sum() < backlog / 2:
+            rows["came"][is_within] = np.minimum(rows["came"][is_within], start)
+        else:
+            rows["came"][is_old] = np.maximum(rows["stamp"][is_old], start)
+
+    def settle(self, seen: list[Events], horizon: int, keep_from: int, spare: int, watched_until: int) -> Settled:
         """Count the labels whose fate is now known, since every event before `horizon` has been seen.
+
+        One that came after `watched_until` may yet prove to be of a backlog, and so not late.
 
         Drop those that no event from `keep_from` on could take, but for the last `spare`: a partition may be held up.
         """
@@ -68,6 +89,8 @@ class HeldLabels:
         for events in seen:
             _judge(rows, self._index, events, self._wait, fates, delays)
         known = rows["counted"] | (fates != UNMATCHED) | (rows["time"] + self._wait < horizon)
+        is_early = (rows["came"] > watched_until) & (fates < DUPLICATE) & (delays < FOREVER) & ~rows["counted"]
+        known, delays[is_early] = known & ~is_early, FOREVER
         expired = rows["time"] + self._wait < keep_from
         is_new, is_timed = known & ~rows["counted"], (delays < FOREVER) & (fates != DUPLICATE)
         counts = np.bincount(fates[is_new], minlength=TAKEN).tolist()
@@ -84,6 +107,16 @@ class HeldLabels:
         self.rows.view(np.uint8)[:] = rows.view(np.uint8)
         self._index = np.full(1 << len(self._room).bit_length(), _END, np.int32), np.empty(len(self._room), np.int32)
         _link(self.rows, 0, self._index)
+
+
+@kernel
+def _list_arrivals(labels: Table, since: int, found: Integers) -> int:
+    count = 0
+    for row in range(len(labels)):
+        label = labels[row]
+        found[count] = max(label.came, label.time if label.time == label.stamp else NEVER)
+        count += found[count] >= since
+    return count
 
 
 @kernel

@@ -26,6 +26,7 @@ _MOST_BYTES = 512 << 20
 
 class _Held(NamedTuple):
     batch: Batch
+    rows: Integers  # those that are accepted
     came_at: float
     size: int
 
@@ -44,8 +45,8 @@ class Lookahead:
     def is_holding(self) -> bool:
         return bool(self._held)
 
-    def next(self) -> tuple[Batch, Table] | None:
-        """With its accepted records' timings. None at the end."""
+    def next(self) -> tuple[Batch, Integers, Table] | None:
+        """With its accepted records' rows and timings. None at the end."""
         has_read = False
         while not (self._held and (ready := self._first_if_ready())):
             if isinstance(self._end, StopIteration):
@@ -53,7 +54,7 @@ class Lookahead:
             if self._end:
                 raise self._end
             if has_read and self._is_caught_up:
-                return Batch.empty(caught_up=True), np.empty(0, TIMING)
+                return Batch.empty(caught_up=True), np.empty(0, np.int64), np.empty(0, TIMING)
             try:
                 self._hold(next(self._batches))
             except (StopIteration, Refusal, OSError) as end:  # what came before a fault is still to be passed on
@@ -63,31 +64,33 @@ class Lookahead:
 
     def _hold(self, batch: Batch) -> None:
         self._is_caught_up, last = batch.caught_up, self._held[-1].batch if self._held else None
+        rows = batch.accepted()
         if len(batch):
-            self.heard_at, rows = time.monotonic(), batch.accepted()
+            self.heard_at = time.monotonic()
             partitions = batch.envelopes.partitions[rows] if batch.envelopes else np.zeros_like(rows)
             self._clocks.widen(int(partitions.max(initial=0)) + 1)
             self._times = np.concatenate([self._times, batch.records["time"][rows]])
             self._partitions = np.concatenate([self._partitions, partitions])
         elif last is not None and batch.position(0) in ({}, last.position(len(last))) and not batch.save_now:
             return  # an idle source repeats itself
-        self._held.append(_Held(batch, time.monotonic(), batch.entries.nbytes + batch.data.nbytes))
+        self._held.append(_Held(batch, rows, time.monotonic(), batch.entries.nbytes + batch.data.nbytes))
         self._size += self._held[-1].size
 
-    def _first_if_ready(self) -> tuple[Batch, Table] | None:
+    def _first_if_ready(self) -> tuple[Batch, Integers, Table] | None:
         """As much of the first batch as can be judged."""
         held = self._held[0]
-        batch, rows = held.batch, held.batch.accepted()
+        batch, rows = held.batch, held.rows
         offsets = batch.records["place"][rows] if batch.envelopes else np.zeros_like(rows)
         timings = self._clocks.advance(self._times, self._partitions, offsets, self._limits(held.came_at))
         self._times, self._partitions = self._times[len(timings) :], self._partitions[len(timings) :]
         if len(timings) == len(rows):
             self._size -= self._held.popleft().size
         elif stop := rows[len(timings)]:
-            self._held[0], batch = held._replace(batch=batch.part(stop, len(batch))), batch.part(0, stop)
+            self._held[0] = held._replace(batch=batch.part(stop, len(batch)), rows=rows[len(timings) :] - stop)
+            batch = batch.part(0, stop)
         else:
             return None
-        return replace(batch, caught_up=self._is_caught_up and not self._held), timings
+        return replace(batch, caught_up=self._is_caught_up and not self._held), rows[: len(timings)], timings
 
     def _limits(self, came_at: float) -> Limits:
         is_final, now = self._end is not None or self._size > _MOST_BYTES, round(1000 * time.time())

@@ -8,12 +8,14 @@ from functools import cache, partial
 import numpy as np
 from msgspec.structs import replace
 
-from stream_logreg.checkpoint.join import FOREVER, NEVER, Silence
+from stream_logreg.checkpoint.join import FOREVER, NEVER, LabelFlow, Shortfall, Silence
 from stream_logreg.durations import show_duration
 from stream_logreg.native.arrays import Integers, Table
+from stream_logreg.pipeline.join.clocks import Clocks
 from stream_logreg.pipeline.join.delays import counted, new_delays, still_seen
 from stream_logreg.pipeline.join.inputs import Arrivals
 from stream_logreg.pipeline.join.labels import NO_MATCH, Events, HeldLabels
+from stream_logreg.pipeline.join.shortfalls import Times, counted_to, slice_end
 from stream_logreg.pipeline.join.state import JoinState
 from stream_logreg.pipeline.join.waiting import Segment
 from stream_logreg.records.batch import UNLABELLED, Batch
@@ -71,6 +73,51 @@ class Matcher:
             silences = [each for each in state.label_silences if each.end <= latest]
             self.state = replace(state, label_silences=silences, lost_until=min(state.lost_until, latest))
 
+    @property
+    def shortfall(self) -> Shortfall | None:
+        return self.state.flow.shortfall if self.state.flow else None
+
+    def watch_flow(self, clocks: Clocks, moment: int, has_all_events: bool) -> None:
+        """Count the events and labels up to a moment, before any of those events is released."""
+        flow, wait = self.state.flow, self._wait
+        beginning = clocks.beginning + wait  # until when the labels are still building up
+        if clocks.beginning == NEVER or moment < beginning:
+            return
+        if not flow or not beginning <= flow.until <= clocks.latest:  # as after a `seek`
+            start = beginning if not flow or flow.until < beginning else moment
+            flow = LabelFlow(start, start)
+        for silence in self.state.label_silences:  # which is judged by itself
+            if flow.until < silence.end and silence.start < moment:
+                flow = self._counted_to(flow, max(silence.start, flow.until), has_all_events)
+                flow = replace(flow, since=silence.end, until=silence.end, events=0, labels=0)
+        if moment >= min(slice_end(flow, wait), flow.until + wait):
+            flow = self._counted_to(flow, moment, has_all_events)
+        self.state = replace(self.state, flow=flow, labels=self._labels.rows)
+
+    def _counted_to(self, flow: LabelFlow, moment: int, has_all_events: bool) -> LabelFlow:
+        events, labels = self.state.waiting.between(flow.until, moment)[1], self._labels.arrivals(flow.until)
+        times, counted = Times(np.sort(events, kind="stable"), np.sort(labels), has_all_events), flow
+        for counted, ended in counted_to(flow, moment, times, self._wait):
+            if ended:
+                self._end_shortfall(ended, counted.until)
+        return counted
+
+    def give_up_shortfall(self) -> None:
+        if (flow := self.state.flow) and flow.shortfall:
+            self._end_shortfall(flow.shortfall, flow.until)
+            self.state = replace(self.state, flow=LabelFlow(flow.until, flow.until), labels=self._labels.rows)
+
+    def _end_shortfall(self, shortfall: Shortfall, end: int) -> None:
+        backlog, length = shortfall.most_owed - shortfall.owed, show_duration((end - shortfall.start) / 1000)
+        if backlog > shortfall.most_owed / 3:
+            self._labels.backdate(shortfall.start, end, backlog)
+            log.warning("Some labels were held up for about %s, and their events waited for them.", length)
+        else:
+            log.warning(
+                f"For about {length}, some {shortfall.owed:,.0f} fewer labels came than is usual, and no backlog "
+                "followed. The events of that time are learned with the labels that did come."
+            )
+
     def has_backlog(self, silent_from: int) -> bool:
         """Whether any label since a silence would have been late without it."""
         rows = self._labels.rows
@@ -115,9 +162,10 @@ class Matcher:
         oldest = min(state.waiting.oldest, events_covered - wait)
         silences = [silence for silence in state.event_silences if self._backlog_end(silence) >= oldest]
         keep_from = min([oldest, *(silence.start for silence in silences)])
-        settled = self._labels.settle(
-            [self._events(*each) for each in state.seen], oldest, keep_from, self._spare_labels
-        )
+        watched_until = labels_covered if has_all_events else min(events_covered, labels_covered)
+        watched_until = self.shortfall.start if self.shortfall else watched_until
+        events = [self._events(*each) for each in state.seen]
+        settled = self._labels.settle(events, oldest, keep_from, self._spare_labels, watched_until)
         progress = labels_covered, state.counts.matched + state.counts.negatives
         assert state.delays
         provisional = settled.other_delays[: FOREVER * has_all_events]

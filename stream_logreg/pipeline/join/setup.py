@@ -13,6 +13,7 @@ from stream_logreg.features.reader import Purpose
 from stream_logreg.pipeline.gate import gated
 from stream_logreg.pipeline.join.label_field import LabelField
 from stream_logreg.pipeline.join.stream import JoinStream
+from stream_logreg.pipeline.label_gate import while_labelled
 from stream_logreg.pipeline.shuffle import unfinished_shuffle
 from stream_logreg.pipeline.stream import Stream, decoded
 from stream_logreg.records.positions import position_of
@@ -37,6 +38,8 @@ def joined_stream(
 
     def stream(sources: list[Source], decoder: Decoder) -> Stream:
         parts = [gated(decoded(source, decoder), decoder, checkpoint.model.learned > 0) for source in sources]
+        if decoder is label_decoder:
+            parts = [while_labelled(part, decoder.settings, checkpoint.label_gaps, False) for part in parts]
         if not settings.time and not all(source.has_envelopes for source in sources):
             raise Refusal("A file has no timestamps of its own. Name the field that holds the time with --time FIELD.")
         return Stream(sources, (batch for part in parts for batch in part))

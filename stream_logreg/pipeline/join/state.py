@@ -6,7 +6,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_logreg.checkpoint.join import LABEL, NEVER, Delays, InputClocks, JoinCounts, JoinPosition, Silence
+from stream_logreg.checkpoint.join import (
+    LABEL,
+    NEVER,
+    Delays,
+    InputClocks,
+    JoinCounts,
+    JoinPosition,
+    LabelFlow,
+    Silence,
+)
 from stream_logreg.native.arrays import Table
 from stream_logreg.pipeline.join.delays import Seen
 from stream_logreg.pipeline.join.waiting import Segment, Waiting, restored_batch, stored_batch
@@ -32,6 +41,7 @@ class JoinState(Position, frozen=True, eq=False):
     label_silences: list[Silence] = []
     lost_until: int = NEVER
     delays: Delays | None = None
+    flow: LabelFlow | None = None
 
     def stored(self) -> JoinPosition:
         parts: dict[str, Any] = {

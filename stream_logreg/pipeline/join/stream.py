@@ -10,12 +10,15 @@ import msgspec
 from msgspec.structs import replace as changed
 
 from stream_logreg.checkpoint.join import FOREVER, JOIN, Silence
+from stream_logreg.durations import show_duration
 from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
+from stream_logreg.pipeline.join.clocks import longest_hold
 from stream_logreg.pipeline.join.inputs import JoinInput
 from stream_logreg.pipeline.join.label_field import LabelField
 from stream_logreg.pipeline.join.matcher import Matcher
 from stream_logreg.pipeline.join.quiet import QUIET_SECONDS
+from stream_logreg.pipeline.join.shortfalls import slice_end
 from stream_logreg.pipeline.join.state import JoinState, unlearned_of
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
@@ -29,7 +32,7 @@ MOST_LABELS = 16_000_000
 _SPARE_SHARE = 320  # one in so many of those is kept after its time
 _TURN_SECONDS = 2.0  # how long a busy input may keep an idle one from being asked
 _STALL_SECONDS = 2.0
-_SETTLE_SECONDS, _SETTLE_SHARE = 1.0, 0.05  # settling comes this often at most, and takes this share of the time
+_SETTLE_SECONDS, _SETTLE_SHARE = 1.0, 0.02  # settling comes this often at most, and takes this share of the time
 
 
 class JoinStream(Stream):
@@ -45,8 +48,9 @@ class JoinStream(Stream):
         self._settle_at, self._unsettled = 0.0, True
         self._note: str | None = None
 
-    def fraction(self) -> float | None:
-        return self._events.stream.fraction()
+    def fraction(self, records: int) -> float | None:
+        """Events that wait are as far on as they can be."""
+        return self._events.stream.fraction(self._events.records)
 
     def health(self, positions: Moves) -> dict[str, Health]:
         health, name = super().health(positions), self._labels.stream.name
@@ -78,6 +82,8 @@ class JoinStream(Stream):
             self._settle()
         has_room = len(self._matcher.state.labels) < MOST_LABELS
         wanted_until = max([state.waiting.oldest + self._wait, *(each.end - 1 for each in state.label_silences[:1])])
+        if state.flow and state.flow.shortfall:
+            wanted_until = max(wanted_until, slice_end(state.flow, self._wait))
         needed = state.waiting.count > 0 and labels.covered <= wanted_until
         # The next run may name only newer label files, so these are read to their end.
         finishing = events.ended and not labels.stream.live
@@ -115,6 +121,10 @@ class JoinStream(Stream):
         self._close_silences(all_events_until)
         matcher.forget_after(labels.clocks.latest)
         moment = min(labels.covered, all_events_until)
+        matcher.watch_flow(labels.clocks, moment, not self._is_full)
+        if len(matcher.state.labels) >= MOST_LABELS:
+            matcher.give_up_shortfall()
+        moment = min(moment, matcher.shortfall.start) if matcher.shortfall else moment
         while True:
             silence = next(iter(matcher.state.label_silences), Silence(FOREVER, FOREVER + 1))
             matcher.skip(min(max(labels.clocks.beginning, matcher.state.lost_until), labels.covered))
@@ -166,6 +176,8 @@ class JoinStream(Stream):
         is_lagging = silent and labels.stream.live and labels.clocks.latest - labels.covered > 1000 * QUIET_SECONDS
         stalled = waiting.count and labels.covered <= deadline and (is_idle or (is_lagging and is_passed))
         what = f"Partition {silent[0]} of {labels.stream.name}" if is_lagging else labels.stream.name
+        if self._matcher.shortfall and waiting.count and not stalled:
+            stalled, what = True, f"{labels.stream.name} has far fewer labels than usual, as if a producer"
         if stalled and not self._note:
             log.warning("%s has stalled. Events wait for it, and none becomes a negative meanwhile.", what)
         elif self._note and not stalled:
@@ -180,7 +192,12 @@ class JoinStream(Stream):
                 "%s events from before the labels begin, or a gap in them, were skipped.",
                 f"{counts.skipped:,}",
             )
-        if counts.pending:
+        if counts.pending and self._matcher.shortfall:
+            log.warning(
+                f"{counts.pending:,} events stay pending, since {name} ends with far fewer labels than usual. They "
+                f"wait for the rest until its time is {show_duration(longest_hold(self._wait) / 1000)} past the drop."
+            )
+        elif counts.pending:
             log.info("%s events stay pending, since %s ends before their wait does.", f"{counts.pending:,}", name)
         if counts.pending and (silent := self._labels.silent_partitions):
             log.warning("Partition %d of %s fell silent before the others.", silent[0], name)

@@ -13,8 +13,8 @@ from stream_logreg.records.packing import concatenate, pack
 
 _SMALL = 1024  # records, below which segments are joined
 _AT_ONCE = 32_768
-# A segment's events, the records and bytes that its batch holds, and its first time.
-_FACTS = np.dtype([(name, "i8") for name in ("count", "held", "size", "oldest")])
+# A segment's events, the records and bytes that its batch holds, and its first and last times.
+_FACTS = np.dtype([(name, "i8") for name in ("count", "held", "size", "oldest", "newest")])
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,8 @@ class Waiting:
 
     def between(self, start: int, end: int) -> tuple[Integers, Integers]:
         """The ids and times of the events from one moment to just before another."""
-        chosen = [self.segments[number] for number in np.flatnonzero(self._facts["oldest"] < end)]
+        is_within = (self._facts["oldest"] < end) & (self._facts["newest"] >= start)
+        chosen = [self.segments[number] for number in np.flatnonzero(is_within)]
         parts = [each[each.times.searchsorted(start) : each.times.searchsorted(end)] for each in chosen]
         none = np.empty(0, np.int64)
         return np.concatenate([none, *(p.ids for p in parts)]), np.concatenate([none, *(p.times for p in parts)])
@@ -142,7 +143,8 @@ class Waiting:
 
 
 def _facts_of(segments: list[Segment]) -> Table:
-    return np.array([(len(s), len(s.batch), s.size, s.times[0] if len(s) else FOREVER) for s in segments], _FACTS)
+    ends = [(s.times[0], s.times[-1]) if len(s) else (FOREVER, FOREVER) for s in segments]
+    return np.array([(len(s), len(s.batch), s.size, *own) for s, own in zip(segments, ends, strict=True)], _FACTS)
 
 
 def _cuts(owners: Integers) -> list[int]:

@@ -15,7 +15,7 @@ from stream_logreg.pipeline.gate import FLOOD, FLOOD_AT_END, TRICKLE
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED, NAMES, NO_LABEL, REMEDIES, UNKNOWN_LABEL
-from stream_logreg.records.counts import Counts, counts_of
+from stream_logreg.records.counts import Counts
 
 log = logging.getLogger("stream_logreg")
 
@@ -35,10 +35,10 @@ class BothClasses(Monitor):
 
     def __init__(self, checkpoint: Checkpoint, live: bool) -> None:
         self._checkpoint, self._live, self._began = checkpoint, live, (checkpoint.filtered, checkpoint.model.learned)
-        self._accepted = np.ceil(checkpoint.model.histogram.sum(axis=1))
+        self._accepted: list[float] = np.ceil(checkpoint.model.histogram.sum(axis=1)).tolist()
         weights = {NAMES[cause]: 1.0 for cause in _OF_LABELS}
         self._rejects = sum(weights.get(cause, _OTHER_REJECT) * count for cause, count in checkpoint.rejects.items())
-        self._rejects_since, self._others_since = np.zeros(2), np.zeros(2)
+        self._rejects_since, self._others_since = [0.0, 0.0], [0.0, 0.0]
         self._values: dict[str, None] = {}
         self._third_values: defaultdict[str, float] = defaultdict(float)
         self._negative = checkpoint.description.negative or ""
@@ -47,8 +47,9 @@ class BothClasses(Monitor):
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if len(batch) and batch.pass_number <= self._checkpoint.settings.full_batch:
             self._note(batch)
-        self._check(FLOOD_AT_END if batch.caught_up else FLOOD)
-        self._check_negative(_LEAST_RIVALS)
+        if self._causes:
+            self._check(FLOOD_AT_END if batch.caught_up else FLOOD)
+            self._check_negative(_LEAST_RIVALS)
         if self._live and self._is_unmatched and self._accepted[0] >= _LONG_WAIT and not self._has_warned:
             self._has_warned = True
             log.warning("No record has been positive yet, and nothing is saved until one is. %s", self._seen)
@@ -64,7 +65,7 @@ class BothClasses(Monitor):
         """What is not saved is read again."""
         if self._keeps_nothing:
             return False
-        if not self._accepted.all() and self._accepted.any():
+        if not all(self._accepted) and any(self._accepted):
             will_end = not self._live and self._checkpoint.positions
             return not (will_end or self._is_unmatched or self._rejects >= 1)
         return not any(self._is_overdue(kind, TRICKLE, _DOUBT) for kind in (0, 1))
@@ -75,20 +76,20 @@ class BothClasses(Monitor):
                 ": the conditions leave them all out" if self._keeps_nothing or self._checkpoint.settings.where else ""
             )
             raise Refusal(f"There are no records to learn{why}.")
-        if not self._accepted.all():
+        if not all(self._accepted):
             options = (
                 "--positive-when" if self._checkpoint.settings.positive_when else "--label, --positive and --negative"
             )
             raise Refusal(
-                f"The model has seen one class only: every record was {_CLASSES[self._accepted.argmax()]}. "
+                f"The model has seen one class only: every record was {_CLASSES[np.argmax(self._accepted)]}. "
                 f"{self._seen}\nCheck {options}."
             )
         self._check(FLOOD_AT_END)
-        rare = int(self._accepted.argmin())
+        rare = int(np.argmin(self._accepted))
         if self._accepted[rare] < _REGULAR and self._causes.total() >= FLOOD_AT_END * self._accepted[rare]:
             raise self._rejected_class(rare)
         self._check_negative(min(_LEAST_RIVALS, self._accepted[0] + 1))
-        self._rejects_since[:] = 0
+        self._rejects_since = [0.0, 0.0]
 
     @property
     def _keeps_nothing(self) -> bool:
@@ -114,10 +115,10 @@ class BothClasses(Monitor):
         return f"Label values seen: {', '.join(map(repr, self._values))}." if self._values else ""
 
     def _note(self, batch: Batch) -> None:
-        if not self._accepted.all():
+        if not all(self._accepted):
             self._note_values(batch)
-        self.summed(counts := counts_of(batch.records), batch.origin)
-        if counts.rejected:
+        self.summed(batch.counts, batch.origin)
+        if batch.counts.rejected:
             self._note_rejects(batch)
 
     def _note_values(self, batch: Batch) -> None:
@@ -152,7 +153,7 @@ class BothClasses(Monitor):
                 self._third_values[value] += stride
 
     def _check_negative(self, least: float) -> None:
-        if not self._third_values or not self._accepted.all():
+        if not self._third_values or not all(self._accepted):
             return
         # A list is rejected even if its item is the value of a class.
         known = {value.strip().lower() for value in (*self._checkpoint.settings.positive, self._negative)}

@@ -1,6 +1,7 @@
 """Saying when the figures flatter the model: a field gives the label away, or the file is grouped by one."""
 
 import logging
+import math
 import re
 
 import numpy as np
@@ -20,7 +21,7 @@ from stream_logreg.records.readings import SLOPE, VALUE
 
 log = logging.getLogger("stream_logreg")
 
-_FIRST_LOOK, _LONGEST_WAIT = 1000, 500_000  # records of a live source
+_FIRST_LOOK, _LONGEST_WAIT = 1000, 500_000  # records of a source that may never end
 _MOST_TOLD = 10
 _LEAST_RUN, _RUNS_PER_VALUE = 3, 1.5  # in the sample, of a field that it is grouped by
 _MUCH_WORSE, _SURE = 0.03, 3.0  # as a share of the loss, and in standard errors
@@ -33,17 +34,18 @@ _NAMED_AS_ORDER = re.compile(
 
 
 class Doubts(Monitor):
-    def __init__(self, checkpoint: Checkpoint, replayable: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, replayable: bool, will_end: bool) -> None:
         self._checkpoint, self._replayable = checkpoint, replayable
-        self._sample, self._due = Sample(), _FIRST_LOOK
+        self._sample, self._offered, self._due = Sample(), 0, math.inf if will_end else _FIRST_LOOK
         self._is_new = not checkpoint.model.learned
 
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if len(batch) and not batch.pass_number:
             self._sample.offer(batch, log_odds)
-        if not self._replayable and self._sample.counts.sum() >= self._due:
+            self._offered += batch.counts.accepted
+        if self._offered >= self._due:
             self._look_for_leaks(self._sample.taken()[0])
-            self._sample, self._due = Sample(), min(4 * self._due, _LONGEST_WAIT)
+            self._sample, self._offered, self._due = Sample(), 0, min(4 * self._due, _LONGEST_WAIT)
 
     def ended(self) -> None:
         batch, log_odds, weights = self._sample.taken()

@@ -1,6 +1,7 @@
 """Moving each checkpoint into the history, just before a save replaces it."""
 
 import logging
+from dataclasses import replace
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.history import HistoryItem, is_undone
@@ -16,6 +17,7 @@ class HistoryKeeper(Monitor):
         self._checkpoint, self._path, self._history = checkpoint, writer.path, writer.history
         self._on_disk = HistoryItem.of(checkpoint) if checkpoint.saved_at else None
         self._warned = False
+        self._rebuilt: list[Checkpoint] = []  # to be added with the next save
 
     @property
     def learned_on_disk(self) -> int:
@@ -24,9 +26,19 @@ class HistoryKeeper(Monitor):
     def unmarked(self) -> list[HistoryItem]:
         """The saved checkpoints that led to this model and had no alarm, oldest first."""
         items = self._history.items(self._on_disk) if self._on_disk else []
+        items = sorted([*items, *map(HistoryItem.of, self._rebuilt)], key=lambda item: item.learned)
         return [item for item in items if not item.under_alarm and not is_undone(item, self._checkpoint)]
 
+    def add(self, rebuilt: Checkpoint) -> None:
+        self._rebuilt.append(rebuilt)
+
     def before_save(self) -> None:
+        self._keep_current()
+        for rebuilt in self._rebuilt:
+            self._history.add(replace(rebuilt, description=self._checkpoint.description))
+        self._rebuilt = []
+
+    def _keep_current(self) -> None:
         if not self._on_disk:
             return
         pinned = {alarm.pinned for alarm in self._checkpoint.alarms}

@@ -6,7 +6,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import Floats
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.counts import Counts, counts_of
+from stream_logreg.records.counts import Counts
 
 
 class LabelOrder(Monitor):
@@ -19,7 +19,7 @@ class LabelOrder(Monitor):
 
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if len(batch) and not batch.pass_number:
-            self.summed(counts_of(batch.records), batch.origin)
+            self.summed(batch.counts, batch.origin)
 
     def summed(self, counts: Counts, origin: str) -> None:
         if counts.accepted:

@@ -13,7 +13,7 @@ from stream_logreg.native.arrays import Floats, Integers
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records import causes
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.counts import Counts, counts_of
+from stream_logreg.records.counts import Counts
 from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
@@ -60,8 +60,8 @@ class Rejects(Monitor):
     def learned(self, batch: Batch, log_odds: Floats) -> None:
         if not len(batch) or batch.pass_number:  # a later pass meets the same rejects
             return
-        self.summed(counts := counts_of(batch.records), batch.origin)
-        if counts.rejected:
+        self.summed(batch.counts, batch.origin)
+        if batch.counts.rejected:
             rows = batch.rejected()
             self._keep(batch, rows)
             self._checkpoint.rejects = dict(Counter(self._checkpoint.rejects) + self._report.note(batch, rows))

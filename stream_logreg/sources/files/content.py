@@ -161,7 +161,7 @@ class Content:
         try:
             while count < len(buffer) and (more := self._read_once(buffer[count:])):
                 count += more
-                if self._is_pipe and not select.select([self.raw], [], [], _PIPE_WAIT)[0]:
+                if self._is_pipe and not _has_more(self.raw):
                     break
         except UnicodeError as error:
             raise Refusal(f"{self.name} is not {self.encoding} text. Name its encoding with --encoding.") from error
@@ -177,6 +177,13 @@ class Content:
         block = self._reader.read1(len(buffer))  # readinto1 would wait for more, even with bytes in hand
         buffer[: len(block)] = block
         return len(block)
+
+
+def _has_more(pipe: io.FileIO) -> bool:
+    try:
+        return bool(select.select([pipe], [], [], _PIPE_WAIT)[0])
+    except OSError:  # Windows can only wait for a socket
+        return False
 
 
 def opened_ahead(files: list[File], share: float) -> Iterator[str | ObjectReader]:

@@ -122,9 +122,19 @@ def inode_of(status: os.stat_result) -> Inode:
 
 def unended_line(descriptor: int, size: int) -> bytes:
     """What follows a file's last line end."""
-    if not size or os.pread(descriptor, 1, size - 1) == b"\n":
+    if not size or _read_at(descriptor, size - 1, 1) == b"\n":
         return b""
-    return os.pread(descriptor, MAX_RECORD_BYTES, max(size - MAX_RECORD_BYTES, 0)).rpartition(b"\n")[2]
+    return _read_at(descriptor, max(size - MAX_RECORD_BYTES, 0), MAX_RECORD_BYTES).rpartition(b"\n")[2]
+
+
+def _read_at(descriptor: int, offset: int, size: int) -> bytes:
+    """As `os.pread`, which Windows lacks."""
+    was_at = os.lseek(descriptor, 0, os.SEEK_CUR)
+    try:
+        os.lseek(descriptor, offset, os.SEEK_SET)
+        return os.read(descriptor, size)
+    finally:
+        os.lseek(descriptor, was_at, os.SEEK_SET)
 
 
 def is_json_object(line: bytes) -> bool:

@@ -1,6 +1,7 @@
 """Files as a Source: each in turn, from where the checkpoint left it, for as many passes as were asked."""
 
 import logging
+from bisect import bisect_right
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -79,6 +80,7 @@ class FileSource(Source):
         self.replayable = all(not isinstance(file, str) or (file != STDIN and Path(file).is_file()) for file in files)
         self._sizes = {file: _size_of(file) if self.replayable else 0 for file in files}
         self._total, self._done, self.skipped = passes * self._bytes_in(files), 0, skipped
+        self._marks = [(0, 0)]  # the records and bytes after each chunk
         self.is_split_by_label = LabelPartitions(settings).are_among(files)
         self._has_told_of_ending = False
         takes_turns = self.replayable and not self.is_split_by_label
@@ -106,7 +108,10 @@ class FileSource(Source):
         periods = [[files]] if self._order is Order.BY_NAME else list(periods_of(files, self._order is Order.IN_TURNS))
         for pass_number, queues in product(range(self._passes), periods):
             read = partial(self._read_queue, pass_number, sum(map(self._bytes_in, queues)))
-            yield from (chunk for _, chunk in in_turns(queues, self._sizes.__getitem__, read))
+            for _, chunk in in_turns(queues, self._sizes.__getitem__, read):
+                self._marks.append((self._marks[-1][0] + len(chunk), self._done))
+                yield chunk
+        self._marks.append((self._marks[-1][0], self._done))
 
     def seek(self, to: str) -> list[Seek]:
         if to not in ("earliest", "latest") and not to.isdecimal():
@@ -123,6 +128,10 @@ class FileSource(Source):
 
     def fraction(self) -> float | None:
         return self._done / self._total if self._total else None
+
+    def fraction_after(self, records: int) -> float | None:
+        last = bisect_right(self._marks, records, key=lambda mark: mark[0]) - 1
+        return self._marks[last][1] / self._total if self._total else None
 
     def _bytes_in(self, files: Sequence[File]) -> int:
         return sum(map(self._sizes.__getitem__, files))
