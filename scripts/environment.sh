@@ -5,12 +5,13 @@ venv=$root/.venv
 
 # Make the virtual environment if it is missing, and install again whenever pyproject.toml or the pins have changed.
 install() {
-  local extra=$1 pins=/dev/null stamp=$venv/installed-$1.txt python=${PYTHON:-python3}
+  local extra=$1 pins=/dev/null stamp=$venv/installed-$1.txt python=${PYTHON:-python$(cat "$root/.python-version")}
   # A warning fails a test, so the tests get pinned releases, whose warnings are known.
   [ "$extra" != dev ] || pins=$root/.ci/constraints.txt
   cat "$root/pyproject.toml" "$pins" | cmp -s - "$stamp" && return
   if [ ! -x "$venv/bin/pip" ]; then
-    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Set PYTHON to one.")'
+    # Ray, orjson, lz4 and Vowpal Wabbit have no builds for later releases yet.
+    "$python" -c '' || { echo "$python is needed. If it has another name, set PYTHON to that." >&2; exit 1; }
     "$python" -m venv "$venv"
   fi
   echo "Installing into $venv ..." >&2

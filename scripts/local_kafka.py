@@ -16,7 +16,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-VERSION = "4.1.1"
+VERSION = "4.4.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stream-logreg" / "kafka"
 _POM = f"""<project>
   <modelVersion>4.0.0</modelVersion><groupId>local</groupId><artifactId>broker</artifactId><version>1</version>
@@ -114,7 +114,7 @@ class LocalKafka:
         if self.running():
             return
         if missing := missing_tools():
-            raise BrokerError(f"Not installed: {', '.join(missing)}. The broker needs Java 17 or later, and Maven.")
+            raise BrokerError(f"Not installed: {', '.join(missing)}. The broker needs Java 25 or later, and Maven.")
         java = ["java", *self.java_options, "-cp", f"{_jars()}/*"]
         if not (self.folder / "data" / "meta.properties").exists():
             self._format(java)

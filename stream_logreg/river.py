@@ -62,7 +62,7 @@ class LogisticRegression(base.Classifier):
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
         try:
             label = _CLASSES[y]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise _unknown_label(y) from None
         self._online.learn_one(x, label, float(w))
 

@@ -28,7 +28,7 @@ class Condition(NamedTuple):
     value: str
 
     @classmethod
-    def of(cls, text: str) -> "Condition":
+    def of(cls, text: str) -> Condition:
         if not (parts := re.fullmatch(r"""\s*([^<>=]*?[^\s!<>=])\s*(!=|<=|>=|==?|<|>)\s*(['"]?)(.*?)\3\s*""", text)):
             raise Refusal(f"{text!r} is not a condition. Write FIELD=VALUE, or use !=, <, <=, > or >=, in quotes.")
         return cls(text, parts[1], parts[2].replace("==", "="), parts[4])
@@ -121,7 +121,7 @@ class Settings:
         names = [*single, *self.only, *self.ignore, *self.pinned, *chain(*self.crosses)]
         return list(dict.fromkeys(filter(None, names)))
 
-    def updated(self, options: dict[str, Any], resumed: bool = True) -> "Settings":
+    def updated(self, options: dict[str, Any], resumed: bool = True) -> Settings:
         """These settings with the options that were given. None stands for one that was left out."""
         if unknown := options.keys() - {each.name for each in fields(self)}:
             raise Refusal(f"There is no option named {min(unknown)!r}.")
@@ -225,5 +225,5 @@ def option(name: str) -> str:
 def _is_encoding(name: str) -> bool:
     try:
         return isinstance(codecs.decode(b"", name), str)
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return False

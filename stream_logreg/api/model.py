@@ -29,7 +29,7 @@ from stream_logreg.sources.memory.frames import frame_chunks, is_frame
 from stream_logreg.stores.objects import location
 
 
-def load(path: FilePath) -> "Model":
+def load(path: FilePath) -> Model:
     """The model in a checkpoint as it is now. A learner may go on writing the file."""
     return Model(read_to_score(location(path)))
 
@@ -132,7 +132,7 @@ class Model:
         *,
         threshold: float = 0.5,
         by: str | None = None,
-        against: "Model | FilePath | None" = None,
+        against: Model | FilePath | None = None,
         **options: Any,
     ) -> dict[str, Any]:
         """What `evaluate --json` prints, for a path, a topic's URL, dicts or a frame. The options are the command's."""

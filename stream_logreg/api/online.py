@@ -40,7 +40,7 @@ class OnlineModel:
         self._has_begun = False  # the first record goes the ordinary way, which notes its fields' order
 
     @classmethod
-    def new(cls, options: dict[str, Any]) -> "OnlineModel":
+    def new(cls, options: dict[str, Any]) -> OnlineModel:
         plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
         return cls(Checkpoint.new(plain | {"label": NO_LABEL_FIELD}))
 

@@ -98,7 +98,7 @@ class Predictor:
             yield scored
         self._scorer.decoder.end()
 
-    def _find_columns(self, names: tuple[str, ...] | range, _: int) -> "_Columns | None":
+    def _find_columns(self, names: tuple[str, ...] | range, _: int) -> _Columns | None:
         """For the short cut, if the model's fields are all among these columns, and each is just a number."""
         reader = self._scorer.decoder.reader
         entries = reader.number_entries(list(map(str, names)))

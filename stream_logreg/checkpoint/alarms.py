@@ -17,10 +17,10 @@ class Accepted:
     for_good: list[str] = field(default_factory=list)  # subjects that raise no more alarms
 
     @classmethod
-    def read(cls, path: Location) -> "Accepted":
+    def read(cls, path: Location) -> Accepted:
         try:
             return cls(**json.loads(read_if_there(accepted_file(path))))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return cls()
 
     def write(self, path: Location) -> None:

@@ -57,7 +57,7 @@ class Checkpoint:
     undone: dict[str, int] = field(default_factory=dict)  # what rollbacks have taken off the `counts`
 
     @classmethod
-    def new(cls, options: dict[str, Any]) -> "Checkpoint":
+    def new(cls, options: dict[str, Any]) -> Checkpoint:
         settings = Settings().updated(options, resumed=False)
         return cls(settings, ModelState.new(settings.alpha is None, settings.init, settings.l1 > 0), uuid4().hex)
 

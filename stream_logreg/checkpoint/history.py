@@ -35,7 +35,7 @@ class HistoryItem:
     model_id: str = ""
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint) -> "HistoryItem":
+    def of(cls, checkpoint: Checkpoint) -> HistoryItem:
         model, alarms = checkpoint.model, checkpoint.alarms
         overall, recent = summarise(model.lifetime), summarise(model.recent)
         return cls(

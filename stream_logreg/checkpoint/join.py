@@ -64,7 +64,7 @@ class StoredBatch(Part, frozen=True):
     origin: str
     partitions: Integers | None = None
 
-    def renumbered(self, numbers: Integers) -> "StoredBatch":
+    def renumbered(self, numbers: Integers) -> StoredBatch:
         """With each field's new number. The entries of those whose number is 0 go, and any that are made from them."""
         records, entries = self.records.copy(), self.entries.copy()
         entries["field"] = numbers[entries["field"]]
@@ -162,5 +162,5 @@ class JoinPosition(Position, frozen=True, tag="join"):
     delays: Delays | None = None
     flow: LabelFlow | None = None
 
-    def renumbered(self, numbers: Integers) -> "JoinPosition":
+    def renumbered(self, numbers: Integers) -> JoinPosition:
         return replace(self, waiting=[replace(each, events=each.events.renumbered(numbers)) for each in self.waiting])

@@ -40,6 +40,6 @@ def read_live(path: Location, model_id: str) -> LiveReport:
     """An empty one unless a learner of this model has reported."""
     try:
         report = msgspec.convert(json.loads(storage_of(path).read_report(beside(path, LIVE))), LiveReport)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return LiveReport()
     return report if report.model_id == model_id else LiveReport()

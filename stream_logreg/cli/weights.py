@@ -73,11 +73,11 @@ def command(
             time.sleep(_WATCH_SECONDS)
 
 
-def _print_json(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers", curve: list["Point"]) -> None:
+def _print_json(checkpoint: Checkpoint, weights: Weights, slots: Integers, curve: list[Point]) -> None:
     print_json(weights.as_dict(slots) | ({"curve": list(map(vars, curve))} if curve else {}))
 
 
-def _print_csv(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers", curve: list["Point"]) -> None:
+def _print_csv(checkpoint: Checkpoint, weights: Weights, slots: Integers, curve: list[Point]) -> None:
     header = "feature,weight,odds_ratio,count,influence,standard_error,step,step_odds_ratio"
     print(f"{header}\n(intercept),{weights.intercept},,{checkpoint.model.learned},,,,")
     sys.stdout.writelines(
@@ -87,7 +87,7 @@ def _print_csv(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers", 
     )
 
 
-def _print_table(checkpoint: "Checkpoint", weights: "Weights", slots: "Integers", curve: list["Point"]) -> None:
+def _print_table(checkpoint: Checkpoint, weights: Weights, slots: Integers, curve: list[Point]) -> None:
     features = list(weights.features(slots))
     most = max((feature.influence for feature in features), default=0) or 1
     rows = []

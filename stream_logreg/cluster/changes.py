@@ -30,7 +30,7 @@ class Changes:
     shift: Floats | float = 0.0  # of the intercept, whichever shard has it
 
     @classmethod
-    def of(cls, model: ModelState, touched: Integers, first_new: int, groups: slice = slice(None)) -> "Changes":
+    def of(cls, model: ModelState, touched: Integers, first_new: int, groups: slice = slice(None)) -> Changes:
         slots, known = as_blocks(model.slots).take(touched).view(SLOT), touched.searchsorted(first_new)
         new, scaled = touched[known:], np.flatnonzero(slots["scale"] != UNSCALED)
         name_ends = np.append(0, (model.name_ends[new] - model.name_ends[new - 1]).cumsum())
@@ -41,7 +41,7 @@ class Changes:
         return cls(touched[:known].astype(np.int32), *of_rows, *whole)
 
     @classmethod
-    def whole(cls, model: ModelState) -> "Changes":
+    def whole(cls, model: ModelState) -> Changes:
         """What turns a new model into this one."""
         return cls.of(model, np.arange(model.size), INTERCEPT + 1)
 

@@ -52,7 +52,7 @@ class Driver:
         self._saver = Saver(checkpoint, writer, plan, monitors, every, has_changed)
         self._files_are_shared = True
 
-    def run(self, start_pool: Callable[[], "WorkerPool"]) -> None:
+    def run(self, start_pool: Callable[[], WorkerPool]) -> None:
         alone = max(FIRST_RECORDS - self._checkpoint.model.learned, 0)
         while not (alone and self._learn_alone(alone)) and not self._stop.is_set():
             alone = self._learn_in_rounds(start_pool())
@@ -70,7 +70,7 @@ class Driver:
         plan.note_options_met(plan.decoder.reader.unmet_options())
         return ended
 
-    def _learn_in_rounds(self, pool: "WorkerPool") -> int:
+    def _learn_in_rounds(self, pool: WorkerPool) -> int:
         """Returns how many records must be learned alone before rounds can go on, or 0 if the run is over."""
         plan, alone, learned = self._plan, 0, self._checkpoint.model.learned
         plan.reopen()

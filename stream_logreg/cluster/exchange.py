@@ -67,7 +67,7 @@ class _News:
 class Exchange:
     """The checkpoint must take in each Outcome before the next is asked for."""
 
-    def __init__(self, checkpoint: Checkpoint, pool: "WorkerPool", guarded: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, pool: WorkerPool, guarded: bool) -> None:
         self._checkpoint, self._pool, self._guarded = checkpoint, pool, guarded
         self._round: _Round | None = None
         self._news: _News | None = None
@@ -116,7 +116,9 @@ class Exchange:
         self._round, self._news = None, news if description == checkpoint.description else None  # or all must be told
         if self._news and (shares := following(reports)):
             self._round = self._order(shares, news)
-        results = sorted(itertools.chain(*map(renumbered, pool.get(of_results), fields)), key=lambda each: each.turn)
+        results = sorted(
+            itertools.chain(*map(renumbered, pool.get(of_results), fields, strict=True)), key=lambda each: each.turn
+        )
         return Outcome(reports, description, results, pool.get(merged), next(iter(pool.get(revision)), None))
 
     def _order(self, shares: Shares, news: _News | None) -> _Round:

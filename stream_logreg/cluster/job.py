@@ -41,7 +41,7 @@ def learn_on_cluster(
         _refuse_what_needs_one_learner(sources, checkpoint, run)
 
         @cache
-        def start_pool() -> "WorkerPool":
+        def start_pool() -> WorkerPool:
             stack.enter_context(connected(ray_address))
             from stream_logreg.cluster.pool import WorkerPool  # Ray reads its settings when it is imported
 

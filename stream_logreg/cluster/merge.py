@@ -75,7 +75,7 @@ class Shard:
     count: int
 
     @classmethod
-    def of(cls, model: ModelState, number: int, count: int) -> "Shard":
+    def of(cls, model: ModelState, number: int, count: int) -> Shard:
         slots = model.slots[number : model.size : count]
         copies = {name: getattr(model, name).copy() for name in ("counters", "blend", "groups")}
         copies["counters"][FEATURES] = size = max(len(slots), 1)  # an index has no use for slot 0

@@ -37,7 +37,7 @@ class Start:
     guarded: bool  # the guard needs a sample of the features
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint, guarded: bool) -> "Start":
+    def of(cls, checkpoint: Checkpoint, guarded: bool) -> Start:
         return cls(checkpoint.settings, checkpoint.description, checkpoint.positions, guarded)
 
 

@@ -64,7 +64,7 @@ class Cutter:
         """In a cut."""
         self.most, self._needs.stretch = records, records * self._shared
 
-    def cuts(self) -> Generator[Cut | None, None, None]:
+    def cuts(self) -> Generator[Cut | None]:
         """None says that no more can be cut until those so far are settled."""
         with closing(self.files.read()) as all_chunks:
             for (waits, has_turns), chunks in groupby(all_chunks, lambda c: (isinstance(c, Wait), bool(c.turn))):
@@ -82,7 +82,7 @@ class Cutter:
             for chunk in chunks:
                 held.add(chunk)
                 yield from cuts(is_last=False)
-        except (Refusal, OSError):  # the trouble is with what comes next
+        except Refusal, OSError:  # the trouble is with what comes next
             yield from [self._cut(parts)] if (parts := held.before_a_gap()) else []
             raise
         yield from cuts(is_last=True)

@@ -34,7 +34,7 @@ class FileReader:
         self._decoder, self._fetch = decoder, fetch
         self._formats = _Formats(fetch)
 
-    def batches(self, cuts: list[tuple[int, Any]], reached: dict[int, Any]) -> Generator[tuple[int, Batch], None, None]:
+    def batches(self, cuts: list[tuple[int, Any]], reached: dict[int, Any]) -> Generator[tuple[int, Batch]]:
         """Each with its cut's turn. `reached` is given what each cut is settled with, by its turn."""
         for turn, work in cuts:
             cut = _OpenCut(work if isinstance(work, list) else self._fetch(work), self._decoder, self._formats)
@@ -81,7 +81,7 @@ class _OpenCut:
                     batch.records["place"] += self._lines_before(number)
                 yield batch
 
-    def _read_queue(self, numbers: list[int], share: float) -> Generator[tuple[int, Chunk], None, None]:
+    def _read_queue(self, numbers: list[int], share: float) -> Generator[tuple[int, Chunk]]:
         parts = [self._parts[number] for number in numbers]
         files = opened_ahead([part.file for part in parts if isinstance(part, Stretch)], share)
         for number, part in zip(numbers, parts, strict=True):

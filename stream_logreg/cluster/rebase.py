@@ -47,7 +47,7 @@ class OwnChanges:
     first_new: int
 
     @classmethod
-    def set_aside(cls, model: ModelState, cut: Parameters, first_new: int, init: float) -> "OwnChanges":
+    def set_aside(cls, model: ModelState, cut: Parameters, first_new: int, init: float) -> OwnChanges:
         """Undo what was learned since the `cut`. From `first_new` on, the merge will number the slots anew."""
         touched, size = touched_since(model, cut.slots["count"]), len(cut.slots)
         now, known = Changes.of(model, touched, first_new), touched.searchsorted(size)

@@ -34,7 +34,7 @@ class BatchResult:
     origins: Table | None
 
     @classmethod
-    def of(cls, batch: Batch, log_odds: Floats, turn: int, is_guarded: bool) -> "BatchResult":
+    def of(cls, batch: Batch, log_odds: Floats, turn: int, is_guarded: bool) -> BatchResult:
         """The batch is used up."""
         outcomes, rejects = np.empty(len(batch), OUTCOME), batch.rejected()
         _shorten(batch.records, log_odds, outcomes)
@@ -71,7 +71,7 @@ class Sums:
     turn: int
 
     @classmethod
-    def of(cls, run: list[BatchResult], tallies: list[tuple[Table, Floats]]) -> "Sums":
+    def of(cls, run: list[BatchResult], tallies: list[tuple[Table, Floats]]) -> Sums:
         """`tallies` are the sums and the histogram of each part of it."""
         sums, histograms = zip(*tallies, strict=True)
         tally = np.sum([each.view(np.float64) for each in sums], axis=0).view(TALLY)

@@ -27,7 +27,7 @@ class Revision:
     kept: Table | None  # whether each slot is, unless all are
 
     @classmethod
-    def make(cls, model: ModelState, settings: Settings, is_reviewed: bool, records: int) -> "Revision":
+    def make(cls, model: ModelState, settings: Settings, is_reviewed: bool, records: int) -> Revision:
         """After a round of so many records."""
         altered, kept = np.empty(0, np.int64), np.ones(model.size, bool)
         if is_reviewed:

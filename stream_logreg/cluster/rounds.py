@@ -38,7 +38,7 @@ _SHORTEST_IDLE_ROUND = 0.5  # seconds
 class Rounds:
     """Each generator yields a round's outcome once the checkpoint holds that round. A Refusal drops the round."""
 
-    def __init__(self, checkpoint: Checkpoint, pool: "WorkerPool", most_records: int, guarded: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, pool: WorkerPool, most_records: int, guarded: bool) -> None:
         self._checkpoint, self._pool, self._most_records = checkpoint, pool, most_records
         self._debt, self._guarded = 0, guarded
         self._joined = 0  # workers

@@ -25,7 +25,7 @@ class _Run:
 
 
 class OpenShare:
-    def __init__(self, batches: Generator[tuple[int, Batch], None, None], engine: Engine, guarded: bool) -> None:
+    def __init__(self, batches: Generator[tuple[int, Batch]], engine: Engine, guarded: bool) -> None:
         self._batches, self._engine, self._guarded = batches, engine, guarded
         self._runs: list[_Run] = []
         self.is_first_pass = True

@@ -25,7 +25,7 @@ class TopicReader:
         self._left_over: Batch | None = None
         self.has_ended = False
 
-    def batches(self, records: int) -> Generator[tuple[int, Batch], None, None]:
+    def batches(self, records: int) -> Generator[tuple[int, Batch]]:
         """Each with its turn, until there are so many records, the time is up, or there is nothing more for now."""
         room, deadline = records, time.monotonic() + LONGEST_ROUND
         while room and time.monotonic() < deadline:

@@ -102,7 +102,7 @@ class Decoder:
         has_order = self._description.order or not self.reader.purpose.learning
         return bool(has_order) and not any(check.needs_bindings for check in self.checks)
 
-    def copy(self, description: Description) -> "Decoder":
+    def copy(self, description: Description) -> Decoder:
         """Without the checks. Any thread may ask."""
         other = Decoder(self.settings, description, self.reader.purpose)
         other.scanner.wants = self.scanner.wants

@@ -70,11 +70,11 @@ class Description(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Whether its features are all outside any field, as LIBSVM's are."""
         return [field.name for field in self.in_use().values()] == [""]
 
-    def without(self, numbers: Collection[int]) -> "Description":
+    def without(self, numbers: Collection[int]) -> Description:
         fields = (Field(f.name, None) if number in numbers else f for number, f in enumerate(self.fields, 1))
         return msgspec.structs.replace(self, fields=tuple(fields))
 
-    def merged(self, other: "Description") -> tuple["Description", Integers]:
+    def merged(self, other: Description) -> tuple[Description, Integers]:
         """With the fields that only the other has, and the number that each of its fields has here.
 
         That is 0 for a field that it has dropped, or reads in another way.

@@ -51,7 +51,7 @@ class ParallelDecoder:
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _begun(self, chunks: Iterator[Chunk]) -> Iterator[tuple[Chunk, "Future[_Decoded | None] | None"]]:
+    def _begun(self, chunks: Iterator[Chunk]) -> Iterator[tuple[Chunk, Future[_Decoded | None] | None]]:
         opened = set[str]()  # a file's first chunk is for the checks
         for chunk in chunks:
             description = self._description if chunk.origin in opened and len(chunk) else None

@@ -12,7 +12,6 @@ from stream_logreg.native.spans import hash_bytes, skip_spaces, trim_end
 from stream_logreg.native.utf8 import read_character, write_character
 from stream_logreg.records.causes import MAX_NAME_BYTES
 
-UNICODE_VERSION = "14.0.0"
 TABLES_FILE = Path(__file__).with_suffix(".npz")  # from scripts/unicode_tables.py
 
 # Each character's entry is its lower case, these flags, and its place in the order of accents.

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from stream_logreg.records.cells import CELL
 from stream_logreg.records.names import NameTable
 from stream_logreg.records.positions import Moves, PositionAfter, no_position
 from stream_logreg.records.turns import Turn
-
-Name = TypeVar("Name", bound=str | None)
 
 
 class Frames(NamedTuple):
@@ -50,7 +48,7 @@ class Chunk:
     ends: Integers
     places: Integers  # line numbers in a file, offsets in a topic
     origin: str  # the source's name, for messages
-    format: "Format"
+    format: Format
     position: PositionAfter = no_position  # where to resume once that many records are learned
     envelopes: Envelopes | None = None
     table: Any = None  # Arrow's RecordBatch
@@ -66,7 +64,7 @@ class Chunk:
     if_unfinished: Moves | None = field(default=None, kw_only=True)
 
     @classmethod
-    def of(cls, records: Sequence[bytes], origin: str, format: "Format", before: int = 0) -> "Chunk":
+    def of(cls, records: Sequence[bytes], origin: str, format: Format, before: int = 0) -> Chunk:
         """Records that are already in memory. `before` is how many came before them."""
         data, starts, ends = texts_of(records)
         places = np.arange(len(records)) + before + 1
@@ -75,7 +73,7 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def part(self, first: int, stop: int) -> "Chunk":
+    def part(self, first: int, stop: int) -> Chunk:
         """Some consecutive records, in the same data."""
         rows, position = slice(first, stop), self.position
         return replace(
@@ -189,7 +187,7 @@ class TextFormat(Format):
             self._bytes_per_cell = max(self._bytes_per_cell / 2, 1)
 
 
-def told_apart(names: Sequence[Name]) -> list[Name]:
+def told_apart[Name: str | None](names: Sequence[Name]) -> list[Name]:
     """A repeated column's name gets a number, as in pandas: `a`, `a.1`, `a.2`."""
     taken, last, found = set(names), dict[Name, int](), list(names)
     for place, name in enumerate(names):

@@ -25,7 +25,7 @@ def put_pending(pending: Table, at: int, cell: int, start: int, end: int) -> int
 
 @inline
 def read_pending(data: Bytes, pending: Table, at: int, stop: int, cells: Table) -> int:
-    """Multiply each one's cell by its value. Returns the first that is not a plain number as JSON has them, or `stop`."""
+    """Multiply each one's cell by its value. Returns the first that is not a plain JSON number, or `stop`."""
     while at < stop:
         if at + 4 <= stop:
             rows = item(pending, at), item(pending, at + 1), item(pending, at + 2), item(pending, at + 3)

@@ -95,7 +95,7 @@ def _scan_vw(
     line: _Line, start: int, top: int, record: np.record, cells: Table, used: int, names: NameArrays
 ) -> tuple[int, int, int, int]:
     """As `_scan_libsvm`, with the new top."""
-    (data, _, pending, end), held = line, as_word(0)
+    data, end, held = line.data, line.end, as_word(0)
     at = find(data, start, end, _BAR)
     cause, used = _scan_vw_head(data, start, at, record, cells, used) if at < end else (BROKEN, used)
     namespace, scale, unnamed = ROOT, 1.0, 0

@@ -43,4 +43,4 @@ def curve_points(checkpoint: Checkpoint, field: int) -> list[Point]:
             min(digits, 0) if is_whole and len(integers) > _MOST_INTEGERS else digits
         )
     values = np.unique(values) + 0.0
-    return list(map(Point, values.tolist(), curve_of(model, numbers[0], values).tolist()))
+    return list(map(Point, values.tolist(), curve_of(model, numbers[0], values).tolist(), strict=True))

@@ -54,7 +54,7 @@ class Scoring:
         self._watch = InputWatch(self.scorer)
         _add_checks(self.scorer, excused, self._coverage, self._watch)
 
-    def __iter__(self) -> Generator[Scored, None, None]:
+    def __iter__(self) -> Generator[Scored]:
         if self.source.live:
             yield from in_background(self._following())
         else:

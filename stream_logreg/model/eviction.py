@@ -54,7 +54,7 @@ def drop_fields(model: ModelState, fields: Collection[int]) -> None:
     )
     model.weights[INTERCEPT] += [model.blended(learner) @ shares for learner in np.eye(LEARNERS)]
     is_idle = np.isin(model.groups["field"], list(fields))
-    model.groups[is_idle] = new_groups(is_idle.sum())
+    model.groups[is_idle] = new_groups(int(is_idle.sum()))
     keep_only(model, np.flatnonzero(~is_dropped))
 
 

@@ -19,7 +19,7 @@ from stream_logreg.model.state import (
 )
 from stream_logreg.model.study import is_due, study
 from stream_logreg.model.terms import Terms, fetch_ahead
-from stream_logreg.native.arrays import Floats, Integers, Table
+from stream_logreg.native.arrays import Floats, Table
 from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.lanes import (
     Lanes,

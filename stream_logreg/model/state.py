@@ -107,7 +107,7 @@ class ModelState:
     curve: Table = field(default_factory=lambda: np.zeros(CURVE_POINTS, TALLY))
 
     @classmethod
-    def new(cls, adaptive: bool, init: float, l1: bool) -> "ModelState":
+    def new(cls, adaptive: bool, init: float, l1: bool) -> ModelState:
         model = cls(
             counters=np.array([1, 0, 0, 0, not adaptive, FIRST_REVIEW]),
             slots=np.zeros(1, SLOT),
@@ -151,10 +151,10 @@ class ModelState:
     def tallies(self) -> Tallies:
         return Tallies(self.lifetime, self.recent, self.histogram, self.curve)
 
-    def copy(self) -> "ModelState":
+    def copy(self) -> ModelState:
         return ModelState(**{name: np.array(array) for name, array in vars(self.trimmed()).items()})
 
-    def trimmed(self) -> "ModelState":
+    def trimmed(self) -> ModelState:
         """Views of just what is in use."""
         by_slot = {name: getattr(self, name)[: self.size] for name in (*BY_SLOT, "name_ends")}
         others = {"names": self.names[: self.name_ends[self.size - 1]], "scales": self.scales[: self.counters[SCALES]]}

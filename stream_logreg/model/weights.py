@@ -70,7 +70,7 @@ class Weights:
         values, errors, steps = self.values[slots], self._errors[slots], self._steps[slots]
         usual = values, _odds_ratios(values), self._model.slots["count"][slots], self._influence[slots]
         columns = *usual, errors, abs(values) > SURE * errors, steps, _odds_ratios(values * steps)
-        return map(Feature, self._distinct_names(slots), *(column.tolist() for column in columns))
+        return map(Feature, self._distinct_names(slots), *(column.tolist() for column in columns), strict=True)
 
     def as_dict(self, slots: Integers | None = None) -> dict[str, Any]:
         """For a plain model, all that it takes to reproduce a prediction."""

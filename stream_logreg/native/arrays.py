@@ -33,7 +33,7 @@ class Texts(NamedTuple):
     starts: Integers
     ends: Integers
 
-    def chosen(self, rows: Any) -> "Texts":
+    def chosen(self, rows: Any) -> Texts:
         return Texts(self.data, self.starts[rows], self.ends[rows])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 import platformdirs
@@ -16,8 +16,6 @@ from numba.core.compiler import Compiler
 from numba.core.dispatcher import Dispatcher
 
 from stream_logreg.native.cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without numba's reference counts, which cost two atomic
 # operations for each array that a helper is passed.
@@ -30,7 +28,7 @@ _FILES = {
 _IMPORT = re.compile(r"^(?:from|import) (stream_logreg[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL, and is cached on disk."""
     compiled = _compiled(function, nogil=True, pipeline_class=_KernelCompiler)
     usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
@@ -46,17 +44,17 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into each kernel that calls it."""
     return _helper(function, forceinline=True)
 
 
-def rare(function: Function) -> Function:
+def rare[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper that is off the hot path, and so need not be inlined."""
     return _helper(function, forceinline=False)  # or else it would inherit its caller's setting
 
 
-def _helper(function: Function, **options: bool) -> Function:
+def _helper[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     compiled = _compiled(function, no_cpython_wrapper=True, pipeline_class=_HelperCompiler, **options)
     template = compiled.get_call_template
 

@@ -6,9 +6,7 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 _VALUES_PER_THREAD = 1 << 20
 _PATIENCE = 0.25  # seconds
@@ -19,9 +17,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_background(
+def in_background[Item](
     items: Iterator[Item], idle: Callable[[], Item] | None = None, ahead: int = 1
-) -> Generator[Item, None, None]:
+) -> Generator[Item]:
     """The same items and errors, made a few ahead. While none is ready, `idle()` stands in a few times a second."""
     ready: queue.Queue[tuple[Any, BaseException | None]] = queue.Queue(ahead)
     abandoned = threading.Event()
@@ -61,7 +59,7 @@ def in_background(
         thread.join(4 * _PATIENCE)
 
 
-def in_shares(rows: int, values: int, work: Callable[[int, int], Item]) -> list[Item]:
+def in_shares[Item](rows: int, values: int, work: Callable[[int, int], Item]) -> list[Item]:
     """Call `work(first, stop)` for ranges that cover all the rows, which hold that many values between them."""
     if values < 2 * _VALUES_PER_THREAD:
         return [work(0, rows)]

@@ -46,7 +46,7 @@ def _in_order(batches: Iterator[Batch], decoder: Decoder) -> Iterator[Batch]:
             for part in gate.end():
                 turns.add(part)
         turns.bound = math.inf
-    except (Refusal, OSError):
+    except Refusal, OSError:
         yield from ready()  # the trouble is with what comes next
         raise
     yield from ready()

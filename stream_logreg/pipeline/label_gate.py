@@ -29,7 +29,7 @@ def while_labelled(batches: Iterator[Batch], settings: Settings, usual: LabelGap
     try:
         for batch in batches:
             yield from gate.let_through(batch)
-    except (Refusal, OSError):
+    except Refusal, OSError:
         yield from gate.release()  # the trouble is with what comes next
         raise
     yield from gate.release()

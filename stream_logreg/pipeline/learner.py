@@ -34,13 +34,13 @@ class Learner:
         self._saver.end(self._prepare)
         return True
 
-    def _batches(self) -> Generator[Batch, None, None]:
+    def _batches(self) -> Generator[Batch]:
         began, learned = dict(self._checkpoint.positions), self._checkpoint.model.learned
         try:
             with closing(in_background(self._saver.stream.batches, idle=Batch.empty)) as batches:
                 for batch in batches:
                     yield from self._cut_where_saves_are_due(batch)
-        except (Refusal, OSError):
+        except Refusal, OSError:
             if self._checkpoint.positions != began or self._checkpoint.model.learned > learned:
                 self._saver.save(self._prepare)  # the trouble is with what comes next, so what came before is kept
             raise

@@ -48,7 +48,7 @@ class Stream:
             source.saved(positions)
 
 
-def decoded(source: Source, decoder: Decoder) -> Generator[Batch, None, None]:
+def decoded(source: Source, decoder: Decoder) -> Generator[Batch]:
     """Where there is much to read, several threads share the work, one file at a time."""
     source.needs = DecoderNeeds(decoder)
 

@@ -69,11 +69,11 @@ class Envelopes:
     header_ends: Integers
 
     @classmethod
-    def of(cls, partitions: Integers) -> "Envelopes":
+    def of(cls, partitions: Integers) -> Envelopes:
         """For rejects, whose reports need nothing else."""
         return cls(partitions, *[np.zeros_like(partitions)] * 5)
 
-    def part(self, first: int, stop: int) -> "Envelopes":
+    def part(self, first: int, stop: int) -> Envelopes:
         return Envelopes(*(column[first:stop] for column in vars(self).values()))
 
 
@@ -106,7 +106,7 @@ class Batch:
     origins: Table | None = field(default=None, kw_only=True)  # of each record, once it is
 
     @classmethod
-    def empty(cls, position: PositionAfter = no_position, **flags: Any) -> "Batch":
+    def empty(cls, position: PositionAfter = no_position, **flags: Any) -> Batch:
         """A batch that only moves the position, or lets the learner see that time has passed."""
         records, entries, data = np.empty(0, RECORD), np.empty(0, ENTRY), np.zeros(PADDING, np.uint8)
         return cls(records, entries, data, None, "", position, None, 0, **flags)
@@ -114,7 +114,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.records)
 
-    def part(self, first: int, stop: int) -> "Batch":
+    def part(self, first: int, stop: int) -> Batch:
         """Some consecutive records, sharing this batch's memory."""
         if (first, stop) == (0, len(self)):
             return self
@@ -129,7 +129,7 @@ class Batch:
         )
 
     @cached_property
-    def counts(self) -> "Counts":
+    def counts(self) -> Counts:
         """For a batch whose verdicts and labels are final. The gate asks first, which spares the learner's thread."""
         from stream_logreg.records.counts import counts_of  # this module must load without the compiler
 

@@ -61,7 +61,7 @@ class NameTable:
         self._count = counters["count"]
 
     @classmethod
-    def of(cls, names: Sequence[str | None]) -> tuple["NameTable", Integers]:
+    def of(cls, names: Sequence[str | None]) -> tuple[NameTable, Integers]:
         """A table that is just large enough, and these names' rows in it."""
         table = cls(1 << (len(names) + FIRST_NAMED).bit_length())
         while (rows := table.add(names)) is None:

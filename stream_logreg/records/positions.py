@@ -1,7 +1,6 @@
 """Where to go on in each source. Positions travel with batches, and are saved in the same file as the weights."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 import msgspec
 
@@ -13,12 +12,11 @@ class Position(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """In words, unless it is of no interest to users."""
         return None
 
-    def stored(self) -> "Position":
+    def stored(self) -> Position:
         """As it is saved. One that is costly to spell out does that work here."""
         return self
 
 
-Chosen = TypeVar("Chosen", bound=Position)
 # Each position has a key of its own. In a batch's, None removes one.
 Positions = dict[str, Position]
 Moves = Mapping[str, Position | None]
@@ -38,9 +36,9 @@ def move(positions: Positions, moves: Moves) -> None:
             positions[key] = position
 
 
-def positions_of(kind: type[Chosen], positions: Moves) -> dict[str, Chosen]:
+def positions_of[Chosen: Position](kind: type[Chosen], positions: Moves) -> dict[str, Chosen]:
     return {key: position for key, position in positions.items() if isinstance(position, kind)}
 
 
-def position_of(kind: type[Chosen], positions: Moves, key: str) -> Chosen | None:
+def position_of[Chosen: Position](kind: type[Chosen], positions: Moves, key: str) -> Chosen | None:
     return position if isinstance(position := positions.get(key), kind) else None

@@ -47,7 +47,7 @@ class Template(NamedTuple):
     entries: Integers
 
     @classmethod
-    def of(cls, batch: Batch, row: int) -> "Template":
+    def of(cls, batch: Batch, row: int) -> Template:
         record = batch.records[row : row + 1]
         entries = batch.entries[record["first"].item() : record["stop"].item()].copy()
         entries["start"] = 0
@@ -65,7 +65,7 @@ class _Arrays(NamedTuple):
     data: Bytes
 
     @classmethod
-    def of(cls, batch: Batch) -> "_Arrays":
+    def of(cls, batch: Batch) -> _Arrays:
         return cls(batch.records, batch.entries, batch.records.view(np.int64), batch.entries.view(np.int64), batch.data)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict, deque
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from stream_logreg.native.arrays import Floats
 
@@ -12,7 +12,7 @@ class Turn(NamedTuple):
     queue: int = 0
     others: float = -math.inf  # every other queue has been read up to this rank
 
-    def part(self, first: int, stop: int) -> "Turn":
+    def part(self, first: int, stop: int) -> Turn:
         return Turn(self.ranks[first:stop], self.queue, self.others)
 
 
@@ -23,10 +23,7 @@ class _Ranked(Protocol):
     def part(self, first: int, stop: int) -> Any: ...
 
 
-Part = TypeVar("Part", bound=_Ranked)
-
-
-class Turns(Generic[Part]):
+class Turns[Part: _Ranked]:
     """Holds chunks or batches until none that is to come can go before them."""
 
     def __init__(self) -> None:

@@ -76,7 +76,7 @@ class Coverage(Check):
             self._fits = bool(known)
             return
         # A model of sparse keys has no fields that records must have, so any that it knows will do.
-        is_sparse = scorer.presence.max() < _USUAL_PRESENCE
+        is_sparse = bool(scorer.presence.max() < _USUAL_PRESENCE)
         has_features = len(scorer.of_batch(batch).without_known_fields()) < len(batch)
         self._fits = has_features and (is_sparse or "" in fields)
         if not self._fits and (not is_sparse or self._records >= ENOUGH_RECORDS):

@@ -20,7 +20,7 @@ class Outcomes(NamedTuple):
     labels: Table  # booleans
     weights: Floats
 
-    def chosen(self, rows: Table) -> "Outcomes":
+    def chosen(self, rows: Table) -> Outcomes:
         return Outcomes(*(column[rows] for column in self))
 
     def losses(self) -> Floats:

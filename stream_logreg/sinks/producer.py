@@ -12,7 +12,7 @@ from kafka.protocol.producer import InitProducerIdRequest, ProduceRequest
 from stream_logreg.errors import Refusal
 from stream_logreg.native.arrays import Texts
 from stream_logreg.sources.kafka.cluster import Cluster, TopicMetadata
-from stream_logreg.sources.kafka.errors import RECOVERY_SECONDS, Recovering, Result, patiently
+from stream_logreg.sources.kafka.errors import RECOVERY_SECONDS, Recovering, patiently
 from stream_logreg.sources.kafka.wire.encoding import record_batch, record_sizes
 
 _ALL_REPLICAS = -1
@@ -50,7 +50,7 @@ class Producer:
                     f"more than {self._cluster.address.topic} takes. Raise the topic's max.message.bytes."
                 )
 
-    def _patiently(self, attempt: Callable[[], Result]) -> Result:
+    def _patiently[Result](self, attempt: Callable[[], Result]) -> Result:
         return patiently(attempt, RECOVERY_SECONDS)
 
     def _identify(self) -> tuple[int, int]:

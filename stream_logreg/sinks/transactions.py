@@ -20,7 +20,7 @@ from stream_logreg.sinks.producer import Producer
 from stream_logreg.sources.kafka.address import Server
 from stream_logreg.sources.kafka.cluster import Cluster, TopicMetadata
 from stream_logreg.sources.kafka.contact import Contact
-from stream_logreg.sources.kafka.errors import RETRY_SECONDS, MissingTopic, Result, Unavailable
+from stream_logreg.sources.kafka.errors import RETRY_SECONDS, MissingTopic, Unavailable
 from stream_logreg.sources.kafka.position import PartitionPosition, TopicPosition
 
 _GROUP, _TRANSACTION = 0, 1  # kinds of coordinator
@@ -127,7 +127,7 @@ class TransactionalProducer(Producer):
         self._check(answer.error_code)
         return answer.host, answer.port
 
-    def _patiently(self, attempt: Callable[[], Result]) -> Result:
+    def _patiently[Result](self, attempt: Callable[[], Result]) -> Result:
         """For as long as the brokers are away. Every request here may be sent twice."""
         tries = 0
         while True:

@@ -50,7 +50,7 @@ class Needs:
     def columns(self, names: list[str], are_nested: list[bool]) -> list[bool]:
         return [True] * len(names)
 
-    def partition(self, partition: "Partition") -> bool:
+    def partition(self, partition: Partition) -> bool:
         return True
 
     def stretch_records(self) -> int:
@@ -69,7 +69,7 @@ class Source(ABC):
     needs = Needs()  # its reader may set this before it reads
 
     @abstractmethod
-    def read(self) -> Generator["Chunk", None, None]:
+    def read(self) -> Generator[Chunk]:
         """To be called once. It runs ahead of the learner, so each chunk carries its position.
 
         A live source gives an empty chunk about twice a second while nothing comes.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from stream_logreg.errors import Refusal
 from stream_logreg.stores.clients import client_for
-from stream_logreg.stores.requests import BRIEFLY, Answer, request
+from stream_logreg.stores.requests import BRIEFLY, request
 
 _URL = re.compile(r"(s3a?|gs|az)://?([^/]*)/?(.*)", re.S)  # a Path has made its two slashes one
 _SIGNATURE = re.compile(r"\?(.*&)?(x-amz-|x-goog-|sig=|signature=)", re.I)
@@ -39,7 +39,7 @@ class ObjectPath:
     patience: float = field(default=BRIEFLY, compare=False)  # for how many seconds a request is repeated
 
     @classmethod
-    def of(cls, url: str, patience: float = BRIEFLY) -> "ObjectPath":
+    def of(cls, url: str, patience: float = BRIEFLY) -> ObjectPath:
         """A refusal does not repeat the URL."""
         parts = _URL.fullmatch(url)
         if not parts or not re.fullmatch(r"[\w.-]+", parts[2]) or _SIGNATURE.search(parts[3]):
@@ -51,7 +51,7 @@ class ObjectPath:
     def __str__(self) -> str:
         return f"{self.bucket}/{self.key}"
 
-    def __truediv__(self, name: str) -> "ObjectPath":
+    def __truediv__(self, name: str) -> ObjectPath:
         return self.with_key(f"{self.key}/{name}")
 
     @property
@@ -66,19 +66,19 @@ class ObjectPath:
     def suffix(self) -> str:
         return PurePosixPath(self.key).suffix
 
-    def with_key(self, key: str) -> "ObjectPath":
+    def with_key(self, key: str) -> ObjectPath:
         return replace(self, key=key)
 
-    def with_patience(self, patience: float) -> "ObjectPath":
+    def with_patience(self, patience: float) -> ObjectPath:
         return replace(self, patience=patience)
 
-    def with_name(self, name: str) -> "ObjectPath":
+    def with_name(self, name: str) -> ObjectPath:
         return self.with_key(self.key.removesuffix(self.name) + name)
 
-    def with_suffix(self, suffix: str) -> "ObjectPath":
+    def with_suffix(self, suffix: str) -> ObjectPath:
         return self.with_name(self.stem + suffix)
 
-    def resolve(self) -> "ObjectPath":
+    def resolve(self) -> ObjectPath:
         return self
 
     def version(self) -> Version | None:
@@ -102,7 +102,7 @@ class ObjectPath:
         self._ask(go_on)
         return found
 
-    def glob(self, pattern: str) -> list["ObjectPath"]:
+    def glob(self, pattern: str) -> list[ObjectPath]:
         paths = (ObjectPath.of(each.url, self.patience) for each in self.below())
         return [path for path in paths if fnmatchcase(path.name, pattern)]
 
@@ -123,7 +123,7 @@ class ObjectPath:
     def tag(self) -> Tag | None:
         return _tag_of(facts) if (facts := self._head()) else None
 
-    def copy_to(self, other: "ObjectPath") -> None:
+    def copy_to(self, other: ObjectPath) -> None:
         self._ask(lambda store: store.copy(self.key, other.key), is_upload=True)
 
     def unlink(self, missing_ok: bool = True) -> None:
@@ -140,7 +140,7 @@ class ObjectPath:
         is_large = len(content) > 1 << 20
         return self._ask(lambda store: store.put(self.key, content, mode=mode, use_multipart=False), is_large)
 
-    def _ask(self, send: Callable[[Any], Answer], is_upload: bool = False) -> Answer:
+    def _ask[Answer](self, send: Callable[[Any], Answer], is_upload: bool = False) -> Answer:
         store = client_for(self.bucket, is_upload)
         return request(str(self), lambda: send(store), self.patience)
 

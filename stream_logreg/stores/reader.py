@@ -96,7 +96,7 @@ class ObjectReader(io.RawIOBase):
     def _fetch(self, block: Span) -> memoryview:
         try:
             return self._path.read_range(*block, self.version.etag)
-        except (OtherVersion, FileNotFoundError):
+        except OtherVersion, FileNotFoundError:
             raise Changed(f"{self.version} was changed or deleted while it was being read. Run this again.") from None
         except OSError as error:  # or else a decompressor would take it for damage
             raise Refusal(f"{describe(error)}. Run this again once that is put right.") from error

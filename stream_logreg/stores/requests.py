@@ -5,11 +5,8 @@ import logging
 import re
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from stream_logreg.errors import needing
-
-Answer = TypeVar("Answer")
 
 log = logging.getLogger("stream_logreg")
 
@@ -22,7 +19,7 @@ class OtherVersion(OSError):
     """A request was for one version of an object, or for none, and the store has another."""
 
 
-def request(url: str, send: Callable[[], Answer], patience: float) -> Answer:
+def request[Answer](url: str, send: Callable[[], Answer], patience: float) -> Answer:
     with needing("cloud", "An object store"):
         from obstore.exceptions import BaseError
 

@@ -55,14 +55,13 @@ def test_every_character_folds_as_unicode_says():
     assert groups(found) == groups(map(caseless, texts))
 
 
-@pytest.mark.skipif(unicodedata.unidata_version != unicode.UNICODE_VERSION, reason="this Python has another Unicode")
 def test_the_tables_are_what_their_script_writes():
     with np.load(unicode.TABLES_FILE) as saved:
         assert all(np.array_equal(saved[name], array) for name, array in build().items())
 
 
 def test_letters_that_unicode_added_later_are_not_in_words():
-    """U+11F04 is a letter from Unicode 15, which Python 3.12 has."""
+    """U+11F04 is a letter from Unicode 15, which Python has."""
     assert InMemory(text=["t"], plain=True).features([{"t": "a\U00011f04b", "label": 1}]) == [{"t~a": 1, "t~b": 1}]
 
 

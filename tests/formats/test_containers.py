@@ -5,8 +5,8 @@ import io
 import json
 import lzma
 import struct
-import sys
 import zipfile
+from compression import zstd
 
 import pandas as pd
 import pytest
@@ -19,11 +19,6 @@ from stream_logreg.formats.json.lists import JsonItems
 from stream_logreg.native.arrays import buffer_of
 from stream_logreg.sources.files import text as text_file
 from tests.support import as_csv, as_jsonl, clicks, learn, run, weights, write
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 RECORDS = [record | {"note": ['a"]}', "{[\\", "x,y"][n % 3]} for n, record in enumerate(clicks(1500))]
 AS_JSON = {

@@ -1,13 +1,12 @@
 import json
 import math
 import re
-import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_logreg.features.unicode import UNICODE_VERSION
+from scripts.unicode_tables import is_assigned
 from stream_logreg.records import causes
 from stream_logreg.records.causes import MAX_DEPTH, MAX_NAME_BYTES, MAX_RECORD_FEATURES
 from tests.formats.cells import scanned, values_in
@@ -55,8 +54,7 @@ def test_features_are_named_as_documented(record, expected):
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="İΣ", exclude_categories=["Cn"]), max_size=40))
 def test_words_are_those_that_a_regular_expression_finds(text):
-    if unicodedata.unidata_version != UNICODE_VERSION:  # this Python knows letters that our tables don't
-        text = "".join(each for each in text if unicodedata.ucd_3_2_0.category(each) != "Cn")
+    text = "".join(filter(is_assigned, text))  # Python knows letters that our tables don't
     (found,) = InMemory(text=["t"], plain=True).features([{"t": text, "label": 1}])
     assert set(found) == {f"t~{word.lower()}" for word in re.findall(r"\w+", text)}
 

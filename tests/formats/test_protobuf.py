@@ -158,7 +158,7 @@ def test_a_mutated_message_is_rejected_or_read_as_google_reads_it(schema, kind):
             is_finite = "Infinity" not in json.dumps(plain(parsed))
         except DecodeError:
             outcomes.append("both reject" if isinstance(found, int) else "only we accept")
-        except (ValueError, json_format.Error):  # a value that JSON lacks
+        except ValueError, json_format.Error:  # a value that JSON lacks
             pass
         else:
             outcomes.append("both accept" if not is_finite or same(found, parsed) else "they differ")

@@ -43,7 +43,15 @@ def records_of(chunk):
     keys = [data[start:end].tobytes() for start, end in zip(envelopes.key_starts, envelopes.key_ends, strict=True)]
     values = [data[start:end].tobytes() for start, end in zip(chunk.starts, chunk.ends, strict=True)]
     return list(
-        map(Record, envelopes.partitions.tolist(), chunk.places.tolist(), envelopes.times.tolist(), keys, values)
+        map(
+            Record,
+            envelopes.partitions.tolist(),
+            chunk.places.tolist(),
+            envelopes.times.tolist(),
+            keys,
+            values,
+            strict=True,
+        )
     )
 
 

@@ -89,7 +89,7 @@ class ObjectStorage(Storage[ObjectPath]):
     def _save(self, content: bytes) -> None:
         try:
             self._tag = self.path.write_over(content, self._tag)
-        except (OtherVersion, FileNotFoundError):
+        except OtherVersion, FileNotFoundError:
             tag = self.path.tag()
             if tag and self._starts_like(content, tag):  # an answer was lost, and the second try met the first
                 self._tag = tag

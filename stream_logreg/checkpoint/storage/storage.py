@@ -4,12 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 from stream_logreg.native.arrays import Bytes
 from stream_logreg.stores.objects import ObjectPath
-
-File = TypeVar("File", Path, ObjectPath)
 
 LOCK_SUFFIX = ".lock"
 HEAD_BYTES = 160  # a checkpoint's format, version and checksum lie within them
@@ -27,7 +25,7 @@ class NotTensors(Exception):
         self.head = head
 
 
-class Storage(ABC, Generic[File]):
+class Storage[File: (Path, ObjectPath)](ABC):
     """Of one checkpoint, which is at `path`. A reader makes one when it likes; a writer keeps the one that it holds."""
 
     seconds_between_looks: ClassVar[float]  # for whatever polls

@@ -62,7 +62,7 @@ def scanned(chunk: Chunk, names: NameTable, parts: list[Part], met: Integers) ->
     return Scanned(chunk, names, text.data, text.top, records, cells, met)
 
 
-def _side_by_side(parts: list[Part], rows: int, text: "_Text") -> tuple[Integers, Integers, Integers]:
+def _side_by_side(parts: list[Part], rows: int, text: _Text) -> tuple[Integers, Integers, Integers]:
     """Each column's name, its type of cell, and a word for each row: a number's bits, or a span."""
     names = [name for part in parts for name in part.names]
     words, column = new_matrix(len(names), rows, np.int64), 0

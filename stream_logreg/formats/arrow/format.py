@@ -22,7 +22,7 @@ class ArrowColumns(Format):
     def __init__(self, schema: pa.Schema, unread: Sequence[str] = ()) -> None:
         """The tables lack the columns that are `unread`."""
         self._unread = unread
-        declared = dict(_declared(map(pa.Field.with_name, schema, told_apart(schema.names))))
+        declared = dict(_declared(map(pa.Field.with_name, schema, told_apart(schema.names), strict=True)))
         self.columns = list(declared)
         self._in_maps = tuple(f"{name}.".casefold() for name, kind in declared.items() if pa.types.is_map(kind))
 

@@ -48,7 +48,7 @@ class Values(NamedTuple):
     codes: Table  # which text each value has, or -1, if they are not one for one
     text: Bytes
 
-    def between(self, first: int, stop: int) -> "Values | None":
+    def between(self, first: int, stop: int) -> Values | None:
         """Those of some rows, if there are any."""
         rows, offsets, text = self.rows, self.offsets, self.text
         low, high = rows.searchsorted((first, stop)) if len(rows) else (first, stop)

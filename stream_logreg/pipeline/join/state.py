@@ -51,7 +51,7 @@ class JoinState(Position, frozen=True, eq=False):
         return JoinPosition(**msgspec.structs.asdict(self) | parts)
 
     @classmethod
-    def restored(cls, position: Position | None, fields: FieldNames) -> "JoinState":
+    def restored(cls, position: Position | None, fields: FieldNames) -> JoinState:
         stored = position and position.stored()
         if not isinstance(stored, JoinPosition):
             return cls(JoinCounts(), Waiting([]), np.zeros(0, LABEL), [], NEVER, Batch.empty())

@@ -27,18 +27,18 @@ class Segment:
     times: Integers
 
     @classmethod
-    def of(cls, batch: Batch, rows: Integers, ids: Integers, times: Integers) -> "Segment":
+    def of(cls, batch: Batch, rows: Integers, ids: Integers, times: Integers) -> Segment:
         order = np.argsort(times, kind="stable") if (times[1:] < times[:-1]).any() else slice(None)
         return cls(batch, rows[order], ids[order], times[order])
 
     @classmethod
-    def restored(cls, stored: StoredSegment, fields: FieldNames) -> "Segment":
+    def restored(cls, stored: StoredSegment, fields: FieldNames) -> Segment:
         return cls(restored_batch(stored.events, fields), np.arange(len(stored.ids)), stored.ids, stored.times)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, part: slice) -> "Segment":
+    def __getitem__(self, part: slice) -> Segment:
         return Segment(self.batch, self.rows[part], self.ids[part], self.times[part])
 
     @property
@@ -49,7 +49,7 @@ class Segment:
     def is_in_order(self) -> bool:
         return bool((np.diff(self.rows) == 1).all())
 
-    def packed(self) -> "Segment":
+    def packed(self) -> Segment:
         return Segment(pack(self.batch, self.rows), np.arange(len(self)), self.ids.copy(), self.times.copy())
 
     def stored(self) -> StoredSegment:
@@ -90,7 +90,7 @@ class Waiting:
         self.count, self.size = int(self._facts["count"].sum()), int(self._facts["size"].sum())
         self.oldest = int(self._facts["oldest"].min(initial=FOREVER))
 
-    def adding(self, new: Segment) -> "Waiting":
+    def adding(self, new: Segment) -> Waiting:
         thinned = np.flatnonzero(16 * self._facts["count"] < self._facts["held"]).tolist()
         old = self._changing({number: self.segments[number].packed() for number in thinned})
         segments = [*old.segments, new.packed()]
@@ -112,7 +112,7 @@ class Waiting:
         none = np.empty(0, np.int64)
         return np.concatenate([none, *(p.ids for p in parts)]), np.concatenate([none, *(p.times for p in parts)])
 
-    def without(self, counts: Integers) -> "Waiting":
+    def without(self, counts: Integers) -> Waiting:
         """Less the first so many of each segment."""
         return self._changing({n: self.segments[n][counts[n] :] for n in np.flatnonzero(counts).tolist()})
 
@@ -132,7 +132,7 @@ class Waiting:
             yield parts[0] if len(parts) == 1 else _merged(parts), gone, owners[first:stop]
             gone = after
 
-    def _changing(self, changed: dict[int, Segment]) -> "Waiting":
+    def _changing(self, changed: dict[int, Segment]) -> Waiting:
         if not changed:
             return self
         segments, facts = self.segments.copy(), self._facts.copy()

@@ -50,7 +50,8 @@ def _unlike_class(label: int, fields: Integers, values: Integers, labels: Table,
     """The same for values other than one that this class has, which may be a filler such as 0 or `none`."""
     filler = np.zeros(size, np.int64)
     filler[fields[labels == label]] = values[labels == label]
-    return np.bincount(fields + np.int64(size) * labels, values != filler[fields], 2 * size).reshape(2, size)
+    places = fields + size * labels.astype(np.int64)
+    return np.bincount(places[values != filler[fields]], minlength=2 * size).reshape(2, size)
 
 
 def _are_of_one_class(found: Integers, counts: Integers) -> Table:

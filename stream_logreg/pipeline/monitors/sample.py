@@ -38,9 +38,9 @@ class Sample:
     def taken(self) -> tuple[Batch, Floats, Floats]:
         """The records in order, the log-odds that each had before it was learned, and how many it stands for."""
         due = [np.flatnonzero(p.records["time"] % self._strides[p.records["label"]] == 0) for p in self._parts]
-        batch = concatenate(list(map(pack, self._parts, due))) if due else Batch.empty()
+        batch = concatenate(list(map(pack, self._parts, due, strict=True))) if due else Batch.empty()
         weights = batch.records["weight"] * self._strides[batch.records["label"]]
-        return batch, np.concatenate([np.zeros(0), *map(np.take, self._log_odds, due)]), weights
+        return batch, np.concatenate([np.zeros(0), *map(np.take, self._log_odds, due, strict=True)]), weights
 
     def _take_from(self, batch: Batch, log_odds: Floats) -> None:
         """Records that a longer stride passes over are only dropped later, many at once."""

@@ -3,7 +3,6 @@
 import bz2
 import lzma
 import re
-import sys
 import zipfile
 from typing import Any
 
@@ -22,10 +21,7 @@ def decompressed(file: Any, name: str) -> tuple[Any, str]:
 
         return GzipFile(fileobj=file, mode="rb"), name
     if _ZSTD.match(magic):
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
+        from compression import zstd
 
         return zstd.ZstdFile(file, options={zstd.DecompressionParameter.window_log_max: _LARGEST_WINDOW_BITS}), name
     if _BZIP2.match(magic):

@@ -94,7 +94,7 @@ class AvroFile(RowFile):
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (MemoryError, Refusal):
+        except MemoryError, Refusal:
             raise
         except Exception as error:  # each codec has its own
             raise Refusal(f"{self.content.name} is not a whole Avro file: {str(error)[:200]}") from error

@@ -165,7 +165,7 @@ class Content:
                     break
         except UnicodeError as error:
             raise Refusal(f"{self.name} is not {self.encoding} text. Name its encoding with --encoding.") from error
-        except (MemoryError, Refusal):
+        except MemoryError, Refusal:
             raise
         except Exception as error:  # each decompressor has errors of its own
             raise Refusal(f"{self.name} is cut short or damaged ({error}). Run this again on a whole copy.") from error

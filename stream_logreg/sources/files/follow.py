@@ -63,7 +63,7 @@ class FollowedFiles(Source):
         self._open_at: dict[str, float] = {}  # when each unfinished file was last open, and read to its end
         self._missing_since: float | None = None
 
-    def read(self) -> Generator[Chunk, None, None]:
+    def read(self) -> Generator[Chunk]:
         # Which copies are from before must be on disk before the next rotation can add one.
         if start := {key: position for each in self._logs for key, position in each.start.items()}:
             yield bare_chunk(self.name, start, save_now=True)
@@ -94,7 +94,7 @@ class FollowedFiles(Source):
         if len(ready) == len(files):
             yield from self._account_for_unfinished()
 
-    def _read_queue(self, files: list[ListedFile], share: float) -> Generator[tuple[ListedFile, Chunk], None, None]:
+    def _read_queue(self, files: list[ListedFile], share: float) -> Generator[tuple[ListedFile, Chunk]]:
         for file in files:
             yield from ((file, chunk) for chunk in self._read(file, share))
             self._last_read[file.inode] = file

@@ -42,7 +42,7 @@ class FollowedObjects(Source):
         self._order, self._label_partitions = order, LabelPartitions(settings)
         refuse_tables_around(names)
 
-    def read(self) -> Generator[Chunk, None, None]:
+    def read(self) -> Generator[Chunk]:
         while True:
             with suppress(Changed):  # the next listing has what it is now
                 yield from self._read_new()

@@ -34,7 +34,7 @@ Match = tuple[str, FilePosition, Callable[[int], Digest]]  # a known file's key 
 class FileCursor:
     """A place that moves, and the running digest of what it has passed."""
 
-    def __init__(self, known: "KnownFiles", key: str, place: FilePosition, head: bytes, digest: Digest) -> None:
+    def __init__(self, known: KnownFiles, key: str, place: FilePosition, head: bytes, digest: Digest) -> None:
         self.key, self.place, self.digest = key, place, digest
         self.is_new = not place.known
         self.was_called: str | None = None  # if it was learned under another name
@@ -42,12 +42,12 @@ class FileCursor:
         self._known, self.head = known, head
 
     @classmethod
-    def untracked(cls, content: Content) -> "FileCursor":
+    def untracked(cls, content: Content) -> FileCursor:
         """For content that has no position to keep."""
         return cls(KnownFiles({}), "", FilePosition(content.name), b"", Digest())
 
     @classmethod
-    def for_another(cls, content: Content, place: FilePosition, is_new: bool) -> "FileCursor":
+    def for_another(cls, content: Content, place: FilePosition, is_new: bool) -> FileCursor:
         """For a process that is to say how far it got. Text must be at its start, or be given its digest so far."""
         cursor = cls(KnownFiles({}), "another's", place, content.head(OPENING_LINES)[0], Digest(place.digest_kind))
         cursor.is_new = is_new

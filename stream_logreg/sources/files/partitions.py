@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import groupby
-from typing import TypeVar
 from urllib.parse import unquote
 
 import xxhash
@@ -17,8 +16,6 @@ from stream_logreg.formats.format import Partition
 from stream_logreg.settings import Condition, Settings
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.source import Needs
-
-Named = TypeVar("Named")  # anything whose `str` is a path
 
 MOST_QUEUES = 32
 
@@ -54,18 +51,18 @@ class LabelPartitions:
         fields = [Condition.of(text).field for text in settings.positive_when] or [settings.label]
         self._fields, self._met = {field.casefold() for field in fields}, set[tuple[str, str]]()
 
-    def are_among(self, files: Iterable[Named]) -> bool:
+    def are_among(self, files: Iterable[object]) -> bool:
         """Whether these files, with all that were given before, are partitioned by the label."""
         pairs = ((name.casefold(), value) for file in files for name, value in partition_of(str(file)))
         self._met.update(pair for pair in pairs if pair[0] in self._fields)
         return len(self._met) > len(dict(self._met))
 
-    def refuse_to_follow(self, files: Iterable[Named]) -> None:
+    def refuse_to_follow(self, files: Iterable[object]) -> None:
         if self.are_among(files):
             raise Refusal("These files are partitioned by their label, so they must be shuffled. Leave out --follow.")
 
 
-def needed(files: Sequence[Named], needs: Needs, skipped: SkippedFiles) -> list[Named]:
+def needed[Named](files: Sequence[Named], needs: Needs, skipped: SkippedFiles) -> list[Named]:
     """Without those whose partition has no record that `--where` would keep."""
     kept = []
     for file in files:
@@ -76,14 +73,14 @@ def needed(files: Sequence[Named], needs: Needs, skipped: SkippedFiles) -> list[
     return kept
 
 
-def periods_of(files: list[Named], in_turns: bool) -> Iterator[list[list[Named]]]:
+def periods_of[Named](files: list[Named], in_turns: bool) -> Iterator[list[list[Named]]]:
     """In time order. A period's files are in queues, each to be read in order, and all of them in turns."""
     for is_mixed, periods in groupby(_periods(files, in_turns), lambda queues: len(queues) > 1):
         alike = list(periods)
         yield from alike if is_mixed else [[[file for (queue,) in alike for file in queue]]]
 
 
-def _periods(files: list[Named], in_turns: bool) -> Iterator[list[list[Named]]]:
+def _periods[Named](files: list[Named], in_turns: bool) -> Iterator[list[list[Named]]]:
     for names, alike in groupby(files, lambda file: [name for name, _ in partition_of(str(file))]):
         partitions = defaultdict(list)
         for file in alike:

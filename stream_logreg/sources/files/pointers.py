@@ -62,7 +62,7 @@ class Pointer(Chunk):
     start: int
     stop: int
     extent: Extent
-    maker: "Pointers"
+    maker: Pointers
 
     @property
     def records(self) -> int:
@@ -74,7 +74,7 @@ class Pointer(Chunk):
         """Of the file."""
         return (self._end - self.start) / self.extent.length
 
-    def split(self, records: int) -> tuple["Pointer", "Pointer | None"]:
+    def split(self, records: int) -> tuple[Pointer, Pointer | None]:
         """About so many records, and any others."""
         step, edges = math.ceil(records * self.extent.record_length), self.extent.edges or [self._end]
         if self.extent.approach is Approach.BY_LEAP and not self.turn:

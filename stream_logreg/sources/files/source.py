@@ -102,7 +102,7 @@ class FileSource(Source):
         skipped = SkippedFiles()
         return cls(data_files(names, checkpoint, skipped), settings, known, skipped, passes, order)
 
-    def read(self) -> Generator[Chunk, None, None]:
+    def read(self) -> Generator[Chunk]:
         files = needed(self._files, self.needs, self.skipped)
         self._total = self._passes * self._bytes_in(files)
         periods = [[files]] if self._order is Order.BY_NAME else list(periods_of(files, self._order is Order.IN_TURNS))
@@ -138,7 +138,7 @@ class FileSource(Source):
 
     def _read_queue(
         self, pass_number: int, period_bytes: int, files: list[File], share: float
-    ) -> Generator[tuple[File, Chunk], None, None]:
+    ) -> Generator[tuple[File, Chunk]]:
         unfinished = [file for file in files if not (self._known and self._known.has_finished(file, pass_number))]
         self._count_as_done(self._bytes_in(files) - self._bytes_in(unfinished))
         weight = self._bytes_in(files) / period_bytes if period_bytes else 1.0

@@ -35,7 +35,7 @@ class Stretch(NamedTuple):
             is_same = signs_of(content) == self.signs
         except Changed:
             raise
-        except (OSError, Refusal):  # as for want of credentials
+        except OSError, Refusal:  # as for want of credentials
             raise NotShared from None
         if not is_same:
             content.close()

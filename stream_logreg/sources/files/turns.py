@@ -9,13 +9,12 @@ from itertools import chain
 from stream_logreg.formats.format import Chunk
 from stream_logreg.records.turns import Turn
 from stream_logreg.sources.files.open_file import bare_chunk
-from stream_logreg.sources.files.partitions import Named
 
 # Is given a queue and its share of memory. Gives each file's chunks, whose ranks run from 0 to 1 through the file.
-Read = Callable[[list[Named], float], Generator[tuple[Named, Chunk], None, None]]
+type Read[Named] = Callable[[list[Named], float], Generator[tuple[Named, Chunk]]]
 
 
-def in_turns(
+def in_turns[Named](
     queues: list[list[Named]], size_of: Callable[[Named], int], read: Read[Named]
 ) -> Iterator[tuple[Named, Chunk]]:
     """The queue that is least far along is read next. Ranks depend only on the files, so a resumed run has the same."""
@@ -39,7 +38,7 @@ def in_turns(
     yield queues[-1][-1], bare_chunk("", {})  # it has no turn, which ends the period
 
 
-def _spans(queue: list[Named], size_of: Callable[[Named], int]) -> dict[Named, tuple[float, float]]:
+def _spans[Named](queue: list[Named], size_of: Callable[[Named], int]) -> dict[Named, tuple[float, float]]:
     """Where each file's ranks start, and how far they run."""
     sizes = {file: max(size_of(file), 1) for file in queue}
     total, before, spans = sum(sizes.values()), 0, {}

@@ -2,13 +2,10 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from kafka import errors
 
 from stream_logreg.errors import PassingRefusal, Refusal
-
-Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 5.0  # with what may be a wrong address or name
 RECOVERY_SECONDS = 120.0  # with a cluster that is known to be there
@@ -39,7 +36,7 @@ class NeedsSeek(Refusal):
     def __str__(self) -> str:
         return "".join(self.args)
 
-    def advising(self, command: str) -> "NeedsSeek":
+    def advising(self, command: str) -> NeedsSeek:
         before, _, after = self.args
         return NeedsSeek(before, command, after)
 
@@ -83,7 +80,7 @@ class Patience:
         time.sleep(RETRY_SECONDS)
 
 
-def patiently(attempt: Callable[[], Result], seconds: float | None = None) -> Result:
+def patiently[Result](attempt: Callable[[], Result], seconds: float | None = None) -> Result:
     """Retry for a while, then tell the user why not."""
     patience = Patience(seconds, seconds or RECOVERY_SECONDS)
     while True:

@@ -37,10 +37,10 @@ class TopicPosition(Position, frozen=True, tag="topic"):
     def offsets(self) -> dict[int, int]:
         return {number: partition.offset for number, partition in self.partitions.items()}
 
-    def moved(self, to: dict[int, PartitionPosition]) -> "TopicPosition":
+    def moved(self, to: dict[int, PartitionPosition]) -> TopicPosition:
         return msgspec.structs.replace(self, partitions=self.partitions | to)
 
-    def is_same_topic(self, other: "TopicPosition") -> bool:
+    def is_same_topic(self, other: TopicPosition) -> bool:
         return (self.cluster_id, self.topic_id) == (other.cluster_id, other.topic_id)
 
     def has_passed(self, partition: int, offsets: Integers) -> Table:

@@ -22,11 +22,11 @@ class Run:
     sizes: Integers
     after: PartitionPosition  # past the records, and past any gap that follows them
 
-    def first(self, count: int) -> "Run":
+    def first(self, count: int) -> Run:
         after = position_after(self.records[count - 1])
         return Run(self.data, self.records[:count], self.times[:count], self.sizes[:count], after)
 
-    def without_first(self, count: int) -> "Run":
+    def without_first(self, count: int) -> Run:
         return Run(self.data, self.records[count:], self.times[count:], self.sizes[count:], self.after)
 
 

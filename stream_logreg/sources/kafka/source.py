@@ -53,7 +53,7 @@ class TopicSource(Source):
         self._group = Group(run.group, self._address, self._security) if run.group else None
         self.tick_seconds = _TICK_SECONDS
 
-    def read(self) -> Generator[Chunk, None, None]:
+    def read(self) -> Generator[Chunk]:
         """The first chunk is empty, and holds the start."""
         # The reader has a thread of its own, so that it fetches ahead and a silent broker can't stop the ticks.
         handed: Queue[Handed] = Queue(1)

@@ -43,7 +43,7 @@ class Topics(Source):
         self._sources, self.live = sources, sources[0].live
         self.name = BETWEEN_TOPICS.join(source.name for source in sources)
 
-    def read(self) -> Generator[Chunk, None, None]:
+    def read(self) -> Generator[Chunk]:
         with ExitStack() as stack:
             readers = [stack.enter_context(closing(source.read())) for source in self._sources]
             topics = [_Topic(source, each, next(each)) for source, each in zip(self._sources, readers, strict=True)]

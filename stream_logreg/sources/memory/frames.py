@@ -69,7 +69,7 @@ def _arrow_column(column: Any) -> Any:
 
     try:
         return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):
+    except pa.ArrowException, TypeError, OverflowError:
         values = column.astype(object).where(column.notna(), "").tolist()
         is_flat = all(
             isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)) for value in values

@@ -23,7 +23,7 @@ class MemorySource(Source):
                 "passes and full_batch read the records again, which an iterator does not allow. Pass a list."
             )
 
-    def read(self) -> Generator[Chunk, None, None]:
+    def read(self) -> Generator[Chunk]:
         for pass_number in range(self._passes):
             for chunk in frame_chunks(self._data) if is_frame(self._data) else dict_chunks(self._data):
                 chunk.pass_number, chunk.is_new = pass_number, not pass_number

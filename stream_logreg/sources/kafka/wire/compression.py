@@ -1,18 +1,13 @@
 """Unpacking a record batch in bounded memory. A megabyte on the wire can stand for gigabytes."""
 
-import sys
 from collections.abc import Callable, Iterator
+from compression import zstd
 from functools import partial
 from typing import Any
 
 import snappy
 from isal import igzip_lib
 from lz4.frame import LZ4FrameDecompressor
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MAX_BATCH_BYTES = 64 << 20
 MAX_BATCH_RECORDS = 1_000_000
@@ -36,7 +31,7 @@ def unpack(codec: int, body: memoryview, count: int) -> bytes:
             if size > MAX_BATCH_BYTES:
                 raise TooLarge
             pieces.append(piece)
-    except (TooLarge, MemoryError):
+    except TooLarge, MemoryError:
         raise
     except Exception:  # each library has its own
         return b""

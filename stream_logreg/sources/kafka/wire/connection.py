@@ -119,7 +119,7 @@ class Connection:
                 )
             try:
                 exchange.receive(answer.auth_bytes)
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 raise Refusal(
                     f"The server at {self._name} failed SASL's proof of identity. Check the address."
                 ) from None
