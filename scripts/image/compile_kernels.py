@@ -33,7 +33,7 @@ from stream_logreg.sources.kafka.wire.encoding import record_batch
 
 RECORDS = [
     {"id": f"e{n}", "at": 1_700_000_000_000 + 1000 * n, "price": n % 97 / 4, "site": f"s{n % 300}"}
-    | {"day": f"{n % 28 + 1}/03/2026", "note": f"some words, {n % 7} of them", "label": int(n % 3 == 0)}
+    | {"day": f"{28 - n % 28}/03/2026", "note": f"some words, {n % 7} of them", "label": int(n % 3 == 0)}
     for n in range(12_000)
 ]
 TOPICS = "kafka://127.0.0.1:1"  # never connected to: see `read_without_broker`
@@ -116,7 +116,7 @@ def main() -> None:
     logging.disable()
     with tempfile.TemporaryDirectory() as folder, chdir(folder), redirect_stdout(TextIOWrapper(BytesIO())):
         topics = write_inputs()
-        with patch.object(TopicSource, "read", lambda self: read_without_broker(self, topics[self._address.topic])):
+        with patch.object(TopicSource, "read", lambda self, *_: read_without_broker(self, topics[self._address.topic])):
             for command in COMMANDS:
                 if app(command.split(), standalone_mode=False):
                     raise SystemExit(f"stream-logreg {command} failed.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_logreg.api.matrix_rows import VALUES_AT_ONCE, is_sparse, row_parts
+from stream_logreg.api.matrix_rows import VALUES_AT_ONCE, Rows, is_sparse, row_parts
 from stream_logreg.errors import Refusal
 from stream_logreg.features.description import Description, Field, numbers_are_single_entries
 from stream_logreg.features.fields import MAX_FIELD_BYTES, MAX_FIELDS, FieldTable
@@ -72,12 +72,17 @@ class MatrixColumns:
             raise Refusal("A matrix can't be learned with these options. Pass a frame to stream_logreg.learn.")
         matrix = checked_matrix(matrix, len(self.names))
         check_finite(matrix)
-        parts = row_parts(matrix, rows, self.sparse, self._slots)
-        for part in in_background(parts) if matrix.size > 8 * VALUES_AT_ONCE else parts:
-            records, slots = np.zeros(len(part.rows), RECORD), part.terms.items["slot"]
-            if len(part.unknown):
-                slots[part.unknown] = self._add(engine, slots[part.unknown])
+
+        def with_records(part: Rows) -> tuple[Rows, Table]:
+            records = np.zeros(len(part.rows), RECORD)
             records["label"], records["weight"] = labels[part.rows], 1.0 if weights is None else weights[part.rows]
+            return part, records
+
+        parts = map(with_records, row_parts(matrix, rows, self.sparse, self._slots))
+        for part, records in in_background(parts, ahead=2) if matrix.size > 8 * VALUES_AT_ONCE else parts:
+            if len(part.unknown):
+                slots = part.terms.items["slot"]
+                slots[part.unknown] = self._add(engine, slots[part.unknown])
             engine.update(records, part.terms, np.empty(len(records)), pass_number)
 
     def _add(self, engine: Engine, places: Table) -> Table:

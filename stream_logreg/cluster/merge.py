@@ -16,7 +16,7 @@ import numpy as np
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.cluster.new_features import add_new_features
 from stream_logreg.cluster.scales import mean_input, pool_scales
-from stream_logreg.model.group_sums import weights_of
+from stream_logreg.model.group_sums import stored_weights
 from stream_logreg.model.groups import SUMS
 from stream_logreg.model.growth import set_capacity
 from stream_logreg.model.rule import FORGETTING
@@ -133,7 +133,7 @@ def _add_share(state: Parameters, theirs: Table, numbers: Integers, records: int
         item(sums, number).count += seen
         # A constant α keeps no gradients, so it gets a plain average by records.
         evidence = each_narrow(1e6 * seen) if is_textbook else _add_gradients(slots, number, theirs, row, seen, sums)
-        step = weights_of(theirs, row, is_textbook) - weights_of(slots, number, is_textbook)
+        step = stored_weights(theirs, row, is_textbook) - stored_weights(slots, number, is_textbook)
         store_wide(sums, number, load_wide(sums, number) + (each(1.0) + widen(evidence)) * step)
         store_narrow(sums, number, _EVIDENCE, load_narrow(sums, number, _EVIDENCE) + evidence)
         shift = shift + each(seen * _mean_term(old, state)) * step
@@ -164,7 +164,7 @@ def _take_steps(state: Parameters, touched: Integers, merge: _Merge) -> None:
         slot, count = item(slots, number), item(sums, number).count
         step = load_wide(sums, number) / (each(1.0) + widen(load_narrow(sums, number, _EVIDENCE)))
         shift = shift - each(count * _mean_term(slot, state)) * step
-        weights = weights_of(slots, number, is_textbook) + step
+        weights = stored_weights(slots, number, is_textbook) + step
         if is_textbook:
             store_wide(slots, number, weights)
         else:

@@ -56,7 +56,7 @@ class Cut:
 class Cutter:
     def __init__(self, files: FileSource, needs: DecoderNeeds, put: Callable[[Any], Any], shared: bool) -> None:
         """`shared` says that workers are expected to be able to read stretches."""
-        self.files, self._needs, self._shared, files.needs = files, needs, shared, needs
+        self.files, self._needs, self._shared = files, needs, shared
         self._put, self._put_format = put, lru_cache(maxsize=FORMATS_AT_ONCE)(put)
         self.most = 1
 
@@ -66,7 +66,7 @@ class Cutter:
 
     def cuts(self) -> Generator[Cut | None]:
         """None says that no more can be cut until those so far are settled."""
-        with closing(self.files.read()) as all_chunks:
+        with closing(self.files.read(self._needs)) as all_chunks:
             for (waits, has_turns), chunks in groupby(all_chunks, lambda c: (isinstance(c, Wait), bool(c.turn))):
                 if waits:  # the first came before the last cut was made, and may be out of date
                     yield from (None for _ in islice(chunks, 1, None))

@@ -12,7 +12,7 @@ from stream_logreg.cluster.changes import Changes, touched_since
 from stream_logreg.cluster.merge import fading_over
 from stream_logreg.cluster.new_features import add_new_features, first_weights
 from stream_logreg.cluster.scales import add_scales, refresh_scales
-from stream_logreg.model.group_sums import weights_of
+from stream_logreg.model.group_sums import stored_weights
 from stream_logreg.model.groups import SUMS
 from stream_logreg.model.state import (
     GRADIENTS,
@@ -26,7 +26,7 @@ from stream_logreg.model.state import (
     Parameters,
     weights_in,
 )
-from stream_logreg.native.arrays import Integers, Table, as_blocks, as_words
+from stream_logreg.native.arrays import Integers, Table, as_blocks
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.lanes import clip, each, load_narrow, narrow, store_narrow, store_wide, widen
 from stream_logreg.native.machine import item
@@ -57,8 +57,8 @@ class OwnChanges:
         weights_in(slots, cut.counters)[known:] = first_weights(cut.groups, now.slots["group"][known:], init)
 
         as_blocks(model.slots).put(touched[:known], as_blocks(slots)[:known])
-        as_words(model.slots)[size : model.size] = 0
-        as_words(model.trimmed().scales)[:] = 0
+        model.slots[size : model.size].view(np.uint8)[:] = 0
+        model.trimmed().scales.view(np.uint8)[:] = 0
         model.scales[: len(cut.scales)], model.counters[:] = cut.scales, cut.counters
         return cls(now, cut._replace(slots=slots), first_new)
 
@@ -98,8 +98,8 @@ def _add_slots(state: Parameters, places: Integers, now: Table, cut: Table, reco
             continue
         slot = item(slots, number)
         slot.count, slot.last_seen = slot.count + seen, item(now, row).last_seen
-        step = weights_of(now, row, is_textbook) - weights_of(cut, row, is_textbook)
-        weights = weights_of(slots, number, is_textbook) + step
+        step = stored_weights(now, row, is_textbook) - stored_weights(cut, row, is_textbook)
+        weights = stored_weights(slots, number, is_textbook) + step
         if is_textbook:
             store_wide(slots, number, weights)
             continue

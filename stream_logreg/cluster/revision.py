@@ -9,7 +9,7 @@ from stream_logreg.model.eviction import keep_only, survivors
 from stream_logreg.model.options import rule_of
 from stream_logreg.model.review import review
 from stream_logreg.model.state import NEXT_REVIEW, ModelState
-from stream_logreg.native.arrays import Table, as_words
+from stream_logreg.native.arrays import Table
 from stream_logreg.settings import Settings
 
 ROUNDS_BETWEEN_REVIEWS = 7  # at least, unless they double the records learned. Workers must wait for a review
@@ -31,7 +31,7 @@ class Revision:
         """After a round of so many records."""
         altered, kept = np.empty(0, np.int64), np.ones(model.size, bool)
         if is_reviewed:
-            slots = as_words(model.slots[: model.size])
+            slots = model.slots[: model.size].view(np.int64)
             before, kept = slots.copy(), ~review(model, settings)
             altered = np.flatnonzero((slots != before).view(np.int64))  # a row's eight answers are one word
             soonest = model.learned + min(model.learned, ROUNDS_BETWEEN_REVIEWS * records)

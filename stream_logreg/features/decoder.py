@@ -26,7 +26,7 @@ from stream_logreg.records.names import FIRST_NAMED, ROOT, NameTable
 from stream_logreg.records.positions import Moves
 from stream_logreg.settings import Settings
 
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS, _TINY_FILE_ROWS = 1000, 100
 _MOST_ENTRIES_AT_ONCE = 720_000  # unless there are more cells. A larger array would be cleared anew each time
 
 
@@ -215,6 +215,8 @@ class Decoder:
             binding["date_order"], field = order, self.fields.arrays.rows[binding["field"]]
             if not field["date_order"] and (binding["use"] == DATE or field["shape"] == TIME_SHAPE):
                 self.fields.set_date_order(binding["field"], order)
+        if _is_tiny_file(scanned.chunk):  # it is too little to learn a calendar from, and so not worth a stop
+            self.fields.forgo_date_orders(first=self._settled[0])
         self.context.progress["has_sought_orders"] = True
 
     def _orders_shown(self, scanned: Scanned, most: int) -> dict[int, int]:
@@ -261,6 +263,11 @@ class Decoder:
 
     def _new_entries(self, cells: int) -> Table:
         return np.empty(max(min(cells * self._entries_per_cell, _MOST_ENTRIES_AT_ONCE), cells) + 16, ENTRY)
+
+
+def _is_tiny_file(chunk: Chunk) -> bool:
+    is_file = chunk.is_alone and not chunk.is_bulk and bool(chunk.position(len(chunk)))
+    return is_file and len(chunk) < _TINY_FILE_ROWS
 
 
 def _batch(chunk: Chunk, records: Table, entries: Table, data: Bytes, fields: FieldNames) -> Batch:

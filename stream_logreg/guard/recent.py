@@ -16,7 +16,7 @@ from stream_logreg.records import causes
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import move
 
-_RECORDS_KEPT, _MOST_BYTES = 30_000, 384 << 20  # the guard finds most faults well within so many records
+_RECORDS_KEPT, _MOST_BYTES = 30_000, 192 << 20  # the guard finds most faults well within so many records
 _STRETCHES = 3
 _SECONDS_PER_FEATURE = 2e-6  # between copies of the model, so that they take a small share of the time
 _TICK = 0.002  # seconds, which tell two checkpoints' names apart

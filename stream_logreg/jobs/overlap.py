@@ -72,8 +72,7 @@ class Overlap:
         if positions is None and not self._run.labels:
             return self._read
         source = open_source(name, self._checkpoint.settings, self._run, positions)
-        source.needs = self._needs
-        with closing(source.read()) as chunks:
+        with closing(source.read(self._needs)) as chunks:
             return sum(map(len, chunks))
 
     def _if_too_good(self, outcomes: Outcomes) -> str:

@@ -16,7 +16,7 @@ from stream_logreg.model.state import (
     UNSCALED,
     ModelState,
 )
-from stream_logreg.native.arrays import Bytes, Integers, Table, as_words
+from stream_logreg.native.arrays import Bytes, Integers, Table, as_blocks
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.spans import copy_bytes
 from stream_logreg.records.readings import KNOT, OCTAVE, SLOPE
@@ -83,11 +83,11 @@ def _best(usefulness: NDArray[np.float64], count: int) -> Integers:
 
 
 def _close_up(array: Table, kept: Integers, size: int) -> None:
-    words = as_words(array)
+    blocks = as_blocks(array)
     for first in range(0, len(kept), _ROWS_AT_ONCE):  # in steps, so as not to hold a second copy
         rows = kept[first : first + _ROWS_AT_ONCE]
-        words[first : first + len(rows)] = words.take(rows, axis=0)
-    words[len(kept) : size] = 0
+        blocks[first : first + len(rows)] = blocks.take(rows)
+    array[len(kept) : size].view(np.uint8)[:] = 0
 
 
 @kernel

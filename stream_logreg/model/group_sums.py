@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_logreg.model.groups import SAMPLE_SHIFT
+from stream_logreg.model.slots import passes_thinning
 from stream_logreg.model.state import IS_TEXTBOOK, LEARNERS, WEIGHTS, ModelState
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.jit import inline, kernel
@@ -25,7 +25,7 @@ def slots_in(model: ModelState, is_chosen: Table) -> Table:
 
 
 @inline
-def weights_of(slots: Table, number: int, is_textbook: int) -> Lanes:
+def stored_weights(slots: Table, number: int, is_textbook: int) -> Lanes:
     return load_wide(slots, number) if is_textbook else widen(load_narrow(slots, number, WEIGHTS))
 
 
@@ -33,8 +33,8 @@ def weights_of(slots: Table, number: int, is_textbook: int) -> Lanes:
 def _add_slots(slots: Table, keys: Integers, groups: Table, is_textbook: int, sums: Table) -> None:
     for number in range(len(slots)):
         count, group = item(slots, number).count, item(slots, number).group
-        is_sampled = item(keys, number) >> SAMPLE_SHIFT & (1 << item(groups, group).thinning) - 1 == 0
+        is_sampled = passes_thinning(item(keys, number), item(groups, group).thinning)
         own = item(sums, group)
         own.count, own.sampled = own.count + count, own.sampled + is_sampled
         own.sampled_count += count * is_sampled
-        store_wide(sums, group, load_wide(sums, group) + each(1.0 * count) * weights_of(slots, number, is_textbook))
+        store_wide(sums, group, load_wide(sums, group) + each(1.0 * count) * stored_weights(slots, number, is_textbook))

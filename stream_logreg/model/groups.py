@@ -10,7 +10,6 @@ from stream_logreg.records.readings import CODED, INTEGER, KNOT, OCTAVE, VALUE
 
 NO_GROUP = 0
 MOST_GROUPS = 1 << 16
-SAMPLE_SHIFT = 32  # thinning goes by a key's upper bits, since the index goes by its lower ones
 
 # A number's group is followed by one for each reading of its curve.
 CURVE = (OCTAVE, KNOT, INTEGER)

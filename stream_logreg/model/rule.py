@@ -77,11 +77,12 @@ def learn(records: Table, terms: Terms, state: Parameters, rules: Table, pass_nu
 @inline
 def _take_inputs(terms: Table, at: int, stop: int, state: Parameters, rule: np.record, is_studied: bool) -> Lanes:
     """Count each of a record's features, and give it its x times its gain. Returns each learner's θ·x."""
-    tick, z = state.counters[LEARNED] // RECORDS_PER_TICK, load_narrow(state.slots, INTERCEPT, WEIGHTS)
+    tick = state.counters[LEARNED] // RECORDS_PER_TICK
+    z = widen(load_narrow(state.slots, INTERCEPT, WEIGHTS))  # so that the order of the fields hardly matters
     while True:
         at, z = _take_settled(terms, at, stop, state, _NEVER if is_studied else _SETTLED_SCALE, tick, z)
         if at == stop:
-            return widen(z)
+            return z
         term = item(terms, at)
         at, z = at + 1, z + _take(term, _unsettled_input(term, state, rule), state, tick)
 
@@ -112,7 +113,7 @@ def _take(term: np.record, x: float, state: Parameters, tick: int) -> Lanes:
     deviation = load_narrow(state.slots, term.slot, WEIGHTS) - load_narrow(state.groups, slot.group, 0)
     term.x = own = np.float32(x) * item(state.groups, slot.group).gain
     slot.count, slot.last_seen = slot.count + 1, tick
-    return deviation * each_narrow(own)
+    return widen(deviation * each_narrow(own))
 
 
 @inline

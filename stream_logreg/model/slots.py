@@ -1,9 +1,9 @@
 """Giving a new feature its slot. Slots are dense, in the order that features first came."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stream_logreg.features.naming import LONGEST_NAME, NameParts, write_name
-from stream_logreg.model.groups import CURVE, SAMPLE_SHIFT
+from stream_logreg.model.groups import CURVE
 from stream_logreg.model.state import FEATURES, UNSCALED, WEIGHTS
 from stream_logreg.model.terms import ABSENT
 from stream_logreg.native.arrays import Bytes, Integers, Table
@@ -88,7 +88,13 @@ def _group_of(features: Features, field: int, partner: int, reading: int) -> int
 
 @inline
 def _admits(features: Features, group: int, key: int) -> bool:
-    return key >> SAMPLE_SHIFT & (1 << item(features.groups, group).thinning) - 1 == 0
+    return passes_thinning(key, item(features.groups, group).thinning)
+
+
+@inline
+def passes_thinning(key: Any, thinning: Any) -> Any:
+    """By a key's upper bits, since the index goes by its lower ones. Its `py_func` takes arrays."""
+    return key >> 32 & (1 << thinning) - 1 == 0
 
 
 @kernel

@@ -1,10 +1,7 @@
 """Adding scored records to the model's running metrics."""
 
-import math
-
 import numpy as np
 
-from stream_logreg.model.sigmoid import sigmoid
 from stream_logreg.model.state import (
     BLOCK_RECORDS,
     CURVE_POINTS,
@@ -16,28 +13,47 @@ from stream_logreg.model.state import (
 )
 from stream_logreg.native.arrays import Floats, Table
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import leading_zeros
+from stream_logreg.native.lanes import clip, each, exp, lanes, log_of_one_plus, store_wide
+from stream_logreg.native.machine import item, leading_zeros, stack_array
+
+_eight_floats = stack_array(np.float64, 8)
 
 
 @kernel
 def tally(records: Table, log_odds: Floats, tallies: Tallies) -> None:
-    lifetime, recent, histogram = tallies.lifetime, tallies.recent, tallies.histogram
-    for row in range(len(records)):
-        record, z = records[row], log_odds[row]
-        if record.cause:
-            continue
-        seen = np.int64(lifetime[0].records)
-        block = recent[seen // BLOCK_RECORDS % RECENT_BLOCKS]
-        if seen % BLOCK_RECORDS == 0:
-            block.records = block.weight = block.positives = block.predicted = block.loss = block.correct = 0.0
-        if seen % FIRST_STRIDE == 0:
-            _mark_curve(tallies.curve, lifetime, int(seen))
-        likelier, correct = sigmoid(abs(z)), (z >= 0) == (record.label == 1)
-        probability, loss = likelier if z >= 0 else 1 - likelier, (0.0 if correct else abs(z)) - math.log(likelier)
-        _add(lifetime[0], record, probability, loss, correct)
-        _add(block, record, probability, loss, correct)
-        place = (z + SCORE_REACH) * (SCORE_BINS / (2 * SCORE_REACH))
-        histogram[record.label, int(min(place, SCORE_BINS - 1)) if place > 0 else 0] += record.weight
+    """What each record's likelier class scores is worked out for four at a time."""
+    found, last = _eight_floats(), len(records) - 1
+    for first in range(0, len(records), 4):
+        a, b = item(log_odds, first), item(log_odds, min(first + 1, last))
+        c, d = item(log_odds, min(first + 2, last)), item(log_odds, min(first + 3, last))
+        odds_against = exp(each(0.0) - clip(lanes(abs(a), abs(b), abs(c), abs(d)), each(0.0), each(708.0)))
+        store_wide(found, 0, each(1.0) / (each(1.0) + odds_against))
+        store_wide(found, 4, log_of_one_plus(odds_against))
+        for row in range(first, min(first + 4, len(records))):
+            if not item(records, row).cause:
+                likelier, its_loss = item(found, row - first), item(found, row - first + 4)
+                _add_record(item(records, row), item(log_odds, row), likelier, its_loss, tallies)
+
+
+@inline
+def _add_record(record: np.record, z: float, likelier: float, its_loss: float, tallies: Tallies) -> None:
+    seen = np.int64(item(tallies.lifetime, 0).records)
+    block = item(tallies.recent, np.uint64(seen) // np.uint64(BLOCK_RECORDS) % np.uint64(RECENT_BLOCKS))
+    if not np.uint64(seen) % np.uint64(BLOCK_RECORDS):
+        block.records = block.weight = block.positives = block.predicted = block.loss = block.correct = 0.0
+    if not seen & FIRST_STRIDE - 1:
+        _mark_curve(tallies.curve, tallies.lifetime, seen)
+    # No branch depends on the label or on z, since neither can be foreseen.
+    is_correct, weight = (z >= 0) == (record.label == 1), record.weight
+    probability, loss = abs(likelier - (z < 0)), its_loss + abs(z) * (not is_correct)
+    for sums in (item(tallies.lifetime, 0), block):
+        sums.records, sums.weight = sums.records + 1, sums.weight + weight
+        sums.positives += weight * record.label
+        sums.predicted += weight * probability
+        sums.loss += weight * loss
+        sums.correct += weight * is_correct
+    place = (z + SCORE_REACH) * (SCORE_BINS / (2 * SCORE_REACH))
+    tallies.histogram[record.label, int(min(place, SCORE_BINS - 1)) if place > 0 else 0] += weight
 
 
 def add_sums(tallies: Tallies, sums: Table, histogram: Floats) -> None:
@@ -63,13 +79,3 @@ def _mark_curve(curve: Table, lifetime: Table, seen: int) -> None:
         for place in range(CURVE_POINTS // 2):
             curve[place] = curve[2 * place]
     curve[seen // stride] = lifetime[0]
-
-
-@inline
-def _add(sums: np.record, record: np.record, probability: float, loss: float, correct: bool) -> None:
-    sums.records += 1
-    sums.weight += record.weight
-    sums.positives += record.weight * record.label
-    sums.predicted += record.weight * probability
-    sums.loss += record.weight * loss
-    sums.correct += record.weight * correct

@@ -6,8 +6,9 @@ import numpy as np
 
 from stream_logreg.model.benefit import rest, saves_less_than
 from stream_logreg.model.group_sums import slots_in
-from stream_logreg.model.groups import AS_CODE, CURVE, NO_GROUP, SAMPLE_SHIFT
+from stream_logreg.model.groups import AS_CODE, CURVE, NO_GROUP
 from stream_logreg.model.names import names_of
+from stream_logreg.model.slots import passes_thinning
 from stream_logreg.model.state import ModelState
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.records.readings import PAIR, SLOPE, VALUE
@@ -58,8 +59,8 @@ def thin_unique_values(model: ModelState, sums: Table) -> Table:
         return np.zeros(model.size, bool)
     halvings = np.frexp(values[is_unique] / _SAMPLED_VALUES)[1] - 1
     groups["thinning"][is_unique] = np.minimum(groups["thinning"][is_unique] + halvings, _SHUT)
-    slots, masks = model.slots[: model.size], (1 << groups["thinning"].astype(np.int64)) - 1
-    is_sampled = model.keys[: model.size] >> SAMPLE_SHIFT & masks[slots["group"]] == 0
+    slots, thinning = model.slots[: model.size], groups["thinning"].astype(np.int64)
+    is_sampled = passes_thinning.py_func(model.keys[: model.size], thinning[slots["group"]])  # type: ignore[attr-defined]
     return slots_in(model, is_unique) & (slots["count"] <= 1) & ~is_sampled
 
 

@@ -47,11 +47,6 @@ def encoded(names: Sequence[str]) -> Texts:
     return texts_of([name.encode(errors="replace") for name in names])
 
 
-def as_words(table: Table) -> Integers:
-    """NumPy copies rows of words far faster than it copies structures."""
-    return table.view(np.int64).reshape(len(table), table.itemsize // 8)
-
-
 def doubled(array: Table, used: int) -> Table:
     longer = np.empty(2 * len(array), array.dtype)
     longer[:used] = array[:used]
@@ -59,5 +54,5 @@ def doubled(array: Table, used: int) -> Table:
 
 
 def as_blocks(table: Table) -> Table:
-    """For `take` and `put`, which then move a row at a time."""
+    """NumPy then copies a row at a time, which is far faster than a field at a time."""
     return table.view(f"V{table.itemsize}")

@@ -127,14 +127,27 @@ def exp(builder: Any, vector: Any) -> Any:
     twos, rest = builder.fsub(rounded, _WIDE(_ROUNDER)), vector
     for part in _LOG_TWO:
         rest = builder.fsub(rest, builder.fmul(twos, _WIDE(part)))
-    # Taylor's series for what is left, summed in pairs so that the sums don't wait for each other.
-    terms = [_WIDE(1 / math.factorial(power)) for power in range(14)]
+    power_of_two = builder.shl(builder.add(builder.bitcast(rounded, words), words(1023)), words(52))
+    series = _polynomial(builder, [1 / math.factorial(power) for power in range(14)], rest)
+    return builder.fmul(series, builder.bitcast(power_of_two, _WIDE))
+
+
+@operation(WIDE_LANES)
+def log_of_one_plus(builder: Any, vector: Any) -> Any:
+    """For numbers from 0 to 1, as twice the inverse hyperbolic tangent of x / (2 + x)."""
+    ratio = builder.fdiv(vector, builder.fadd(vector, _WIDE(2.0)))
+    series = _polynomial(builder, [2 / (2 * power + 1) for power in range(16)], builder.fmul(ratio, ratio))
+    return builder.fmul(ratio, series)
+
+
+def _polynomial(builder: Any, coefficients: list[float], x: Any) -> Any:
+    """Summed in pairs, so that the sums don't wait for each other."""
+    terms = list(map(_WIDE, coefficients))
     while len(terms) > 1:
         pairs = zip_longest(terms[::2], terms[1::2])
-        terms = [builder.fadd(low, builder.fmul(high, rest)) if high else low for low, high in pairs]
-        rest = builder.fmul(rest, rest)
-    power_of_two = builder.shl(builder.add(builder.bitcast(rounded, words), words(1023)), words(52))
-    return builder.fmul(terms[0], builder.bitcast(power_of_two, _WIDE))
+        terms = [builder.fadd(low, builder.fmul(high, x)) if high else low for low, high in pairs]
+        x = builder.fmul(x, x)
+    return terms[0]
 
 
 @operation(WIDE_LANES)

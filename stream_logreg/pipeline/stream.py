@@ -50,11 +50,10 @@ class Stream:
 
 def decoded(source: Source, decoder: Decoder) -> Generator[Batch]:
     """Where there is much to read, several threads share the work, one file at a time."""
-    source.needs = DecoderNeeds(decoder)
 
     def in_turn(chunks: Iterator[Chunk]) -> Iterator[Batch]:
         return (batch for chunk in chunks for batch in decoder.decode(chunk))
 
-    with closing(ParallelDecoder(decoder)) as parallel, closing(source.read()) as all_chunks:
+    with closing(ParallelDecoder(decoder)) as parallel, closing(source.read(DecoderNeeds(decoder))) as all_chunks:
         for (_, is_bulk), chunks in groupby(all_chunks, lambda c: (None, True) if c.turn else (c.format, c.is_bulk)):
             yield from (parallel.decode if is_bulk else in_turn)(chunks)

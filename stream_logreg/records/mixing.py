@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table, as_words
+from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table, as_blocks
 from stream_logreg.native.jit import kernel
 from stream_logreg.native.machine import item
 from stream_logreg.records.batch import ENTRY, RECORD, Batch
@@ -27,7 +27,7 @@ def mixed(batches: list[Batch]) -> Batch:
 
     if not (full := [batch for batch in batches if len(batch)]):
         return Batch.empty(position)
-    records = np.concatenate([as_words(batch.records) for batch in full]).take(order, axis=0).view(RECORD)[:, 0]
+    records = np.concatenate([as_blocks(batch.records) for batch in full]).take(order).view(RECORD)
     records["text_length"] *= records["cause"] > ACCEPTED
     stops, rows = (records["stop"] - records["first"]).cumsum(), np.empty_like(order)
     rows[order] = np.arange(len(order))

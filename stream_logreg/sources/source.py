@@ -58,6 +58,9 @@ class Needs:
         return 0
 
 
+ALL_OF_IT = Needs()
+
+
 class Source(ABC):
     """It is made from the positions to go on from, and nothing else carries over from an earlier run."""
 
@@ -66,10 +69,9 @@ class Source(ABC):
     replayable = False  # its records can be read again, in another order
     has_envelopes = False  # each record has a key, a partition, an offset and a time
     skipped: SkippedFiles | None = None
-    needs = Needs()  # its reader may set this before it reads
 
     @abstractmethod
-    def read(self) -> Generator[Chunk]:
+    def read(self, needs: Needs = ALL_OF_IT) -> Generator[Chunk]:
         """To be called once. It runs ahead of the learner, so each chunk carries its position.
 
         A live source gives an empty chunk about twice a second while nothing comes.

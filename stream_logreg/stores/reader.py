@@ -15,13 +15,28 @@ _MOST_EXPECTED_BYTES, _MOST_EXPECTED_BLOCKS = 128 << 20, 32
 Span = tuple[int, int]
 
 
-class ObjectReader(io.RawIOBase):
+class _AtPlace(io.RawIOBase):
+    version: Version
+    _at = 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self.version.size)[whence]
+        return self._at
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+
+class ObjectReader(_AtPlace):
     """It asks for the object's start at once. `share` is its part of the usual memory, where many are open."""
 
     def __init__(self, version: Version, share: float = 1.0) -> None:
         self.version, self._path, self._share = version, ObjectPath.of(version.url, PATIENTLY), share
         self._block_bytes = max(int(_BLOCK_BYTES * share), _FIRST_BYTES // 2)
-        self._at, self._reads_ahead = 0, True
+        self._reads_ahead = True
         self._first = 0, min(_FIRST_BYTES, self._block_bytes, version.size)
         self._blocks: dict[Span, Future[memoryview]] = {}
         self._keep([])
@@ -45,16 +60,6 @@ class ObjectReader(io.RawIOBase):
             buffer[done : done + len(data)] = data
             done, self._at = done + len(data), self._at + len(data)
         return done
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = offset + (0, self._at, self.version.size)[whence]
-        return self._at
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
 
     def close(self) -> None:
         self._blocks = {}
@@ -100,6 +105,22 @@ class ObjectReader(io.RawIOBase):
             raise Changed(f"{self.version} was changed or deleted while it was being read. Run this again.") from None
         except OSError as error:  # or else a decompressor would take it for damage
             raise Refusal(f"{describe(error)}. Run this again once that is put right.") from error
+
+
+class ObjectView(_AtPlace):
+    """The same bytes, with a place of its own. A buffer round the reader would go wrong if anything else moved that."""
+
+    def __init__(self, reader: ObjectReader) -> None:
+        self.version, self._reader = reader.version, reader
+
+    def readinto(self, buffer: Any) -> int:
+        was_at = self._reader.tell()
+        try:
+            self._reader.seek(self._at)
+            self._at += (count := self._reader.readinto(buffer))
+            return count
+        finally:
+            self._reader.seek(was_at)
 
 
 class Changed(PassingRefusal):

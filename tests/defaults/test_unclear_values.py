@@ -148,3 +148,11 @@ def test_an_unclear_date_is_neither_learned_nor_scored_by_halves():
     with pytest.raises(Refusal, match="unclear date '03/04/2026'"):
         model.predict_proba({"day": "03/04/2026"})
     assert module_of(model._checkpoint)({"day": "03/04/2026"}) is None
+
+
+def test_a_few_unclear_dates_in_a_file_are_told_of_and_many_stop_it(tmp_path, caplog):
+    model = stream_logreg.learn(write(tmp_path / "a.csv", dated("%d/%m/%Y", range(12))))
+    assert "--date-order dmy" in caplog.text and not any("weekday" in name for name in model.weights)
+    assert 0 < model.predict_proba({"day": "03/04/2026"}) < 1
+    with pytest.raises(Refusal, match="--date-order dmy"):
+        stream_logreg.learn(write(tmp_path / "b.csv", dated("%d/%m/%Y", [*range(12)] * 9)))

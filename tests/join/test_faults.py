@@ -216,3 +216,9 @@ def test_a_live_feed_is_not_held_up_by_a_gap_or_misled_by_the_future(tmp_path, s
         time.sleep(1)
     found = read_checkpoint(tmp_path / "m.ckpt")
     assert false_negatives(found) == 0 and counts(found)["pending"] > 30
+
+
+def test_an_early_rush_of_labels_is_not_taken_for_their_usual_rate(tmp_path, caplog):
+    rush = [{"id": f"old{n}", "at": START + 62_000 + n} for n in range(2000)]
+    found = joined(tmp_path, BUSY_EVENTS, sorted(BUSY_LABELS + rush, key=lambda label: label["at"]) + END)
+    assert found.model.learned == len(BUSY_EVENTS) and "fewer labels" not in caplog.text

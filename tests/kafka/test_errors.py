@@ -92,11 +92,26 @@ def test_a_producer_that_the_broker_has_forgotten_starts_afresh(broker, monkeypa
     assert sent[1] != sent[2] and values_of(stock_records(broker, topic)) == numbered(60_000)
 
 
-def test_publishing_keeps_to_a_quota_on_one_connection(broker, monkeypatch):
-    def quota(*change):
-        entity = ["--entity-type", "clients", "--entity-name", CLIENT_ID]
-        command = ["java", "-cp", f"{CACHE / VERSION}/*", "kafka.admin.ConfigCommand", "--alter", *entity, *change]
-        subprocess.run([*command, "--bootstrap-server", broker.address], check=True, capture_output=True)
+SET_QUOTA = """
+import java.util.*;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.common.quota.*;
+
+void main(String[] words) throws Exception {
+    var change = new ClientQuotaAlteration.Op("producer_byte_rate", words.length > 2 ? Double.valueOf(words[2]) : null);
+    var client = new ClientQuotaEntity(Map.of(ClientQuotaEntity.CLIENT_ID, words[1]));
+    try (var admin = Admin.create(Map.<String, Object>of("bootstrap.servers", words[0]))) {
+        admin.alterClientQuotas(List.of(new ClientQuotaAlteration(client, List.of(change)))).all().get();
+    }
+}
+"""
+
+
+def test_publishing_keeps_to_a_quota_on_one_connection(broker, monkeypatch, tmp_path):
+    def quota(*rate):
+        (tmp_path / "Quota.java").write_text(SET_QUOTA)
+        java = ["java", "-cp", f"{CACHE / VERSION}/*", tmp_path / "Quota.java"]
+        subprocess.run([*java, broker.address, CLIENT_ID, *rate], check=True, capture_output=True)
         time.sleep(1)
 
     def noted(connection):
@@ -105,11 +120,11 @@ def test_publishing_keeps_to_a_quota_on_one_connection(broker, monkeypatch):
         return answer
 
     topic, answers, receive = broker.create_topic(), [], Connection.receive
-    quota("--add-config", "producer_byte_rate=50000")
+    quota("50000")
     monkeypatch.setattr(Connection, "receive", noted)
     try:
         assert publish(broker.url(topic), [b"x" * 1000] * 1000) == 1000
         connections, pauses = zip(*answers, strict=True)
         assert len(set(connections)) == 1 and sum(pauses[:-1]) > 1000 * errors.PATIENCE_SECONDS
     finally:
-        quota("--delete-config", "producer_byte_rate")
+        quota()

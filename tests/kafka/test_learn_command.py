@@ -164,7 +164,7 @@ def test_a_password_shows_nowhere(broker, path, tmp_path):
 def test_memory_does_not_depend_on_the_backlog(broker, tmp_path):
     padded = messages(record | {"padding": "x" * 4000} for record in clicks(1000))
     topic, peaks = broker.create_topic(partitions=3), []
-    for total, more in ((20_000, 20), (100_000, 80)):
+    for total, more in ((60_000, 60), (140_000, 80)):
         write(broker, topic, padded * more, range(3), compression_type="lz4")
         path = tmp_path / f"{total}.ckpt"
         with running("learn", broker.url(topic), "-c", path, "--ignore", "padding", *OFTEN) as learner:

@@ -40,7 +40,7 @@ def counted_to(flow: LabelFlow, moment: int, times: Times, wait: int) -> Iterato
         if flow.shortfall:
             flow, ended = _after_held_slice(flow, flow.shortfall, times.has_all_events, wait)
         elif flow.events:
-            flow, ended = _after_slice(flow), None
+            flow, ended = _after_slice(flow, wait), None
         else:  # it says nothing, and nor do the others before the next event
             following, length = times.events[times.events.searchsorted(end) :][:1], end - flow.since
             end += (int(following.min(initial=moment)) - end) // length * length
@@ -62,11 +62,14 @@ def _expected(flow: LabelFlow, has_all_events: bool = True) -> float:
     return min(by_time, labels * flow.events / max(events, 1)) if has_all_events else by_time
 
 
-def _after_slice(flow: LabelFlow) -> LabelFlow:
+def _after_slice(flow: LabelFlow, wait: int) -> LabelFlow:
     (labels, events, length), expected = flow.usual, _expected(flow)
-    # A rush of labels must not make the usual number look like too few.
+    # A rush of labels must not make the usual number look like too few. If the count began with one, it begins again.
+    is_known = labels >= _LEAST_KNOWN and length >= wait
+    if not is_known and 2 * flow.labels + _SLICE_LABELS < expected:
+        return replace(flow, usual=(flow.labels, flow.events, flow.until - flow.since), surplus=0.0)
     new = min(flow.labels, 2 * expected + _SLICE_LABELS) if labels >= _LEAST_KNOWN else flow.labels
-    short = _FEW * expected - new if labels >= _LEAST_KNOWN else 0.0
+    short = _FEW * expected - new if is_known else 0.0
     made_up = min(max(short, 0.0), flow.surplus)
     lack, kept = max(flow.lack + short - made_up, 0.0), 1 - min(new / _LABELS_REMEMBERED, 1 / _SLICES_REMEMBERED)
     if lack > _SURE_LACK:

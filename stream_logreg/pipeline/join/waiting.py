@@ -7,7 +7,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from stream_logreg.checkpoint.join import FOREVER, StoredBatch, StoredSegment
-from stream_logreg.native.arrays import Integers, Table, as_words
+from stream_logreg.native.arrays import Integers, Table, as_blocks
 from stream_logreg.records.batch import Batch, Envelopes, FieldNames
 from stream_logreg.records.packing import concatenate, pack
 
@@ -61,7 +61,7 @@ class Segment:
         if not self.is_in_order:
             return pack(self.batch, self.rows)
         part = self.batch.part(self.rows[0], self.rows[-1] + 1)
-        return replace(part, records=as_words(part.records).copy().view(part.records.dtype).reshape(-1))
+        return replace(part, records=as_blocks(part.records).copy().view(part.records.dtype))
 
 
 def stored_batch(batch: Batch) -> StoredBatch:

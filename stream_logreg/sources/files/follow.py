@@ -32,7 +32,7 @@ from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.source import chunks_or_skip, open_file
 from stream_logreg.sources.files.table_logs import refuse_tables_around
 from stream_logreg.sources.files.turns import in_turns
-from stream_logreg.sources.source import Source
+from stream_logreg.sources.source import ALL_OF_IT, Needs, Source
 
 log = logging.getLogger("stream_logreg")
 
@@ -63,7 +63,8 @@ class FollowedFiles(Source):
         self._open_at: dict[str, float] = {}  # when each unfinished file was last open, and read to its end
         self._missing_since: float | None = None
 
-    def read(self) -> Generator[Chunk]:
+    def read(self, needs: Needs = ALL_OF_IT) -> Generator[Chunk]:
+        self._needs = needs
         # Which copies are from before must be on disk before the next rotation can add one.
         if start := {key: position for each in self._logs for key, position in each.start.items()}:
             yield bare_chunk(self.name, start, save_now=True)
@@ -89,7 +90,7 @@ class FollowedFiles(Source):
         news = [file for file in ready if self._last_read.get(file.inode) != file and file.version not in self._done]
         if self._takes_turns:
             self._label_partitions.refuse_to_follow(news)
-        for queues in periods_of(needed(news, self.needs, self.skipped), self._takes_turns):
+        for queues in periods_of(needed(news, self._needs, self.skipped), self._takes_turns):
             yield from (chunk for _, chunk in in_turns(queues, lambda file: file.size, self._read_queue))
         if len(ready) == len(files):
             yield from self._account_for_unfinished()
@@ -151,7 +152,7 @@ class FollowedFiles(Source):
                 return None
             cursor = self._known.open(content, last_pass=True)
             assert cursor
-            reader = open_file(content, cursor, self._settings, self.needs)
+            reader = open_file(content, cursor, self._settings, self._needs)
         return reader
 
     def _is_unbroken(self, reader: OpenFile) -> bool:

@@ -18,7 +18,7 @@ from stream_logreg.sources.files.paths import list_objects
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.source import FileSource
 from stream_logreg.sources.files.table_logs import refuse_tables_around
-from stream_logreg.sources.source import Health, Source
+from stream_logreg.sources.source import ALL_OF_IT, Health, Needs, Source
 from stream_logreg.stores.objects import Location, ObjectPath, Version
 from stream_logreg.stores.reader import Changed
 from stream_logreg.stores.requests import BRIEFLY
@@ -42,10 +42,10 @@ class FollowedObjects(Source):
         self._order, self._label_partitions = order, LabelPartitions(settings)
         refuse_tables_around(names)
 
-    def read(self) -> Generator[Chunk]:
+    def read(self, needs: Needs = ALL_OF_IT) -> Generator[Chunk]:
         while True:
             with suppress(Changed):  # the next listing has what it is now
-                yield from self._read_new()
+                yield from self._read_new(needs)
             yield bare_chunk(self.name, {}, caught_up=True)
             while time.monotonic() < self._due:
                 time.sleep(_TICK)
@@ -66,13 +66,12 @@ class FollowedObjects(Source):
         self._health = Health(answered_at=time.time())
         return listed
 
-    def _read_new(self) -> Iterator[Chunk]:
+    def _read_new(self, needs: Needs) -> Iterator[Chunk]:
         if new := [each for each in self._listed if each not in self._done]:
             if self._order is Order.IN_TURNS:
                 self._label_partitions.refuse_to_follow(new)
             files = FileSource(new, self._settings, self._known, self.skipped, order=self._order)
-            files.needs = self.needs
-            for chunk in files.read():
+            for chunk in files.read(needs):
                 chunk.is_alone = False
                 yield chunk
         self._done = set(self._listed)

@@ -16,7 +16,7 @@ from stream_logreg.sources.files.rows import RowFile
 from stream_logreg.sources.files.small import DISTINCTIVE_ROWS
 from stream_logreg.sources.files.stretches import END
 from stream_logreg.sources.source import Needs
-from stream_logreg.stores.reader import Span
+from stream_logreg.stores.reader import ObjectView, Span
 
 _DICTIONARY_BYTES, _BUFFER_BYTES = 768 << 10, 32 << 20
 _LEAST_GAP = 1 << 14  # bytes that are worth a request to leave out
@@ -63,7 +63,7 @@ class ParquetFile(RowFile):
         self._check_is_a_file()
         content.expect([])
         try:
-            source = content.file if isinstance(content.file, str) else pa.PythonFile(content.raw, "r")
+            source = content.file if isinstance(content.file, str) else pa.PythonFile(ObjectView(content.raw), "r")
             metadata = pq.read_metadata(source)
             self._edges = [0, *accumulate(metadata.row_group(at).num_rows for at in range(metadata.num_row_groups))]
             self._identify(metadata.num_rows >= DISTINCTIVE_ROWS)

@@ -34,6 +34,8 @@ class RowFile(OpenFile):
         if cursor.key and cursor.place.known_length < content.size:
             kind: DigestKind = "whole" if cursor.place.digest_kind == "whole" else "ends"
             length, digest = max(digests_at(content, {0, content.size}, kind).items())
+            if length < content.size:  # or else it would be learned with no position
+                raise Refusal(f"{content.name} became shorter while it was being read. Run this again.")
             place = cursor.knowing(cursor.place, length, digest)
             middle = middle_digest(content, length) if kind == "ends" else ""
             cursor.place = replace(place, is_distinctive=is_distinctive, digest_kind=kind, middle=middle)

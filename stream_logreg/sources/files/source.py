@@ -25,7 +25,7 @@ from stream_logreg.sources.files.pointers import Pointer, Pointers, Wait
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.text import TextFile
 from stream_logreg.sources.files.turns import in_turns
-from stream_logreg.sources.source import Needs, Seek, Source
+from stream_logreg.sources.source import ALL_OF_IT, Needs, Seek, Source
 from stream_logreg.stores.objects import Location
 
 log = logging.getLogger("stream_logreg")
@@ -102,12 +102,12 @@ class FileSource(Source):
         skipped = SkippedFiles()
         return cls(data_files(names, checkpoint, skipped), settings, known, skipped, passes, order)
 
-    def read(self) -> Generator[Chunk]:
-        files = needed(self._files, self.needs, self.skipped)
+    def read(self, needs: Needs = ALL_OF_IT) -> Generator[Chunk]:
+        files = needed(self._files, needs, self.skipped)
         self._total = self._passes * self._bytes_in(files)
         periods = [[files]] if self._order is Order.BY_NAME else list(periods_of(files, self._order is Order.IN_TURNS))
         for pass_number, queues in product(range(self._passes), periods):
-            read = partial(self._read_queue, pass_number, sum(map(self._bytes_in, queues)))
+            read = partial(self._read_queue, needs, pass_number, sum(map(self._bytes_in, queues)))
             for _, chunk in in_turns(queues, self._sizes.__getitem__, read):
                 self._marks.append((self._marks[-1][0] + len(chunk), self._done))
                 yield chunk
@@ -137,22 +137,22 @@ class FileSource(Source):
         return sum(map(self._sizes.__getitem__, files))
 
     def _read_queue(
-        self, pass_number: int, period_bytes: int, files: list[File], share: float
+        self, needs: Needs, pass_number: int, period_bytes: int, files: list[File], share: float
     ) -> Generator[tuple[File, Chunk]]:
         unfinished = [file for file in files if not (self._known and self._known.has_finished(file, pass_number))]
         self._count_as_done(self._bytes_in(files) - self._bytes_in(unfinished))
         weight = self._bytes_in(files) / period_bytes if period_bytes else 1.0
         for file, opened in zip(unfinished, opened_ahead(unfinished, share), strict=True):
             with closing(Content(opened, self._settings.encoding, share)) as content:
-                yield from ((file, chunk) for chunk in self._read_file(content, pass_number, weight))
+                yield from ((file, chunk) for chunk in self._read_file(content, needs, pass_number, weight))
 
-    def _read_file(self, content: Content, pass_number: int, weight: float) -> Iterator[Chunk]:
+    def _read_file(self, content: Content, needs: Needs, pass_number: int, weight: float) -> Iterator[Chunk]:
         counted = 0
         while self._known is not None and self._known.may_be_awaited(content):
             yield Wait()
         if cursor := self._cursor(content, pass_number):
-            pointers = Pointers(content, cursor, self.needs, weight, self._count_as_done)
-            file = open_file(content, cursor, self._settings, self.needs, pointers)
+            pointers = Pointers(content, cursor, needs, weight, self._count_as_done)
+            file = open_file(content, cursor, self._settings, needs, pointers)
             for chunk in chunks_or_skip(file, True, self.skipped):
                 chunk.is_alone = len(self._files) == 1
                 if chunk.if_unfinished and not (chunk.format.shows_cuts or self._has_told_of_ending):
@@ -178,7 +178,7 @@ class FileSource(Source):
             was = self._known.open(content, last_pass=True, strict=False)
             assert was
             start = FileCursor(KnownFiles({}), was.key, beginning_of(content), was.head, Digest())
-            file = open_file(content, start, self._settings, self.needs)
+            file = open_file(content, start, self._settings, ALL_OF_IT)
             place = replace(file.position_before(number), pass_number=was.place.pass_number)
         self._known.record(was.key, place)
         after, gain = file.count_before(place), file.count_before(place) - file.count_before(was.place)

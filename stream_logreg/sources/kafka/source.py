@@ -19,7 +19,7 @@ from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.sources.kafka.reader import Reader, Scope
 from stream_logreg.sources.kafka.security import read_security
 from stream_logreg.sources.kafka.seek import seek_topic
-from stream_logreg.sources.source import Health, Offsets, Seek, Source
+from stream_logreg.sources.source import ALL_OF_IT, Health, Needs, Offsets, Seek, Source
 
 log = logging.getLogger("stream_logreg")
 
@@ -53,7 +53,7 @@ class TopicSource(Source):
         self._group = Group(run.group, self._address, self._security) if run.group else None
         self.tick_seconds = _TICK_SECONDS
 
-    def read(self) -> Generator[Chunk]:
+    def read(self, needs: Needs = ALL_OF_IT) -> Generator[Chunk]:
         """The first chunk is empty, and holds the start."""
         # The reader has a thread of its own, so that it fetches ahead and a silent broker can't stop the ticks.
         handed: Queue[Handed] = Queue(1)

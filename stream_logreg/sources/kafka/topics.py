@@ -11,7 +11,7 @@ from stream_logreg.native.arrays import Integers, new_buffer
 from stream_logreg.records.batch import BETWEEN_TOPICS, Envelopes
 from stream_logreg.records.positions import Moves
 from stream_logreg.sources.kafka.source import TopicSource
-from stream_logreg.sources.source import Health, Offsets, Source, pooled_health
+from stream_logreg.sources.source import ALL_OF_IT, Health, Needs, Offsets, Source, pooled_health
 
 _IDLE_SECONDS, _BUSY_SECONDS = 0.2, 0.5
 
@@ -43,7 +43,7 @@ class Topics(Source):
         self._sources, self.live = sources, sources[0].live
         self.name = BETWEEN_TOPICS.join(source.name for source in sources)
 
-    def read(self) -> Generator[Chunk]:
+    def read(self, needs: Needs = ALL_OF_IT) -> Generator[Chunk]:
         with ExitStack() as stack:
             readers = [stack.enter_context(closing(source.read())) for source in self._sources]
             topics = [_Topic(source, each, next(each)) for source, each in zip(self._sources, readers, strict=True)]

@@ -7,7 +7,7 @@ from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Chunk
 from stream_logreg.sources.memory.dicts import IN_MEMORY, dict_chunks
 from stream_logreg.sources.memory.frames import frame_chunks, is_frame
-from stream_logreg.sources.source import Source
+from stream_logreg.sources.source import ALL_OF_IT, Needs, Source
 
 
 class MemorySource(Source):
@@ -23,7 +23,7 @@ class MemorySource(Source):
                 "passes and full_batch read the records again, which an iterator does not allow. Pass a list."
             )
 
-    def read(self) -> Generator[Chunk]:
+    def read(self, needs: Needs = ALL_OF_IT) -> Generator[Chunk]:
         for pass_number in range(self._passes):
             for chunk in frame_chunks(self._data) if is_frame(self._data) else dict_chunks(self._data):
                 chunk.pass_number, chunk.is_new = pass_number, not pass_number
