@@ -1,4 +1,4 @@
-"""What each stage of `learn` takes for a record, when they run in turn."""
+"""What each stage of `learn` takes for a record, when one thread runs them in turn."""
 
 import time
 from collections import Counter
@@ -19,31 +19,26 @@ from stream_logreg.settings import RunOptions
 
 
 def measure(folder: Path, records: int) -> Iterator[Row]:
-    """The rate is that of the learner and its monitors, which no number of cores can pass."""
+    """The rate is that of the learner's own thread, which no number of cores can pass."""
     keep_freed_memory()  # as the command does
     for shape in ("clicks", "dense"):
         learn([str(data_file(folder, shape, 30_000, "jsonl"))], {}, RunOptions(fresh_checkpoint(folder)))  # to compile
-        for has_spare_core, case in ((False, shape), (True, f"{shape}, with a core for look-up")):
-            data = warm(data_file(folder, shape, records, "jsonl"))
-            seconds = _stage_seconds(data, fresh_checkpoint(folder), has_spare_core)
-            note = ", ".join(f"{stage} {1e9 * taken / records:.0f} ns" for stage, taken in seconds.items())
-            yield Row(case, records, records / (seconds["learn"] + seconds["monitors"]), note=note)
+        seconds = _stage_seconds(warm(data_file(folder, shape, records, "jsonl")), fresh_checkpoint(folder))
+        note = ", ".join(f"{stage} {1e9 * taken / records:.0f} ns" for stage, taken in seconds.items())
+        yield Row(f"{shape}, jsonl", records, records / (seconds["learn"] + seconds["monitors"]), note=note)
 
 
-def _stage_seconds(data: Path, path: Path, has_spare_core: bool) -> Counter[str]:
-    seconds, last = Counter[str](), time.perf_counter()
+def _stage_seconds(data: Path, path: Path) -> Counter[str]:
+    seconds, last = Counter[str](), time.thread_time()
 
     def done(stage: str) -> None:
         nonlocal last
-        seconds[stage] += (now := time.perf_counter()) - last
+        seconds[stage] += (now := time.thread_time()) - last
         last = now
 
     with CheckpointWriter(path) as writer:
         checkpoint = resume(writer, {}).checkpoint
-        decoder, engine = (
-            checked_decoder(checkpoint, LEARNING, []),
-            Engine(checkpoint.model, checkpoint.settings, has_spare_core=has_spare_core),
-        )
+        decoder, engine = checked_decoder(checkpoint, LEARNING, []), Engine(checkpoint.model, checkpoint.settings)
         stream = stream_to_learn([str(data)], checkpoint, decoder, RunOptions(path))
         saver = Saver(checkpoint, writer, stream, standard_monitors(checkpoint, stream, writer), Interval())
         gate = Gate(decoder, has_learned=False)

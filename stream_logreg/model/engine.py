@@ -1,8 +1,6 @@
 """A model at work: it learns and scores Batches, and grows its arrays as features come."""
 
-from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -36,30 +34,17 @@ from stream_logreg.model.textbook import learn_textbook, measure_scales
 from stream_logreg.native.arrays import Floats, Integers, Table, doubled
 from stream_logreg.native.blocks import BLOCK
 from stream_logreg.native.index import enter_all, mark_all, new_index
-from stream_logreg.native.threads import in_background
 from stream_logreg.records.batch import Batch
 from stream_logreg.settings import Settings
 
 _TERMS_AT_ONCE = 1 << 18
-_ENTRIES_WORTH_SHARING, _STEPS = 50_000, 6
 _DIVERGED_LOSS, _DIVERGED_RECORDS = 100.0, 1000
 
 
-class _Found(NamedTuple):
-    """The terms of some records, and why look-up stopped after them."""
-
-    start: int
-    stop: int
-    terms: Terms
-    outcome: int
-
-
 class Engine:
-    def __init__(
-        self, model: ModelState, settings: Settings, reviews: bool = True, has_spare_core: bool = False
-    ) -> None:
+    def __init__(self, model: ModelState, settings: Settings, reviews: bool = True) -> None:
         """Workers leave `reviews` until their changes are merged."""
-        self.model, self.settings, self._reviews, self._has_spare_core = model, settings, reviews, has_spare_core
+        self.model, self.settings, self._reviews = model, settings, reviews
         self.rules = rule_of(settings)
         self.most_slots, self.most_name_bytes = int(self.rules["most_slots"][0]), int(self.rules["most_name_bytes"][0])
         self._terms, self._is_met = new_terms(0, 0), new_marks()
@@ -84,13 +69,12 @@ class Engine:
             self._enter_pass(batch.pass_number)
         if len(self._terms.edges) <= len(batch):
             self._terms = new_terms(max(len(self._terms.items), _TERMS_AT_ONCE), len(batch))
-        outcome = FOUND
+        parts, mode = self._name_parts(batch), ADDING
         while first < len(batch):
             records = batch.records[first : first + self._records_until_review(batch, first)]
-            mode, own_log_odds = RESUMED if outcome == NEEDS_SLOTS else ADDING, log_odds[first:]
-            for start, count, terms, outcome in self._found(records, batch, mode):  # noqa: B007
-                self.update(records[start:count], terms, own_log_odds[start:count], batch.pass_number)
-            first += count
+            count, outcome = find_terms(records, batch.entries, parts, self.features, self._terms, self._is_met, mode)
+            self.update(records[:count], self._terms, log_odds[first : first + count], batch.pass_number)
+            first, mode = first + count, RESUMED if outcome == NEEDS_SLOTS else ADDING
             if outcome == NEEDS_SLOTS:
                 self.reserve()
             elif outcome == MUST_EVICT:
@@ -99,22 +83,6 @@ class Engine:
             elif outcome == NEEDS_TERMS and not count:
                 self._terms = new_terms(2 * len(self._terms.items), len(batch))
         return log_odds
-
-    def _found(self, records: Table, batch: Batch, mode: int) -> Iterator[_Found]:
-        """Between reviews, look-up depends on nothing that the rule changes, so a second thread can run ahead."""
-        if self._has_spare_core and records["stop"][-1] - records["first"][0] >= _ENTRIES_WORTH_SHARING:
-            return in_background(self._find(records, batch, mode, len(records) // _STEPS + 1), ahead=_STEPS)
-        return self._find(records, batch, mode, len(records))
-
-    def _find(self, records: Table, batch: Batch, mode: int, step: int) -> Iterator[_Found]:
-        of_all, (items, edges) = (batch.entries, self._name_parts(batch), self.features), self._terms
-        for start in range(0, len(records), step):
-            terms = Terms(items, edges[start:])
-            count, outcome = find_terms(records[start : start + step], *of_all, terms, self._is_met, mode)
-            yield _Found(start, start + count, terms, outcome)
-            if outcome != FOUND:
-                return
-            mode = ADDING
 
     def assign(self, batch: Batch) -> Table | None:
         """Give a slot to the one feature that each record has. None if there is no room."""

@@ -7,7 +7,7 @@ from contextlib import closing
 from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.model.engine import Engine
-from stream_logreg.native.threads import cores, in_background
+from stream_logreg.native.threads import in_background
 from stream_logreg.pipeline.saver import Saver
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import move
@@ -16,7 +16,7 @@ from stream_logreg.records.positions import move
 class Learner:
     def __init__(self, saver: Saver, decoder: Decoder) -> None:
         self._saver, self._checkpoint, self._decoder = saver, saver.checkpoint, decoder
-        self._engine = Engine(self._checkpoint.model, self._checkpoint.settings, has_spare_core=cores() > 2)
+        self._engine = Engine(self._checkpoint.model, self._checkpoint.settings)
 
     def run(self, stop: threading.Event) -> bool:
         """Learn until the stream ends, which returns True, or `stop` is set."""
