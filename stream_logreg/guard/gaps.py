@@ -8,7 +8,7 @@ import numpy as np
 from stream_logreg.native.arrays import Table
 from stream_logreg.native.jit import inline, kernel, rare
 from stream_logreg.native.machine import item
-from stream_logreg.records.packing import SAMPLE_STRIDE, is_sampled
+from stream_logreg.records.packing import SAMPLE_STRIDE, fetch_sampled_ahead, is_sampled
 
 CLASSES = 2  # the first signals are the classes, and the fields follow
 
@@ -37,6 +37,7 @@ _LEAST_FIELD_SIGHTINGS, _LEAST_FIELD_SHARE, _FIELD_TRIAL = 1000, 0.2, 100_000
 def watch(records: Table, entries: Table, signals: Table, now: int, judging: bool) -> int:
     """Go on from record `now`, which is returned. An absence that has become too long sets its `missed_after`."""
     for row in range(len(records)):
+        fetch_sampled_ahead(records, row, entries)
         record = records[row]
         if record.cause:
             continue

@@ -21,7 +21,7 @@ from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import bits_of_float, item, low_product, shift_right
 from stream_logreg.records.batch import INDICATOR
-from stream_logreg.records.packing import is_sampled
+from stream_logreg.records.packing import fetch_sampled_ahead, is_sampled
 from stream_logreg.records.readings import BIN, MONTH
 
 BLOCK = 1000  # records
@@ -50,6 +50,7 @@ class Sums(NamedTuple):
 def gather(records: Table, entries: Table, log_odds: Floats, sums: Sums, now: int, judging: bool) -> None:
     """Go on from record `now`."""
     for row in range(len(records)):
+        fetch_sampled_ahead(records, row, entries)
         record = records[row]
         if record.cause:
             continue

@@ -6,13 +6,14 @@ import numpy as np
 
 from stream_logreg.native.arrays import PADDING, Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import as_word, item
+from stream_logreg.native.machine import as_word, item, prefetch
 from stream_logreg.native.spans import copy_words, mix
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import ACCEPTED
 from stream_logreg.records.readings import BIN, PAIR
 
 SAMPLE_STRIDE = 8
+_AHEAD, _MOST_FETCHED = 24, 64  # records, and entries of one
 
 
 def pack(batch: Batch, rows: Integers) -> Batch:
@@ -47,6 +48,16 @@ def with_sampled_entries(batch: Batch) -> tuple[Table, Table]:
 def is_sampled(record: np.record) -> bool:
     """For the guard. It goes by a hash, so as not to keep step with a cycle."""
     return not mix(record.place, 0) & SAMPLE_STRIDE - 1
+
+
+@inline
+def fetch_sampled_ahead(records: Table, row: int, entries: Table) -> None:
+    """The processor can't foresee which records' entries will be read."""
+    prefetch(records, row + 2 * _AHEAD)
+    later = item(records, min(row + _AHEAD, len(records) - 1))
+    if is_sampled(later):
+        for at in range(later.first, min(later.stop, later.first + _MOST_FETCHED), 2):
+            prefetch(entries, at)
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_logreg.formats.json.scanner import JsonLines
 from stream_logreg.native.arrays import Bytes, Integers, Table
-from stream_logreg.records.causes import BROKEN, NO_SCHEMA, NOT_UTF8
+from stream_logreg.records.causes import ACCEPTED, BROKEN, NO_SCHEMA, NOT_UTF8
 from stream_logreg.records.names import NameTable
 
 PREFIX_BYTES = 5
@@ -12,8 +12,10 @@ PREFIX_BYTES = 5
 
 class JsonMessages(JsonLines):
     def fill(self, data: Bytes, size: int, records: Table, cells: Table, names: NameTable) -> int:
-        if not (prefixed := has_prefix(data, records)).any():
-            return super().fill(data, size, records, cells, names)
+        top = super().fill(data, size, records, cells, names)  # a record with a prefix fails at its first byte
+        if top < 0 or not has_prefix(data, records[records["cause"] != ACCEPTED]).any():
+            return top
+        prefixed = has_prefix(data, records)
         top = fill_json(data, size, records, np.arange(len(records)), cells, names)
         records["cause"][prefixed & np.isin(records["cause"], (BROKEN, NOT_UTF8))] = NO_SCHEMA
         return top

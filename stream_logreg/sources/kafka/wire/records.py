@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_logreg.native.arrays import Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
+from stream_logreg.native.machine import prefetch
 from stream_logreg.native.varints import read_signed
 from stream_logreg.sources.kafka.wire.batches import APPEND_TIME, DAMAGED, WHOLE
 
@@ -14,6 +15,7 @@ _FIELDS = "offset epoch tombstones key_start key_size value_start value_size hea
 RECORD = np.dtype([(name, np.int64) for name in _FIELDS.split()])
 
 MIN_RECORD_BYTES = 7
+_AHEAD = 4  # records
 
 
 @kernel
@@ -56,6 +58,7 @@ def _read_record(data: Bytes, at: int, batch: Any, record: Any) -> tuple[int, in
     if not 0 < size <= batch["end"] - at:
         return -1, 0
     end = at + size
+    prefetch(data, end + _AHEAD * size)  # where a later one starts, if they are of a size
     time, at = read_signed(data, at + 1, end)
     offset, at = read_signed(data, at, end)
     key_size, at = read_signed(data, at, end)
