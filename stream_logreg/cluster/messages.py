@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.checkpoint.notes import LabelGaps
 from stream_logreg.cluster.changes import Changes
 from stream_logreg.features.description import Description
 from stream_logreg.records.positions import Positions
@@ -34,11 +35,12 @@ class Start:
     settings: Settings
     description: Description
     positions: Positions
+    label_gaps: LabelGaps
     guarded: bool  # the guard needs a sample of the features
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, guarded: bool) -> Start:
-        return cls(checkpoint.settings, checkpoint.description, checkpoint.positions, guarded)
+        return cls(checkpoint.settings, checkpoint.description, checkpoint.positions, checkpoint.label_gaps, guarded)
 
 
 @dataclass

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from stream_logreg.checkpoint.notes import LabelGaps
 from stream_logreg.cluster.pieces import FORMATS_AT_ONCE, Parts, Piece
 from stream_logreg.errors import Refusal
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.formats.format import Chunk, Format, TextFormat
 from stream_logreg.pipeline.gate import TRICKLE
 from stream_logreg.pipeline.interleave import interleaved
+from stream_logreg.pipeline.label_gate import while_labelled
 from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import no_position
@@ -30,15 +32,16 @@ from stream_logreg.stores.reader import ObjectReader
 
 
 class FileReader:
-    def __init__(self, decoder: Decoder, fetch: Callable[[Any], Any]) -> None:
-        self._decoder, self._fetch = decoder, fetch
+    def __init__(self, decoder: Decoder, label_gaps: LabelGaps, fetch: Callable[[Any], Any]) -> None:
+        self._decoder, self._label_gaps, self._fetch = decoder, label_gaps, fetch
         self._formats = _Formats(fetch)
 
     def batches(self, cuts: list[tuple[int, Any]], reached: dict[int, Any]) -> Generator[tuple[int, Batch]]:
         """Each with its cut's turn. `reached` is given what each cut is settled with, by its turn."""
         for turn, work in cuts:
             cut = _OpenCut(work if isinstance(work, list) else self._fetch(work), self._decoder, self._formats)
-            yield from ((turn, batch) for batch in interleaved(cut.batches(), self._decoder))
+            mixed, settings = interleaved(cut.batches(), self._decoder), self._decoder.settings
+            yield from ((turn, batch) for batch in while_labelled(mixed, settings, self._label_gaps, shuffles=False))
             reached[turn] = [place for _, place in sorted(cut.reached.items())]
 
 

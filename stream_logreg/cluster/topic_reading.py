@@ -3,9 +3,11 @@
 import time
 from collections.abc import Generator
 
+from stream_logreg.checkpoint.notes import LabelGaps
 from stream_logreg.cluster.messages import TopicShare
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.native.threads import in_background
+from stream_logreg.pipeline.label_gate import while_labelled
 from stream_logreg.pipeline.stream import decoded
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import Positions, move
@@ -15,13 +17,14 @@ LONGEST_ROUND = 2.0  # seconds
 
 
 class TopicReader:
-    def __init__(self, share: TopicShare, decoder: Decoder, positions: Positions) -> None:
+    def __init__(self, share: TopicShare, decoder: Decoder, positions: Positions, label_gaps: LabelGaps) -> None:
         from stream_logreg.sources.kafka.messages import topic_format  # kafka-python is slow to import
         from stream_logreg.sources.kafka.source import TopicSource
 
         self._positions, format = dict(positions), topic_format(decoder.settings, share.run)
         self._topic = TopicSource(share.url, self._positions, share.run, format, share.includes)
-        self._batches = in_background(decoded(self._topic, decoder), idle=lambda: Batch.empty(caught_up=True))
+        batches = while_labelled(decoded(self._topic, decoder), decoder.settings, label_gaps, shuffles=False)
+        self._batches = in_background(batches, idle=lambda: Batch.empty(caught_up=True))
         self._left_over: Batch | None = None
         self.has_ended = False
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from stream_logreg.cluster.results import Result
 from stream_logreg.cluster.revision import Revision
 from stream_logreg.cluster.share import OpenShare
 from stream_logreg.cluster.topic_reading import TopicReader
-from stream_logreg.features.checks import FamiliarityCheck, OptionCheck
+from stream_logreg.features.checks import FamiliarityCheck, OptionCheck, UnclearValueCheck
 from stream_logreg.features.decoder import Decoder
 from stream_logreg.features.reader import LEARNING
 from stream_logreg.model.engine import Engine
@@ -120,7 +121,9 @@ class Worker:
         self._before = model.counters.copy()
         self._decoder = Decoder(settings, start.description, LEARNING)
         self._decoder.checks = [OptionCheck(self._decoder, settings.named_fields()), FamiliarityCheck(self._decoder)]
-        self._files, self._positions = FileReader(self._decoder, self._fetch), start.positions
+        self._decoder.checks.append(UnclearValueCheck())
+        self._positions, self._label_gaps = start.positions, copy(start.label_gaps)
+        self._files = FileReader(self._decoder, self._label_gaps, self._fetch)
 
     def _catch_up(self, news: tuple[Any, ...]) -> None:
         """Make the model the same as every other copy."""
@@ -151,7 +154,7 @@ class Worker:
         self._reached = dict[int, Any]()
         if isinstance(share, FileShare):
             return OpenShare(self._files.batches(share.cuts, self._reached), self._engine, self._guarded)
-        self._topic = self._topic or TopicReader(share, self._decoder, self._positions)
+        self._topic = self._topic or TopicReader(share, self._decoder, self._positions, self._label_gaps)
         return OpenShare(self._topic.batches(share.records), self._engine, self._guarded)
 
     def _learn_head(self, share: OpenShare, records: int) -> Parameters:

@@ -96,6 +96,7 @@ PROGRESS = np.dtype(
         for name in (
             *("row", "used", "top", "key_base", "names", "bound", "has_twins", "turn", "times", "unclear_dates"),
             "has_sought_orders",  # in this chunk's dates
+            "first_unordered",  # field that may do without an order, or 0
         )
     ]
 )

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 
@@ -10,23 +9,22 @@ import msgspec
 import numpy as np
 
 from stream_logreg.errors import Refusal
-from stream_logreg.features.bindings import NEW, Context
+from stream_logreg.features.bindings import Context
+from stream_logreg.features.date_orders import DateOrders
 from stream_logreg.features.description import Description
 from stream_logreg.features.extract import NO_ROOM_FOR_ENTRIES, OPEN_LABEL, extract
-from stream_logreg.features.fields import DATE, DAY_FIRST, MAX_FIELDS, MONTH_FIRST, TIME_SHAPE, FieldTable, keep_first
+from stream_logreg.features.fields import MAX_FIELDS, FieldTable, keep_first
 from stream_logreg.features.options import envelope_fields
 from stream_logreg.features.reader import FieldReader, Purpose, usual_marks
-from stream_logreg.features.times import note_date_orders
 from stream_logreg.formats.format import Chunk, Format, Scanned
 from stream_logreg.formats.scanner import Scanner
 from stream_logreg.native.arrays import Bytes, Table, doubled
 from stream_logreg.records.batch import ENTRY, Batch, FieldNames
-from stream_logreg.records.causes import ACCEPTED, FILTERED, NO_ROOM, OPEN_ORDER
+from stream_logreg.records.causes import ACCEPTED, NO_ROOM, OPEN_ORDER
 from stream_logreg.records.names import FIRST_NAMED, ROOT, NameTable
 from stream_logreg.records.positions import Moves
 from stream_logreg.settings import Settings
 
-_SAMPLE_ROWS, _TINY_FILE_ROWS = 1000, 100
 _MOST_ENTRIES_AT_ONCE = 720_000  # unless there are more cells. A larger array would be cleared anew each time
 
 
@@ -190,7 +188,7 @@ class Decoder:
             for check in self.checks:
                 check.opened(scanned.chunk)
             self._opened = table, scanned.chunk.origin
-            self._sampled = self._date_orders(table) if self.reader.purpose.learning else {}
+            self._sampled = self._date_orders.of_table(table) if self.reader.purpose.learning else {}
         if table is not self._sampled_for:
             marks = table.marks if table.sample else usual_marks(self.settings)
             context.rules["point"], context.rules["thousands"] = marks
@@ -199,41 +197,16 @@ class Decoder:
                 context.bindings["date_order"][row] = self._sampled.get(scanned.names.name(row), 0)
             self._sampled_for = table
 
-    def _date_orders(self, table: Format) -> dict[str, int]:
-        """For a table's new columns, by those of its leading rows that would be learned."""
-        if not table.sample or NEW not in self.reader.bindings_of(list(filter(None, table.columns or ())))["use"]:
-            return {}
-        sample = replace(table.sample, data=table.sample.data.copy(), format=copy(table))
-        scanned = next(Scanner(self.scanner.wants).scan(sample))
-        return {scanned.names.name(row): order for row, order in self._orders_shown(scanned, _SAMPLE_ROWS).items()}
-
-    def _seek_date_orders(self, scanned: Scanned, data: Bytes) -> None:
-        """In the rest of a chunk. Where that ends can't change the model: a date that is left unclear stops the run."""
-        rest = replace(scanned, data=data.copy(), records=scanned.records[self.context.progress[0]["row"] :].copy())
-        for name, order in self._orders_shown(rest, len(rest.records)).items():
-            binding = self.context.bindings[name]
-            binding["date_order"], field = order, self.fields.arrays.rows[binding["field"]]
-            if not field["date_order"] and (binding["use"] == DATE or field["shape"] == TIME_SHAPE):
-                self.fields.set_date_order(binding["field"], order)
-        if _is_tiny_file(scanned.chunk):  # it is too little to learn a calendar from, and so not worth a stop
-            self.fields.forgo_date_orders(first=self._settled[0])
-        self.context.progress["has_sought_orders"] = True
-
-    def _orders_shown(self, scanned: Scanned, most: int) -> dict[int, int]:
-        """By name, in the first so many records that would be learned. They are used up in finding that out."""
+    def _try_out(self, scanned: Scanned) -> Table:
         known = Description(spelling=self._description.spelling, negative=self.reader.labels.first_negative)
         purpose = replace(self.reader.purpose, learning=False)
         trial = Decoder(replace(self.settings, date_order="dmy"), known, purpose, self.fields)
         list(trial.finish(scanned))
-        is_learned = (scanned.records["cause"] == ACCEPTED) & (scanned.records["weight"] > 0)
-        scanned.records["cause"] = np.where(is_learned & (is_learned.cumsum() <= most), ACCEPTED, FILTERED)
-        by_name = np.zeros(scanned.name_count, np.int64)
-        note_date_orders(scanned.data, scanned.cells_of_accepted(), by_name)
-        # Several names may be one field, as `items[0].at` and `items[1].at` are.
-        fields = np.unique(trial.context.bindings["folded"][: scanned.name_count], return_inverse=True)[1]
-        np.bitwise_or.at(by_field := np.zeros_like(by_name), fields, by_name)
-        orders = enumerate(by_field[fields].tolist())
-        return {name: order for name, order in orders if order in (DAY_FIRST, MONTH_FIRST)}
+        return trial.context.bindings
+
+    @property
+    def _date_orders(self) -> DateOrders:
+        return DateOrders(self.reader, self._try_out)
 
     def _extract(self, scanned: Scanned) -> Iterator[Batch]:
         chunk, records, data, labels = scanned.chunk, scanned.records, scanned.data, self.reader.labels
@@ -248,7 +221,8 @@ class Decoder:
                 labels.settle(data[start : start + length].tobytes().decode(errors="replace"))
                 self.context = self.context._replace(labels=labels.table)
             elif outcome == OPEN_ORDER:
-                self._seek_date_orders(scanned, data)
+                rest = replace(scanned, data=data.copy(), records=records[row:].copy())
+                self._date_orders.seek_in(rest, self.context, first_new=self._settled[0])
             elif outcome == NO_ROOM:
                 data = doubled(data, progress["top"])
             elif row == first:
@@ -259,15 +233,10 @@ class Decoder:
                     self._entries_per_cell = min(2 * self._entries_per_cell, _MOST_ENTRIES_AT_ONCE)
                     entries = self._new_entries(len(scanned.cells))
                 first, progress["used"] = row, 0
-        progress["has_sought_orders"] = False  # for a record that takes the short cut
+        progress["has_sought_orders"] = progress["first_unordered"] = 0  # for a record that takes the short cut
 
     def _new_entries(self, cells: int) -> Table:
         return np.empty(max(min(cells * self._entries_per_cell, _MOST_ENTRIES_AT_ONCE), cells) + 16, ENTRY)
-
-
-def _is_tiny_file(chunk: Chunk) -> bool:
-    is_file = chunk.is_alone and not chunk.is_bulk and bool(chunk.position(len(chunk)))
-    return is_file and len(chunk) < _TINY_FILE_ROWS
 
 
 def _batch(chunk: Chunk, records: Table, entries: Table, data: Bytes, fields: FieldNames) -> Batch:

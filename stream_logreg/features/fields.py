@@ -99,12 +99,6 @@ class FieldTable:
         self.arrays.rows["date_order"][field] = order
         self._counters["changes"] += 1
 
-    def forgo_date_orders(self, first: int) -> None:
-        """The fields from `first` on whose dates have shown no order will take unclear ones, without their day."""
-        rows = self.arrays.rows[first : len(self)]
-        rows["shape"][(rows["shape"] == TIME_SHAPE) & (rows["date_order"] == EITHER_ORDER)] = OTHER_SHAPE
-        self._counters["changes"] += 1
-
     def described(self, count: int) -> tuple[Field, ...]:
         """The first `count` rows."""
         columns = ["start", "length", "kind", "spelling", "is_cased", "date_order", "shape", "is_numeric"]

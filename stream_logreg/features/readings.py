@@ -105,7 +105,9 @@ def _put_by_shape(
             if rules.learning and not context.progress[0].has_sought_orders:
                 return OPEN_ORDER, used, top
             if shown & UNCLEAR_DATE:
-                return UNCLEAR_ORDER, used, top
+                if is_date or not 0 < context.progress[0].first_unordered <= binding.field:
+                    return UNCLEAR_ORDER, used, top
+                field.shape = OTHER_SHAPE
         if seconds != NO_TIME:
             return ACCEPTED, put_time(seconds, shown, binding, context, out, used), top
         if is_date:

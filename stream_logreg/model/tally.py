@@ -42,7 +42,7 @@ def _add_record(record: np.record, z: float, likelier: float, its_loss: float, t
     if not np.uint64(seen) % np.uint64(BLOCK_RECORDS):
         block.records = block.weight = block.positives = block.predicted = block.loss = block.correct = 0.0
     if not seen & FIRST_STRIDE - 1:
-        _mark_curve(tallies.curve, tallies.lifetime, seen)
+        _mark_curve(tallies.curve, tallies.lifetime, int(seen))
     # No branch depends on the label or on z, since neither can be foreseen.
     is_correct, weight = (z >= 0) == (record.label == 1), record.weight
     probability, loss = abs(likelier - (z < 0)), its_loss + abs(z) * (not is_correct)
