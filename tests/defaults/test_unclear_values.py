@@ -151,7 +151,7 @@ def test_an_unclear_date_is_neither_learned_nor_scored_by_halves():
 
 
 def test_a_few_unclear_dates_in_a_file_are_told_of_and_many_stop_it(tmp_path, caplog):
-    model = stream_logreg.learn(write(tmp_path / "a.csv", dated("%d/%m/%Y", range(12))))
+    model = stream_logreg.learn(write(tmp_path / "a.csv", dated("%d/%m/%Y", range(4, 12))))
     assert "--date-order dmy" in caplog.text and not any("weekday" in name for name in model.weights)
     assert 0 < model.predict_proba({"day": "03/04/2026"}) < 1
     with pytest.raises(Refusal, match="--date-order dmy"):

@@ -83,7 +83,7 @@ class Live(Source):
     def __init__(self, chunks):
         self._chunks = chunks
 
-    def read(self):
+    def read(self, needs=None):
         yield from self._chunks
 
 
