@@ -141,9 +141,10 @@ class UnclearValueCheck(Check):
         self._excess = 0.0  # over the share that may be strays
 
     def decoded(self, scanned: Scanned, batch: Batch) -> None:
-        for row in np.flatnonzero(batch.records["cause"] == UNCLEAR_ORDER).tolist():
+        causes = batch.records["cause"].copy()  # so as to pass over the records once
+        for row in np.flatnonzero(causes == UNCLEAR_ORDER).tolist():
             raise Refusal(f"{batch.where(row)} has an {batch.why(row)}. No other date shows whether the day is first.")
-        rows = np.flatnonzero(batch.records["cause"] == UNCLEAR_NUMBER)
+        rows = np.flatnonzero(causes == UNCLEAR_NUMBER)
         self._excess = max(self._excess + len(rows) - _STRAY_SHARE * len(batch), 0)
         if self._excess >= _MANY_UNCLEAR:
             raise Refusal(

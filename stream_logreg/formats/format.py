@@ -112,8 +112,8 @@ class Scanned:
 
     def __post_init__(self) -> None:
         self.name_count = len(self.names)  # a scanner may be adding more by the time that these cells are read
-        self.cells = self.cells[: self.records["stop"].max(initial=0)]
         self._ranges = self.records["first"].copy(), self.records["stop"].copy()
+        self.cells = self.cells[: self._ranges[1].max(initial=0)]
 
     def cells_of_accepted(self) -> Table:
         """Of the records that still are, even once they have been extracted."""

@@ -2,10 +2,12 @@
 
 import pickle
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import xxhash
+from llvmlite.binding import parse_assembly, parse_bitcode
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile, UserProvidedCacheLocator
 
 _DIGEST_BYTES = 16
@@ -20,6 +22,20 @@ class _Locator(UserProvidedCacheLocator):
 
 class _InOurFolder(CompileResultCacheImpl):
     _locator_classes = [_Locator]
+
+    def rebuild(self, context: Any, payload: Any) -> Any:
+        """A kernel's bitcode is slow to parse, and is needed only to compile another kernel that calls it."""
+        (name, kind, (code, bitcode)), function, *rest = payload
+        # numba would read these names off the bitcode.
+        context.codegen()._engine._defined_symbols |= {function.llvm_func_name, function.llvm_cpython_wrapper_name}
+        result = super().rebuild(context, ((name, kind, (code, _no_bitcode())), function, *rest))
+        result.library._get_module_for_linking = cache(partial(parse_bitcode, bitcode))
+        return result
+
+
+@cache
+def _no_bitcode() -> bytes:
+    return bytes(parse_assembly("").as_bitcode())
 
 
 class KernelCache(FunctionCache):
