@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import statistics
 import subprocess
 import time
 from collections import Counter
@@ -32,7 +33,7 @@ from stream_logreg.settings import RunOptions
 WORKERS, PROJECTED = (2, 4, 8), (64,)
 LINK_BYTES = 10e9 / 8  # a second, each way, at each node
 NEVER = "1h"
-STARTING_ROUNDS = 2
+STARTING_ROUNDS, TURNS = 2, 3
 _ENOUGH_TO_PROJECT = 15_000_000  # records, for a round of eight full shares
 
 
@@ -71,6 +72,11 @@ class RoundCosts(logging.Handler):
         """Totals without the first rounds, in which processes start and load their kernels."""
         return sum(map(Counter, self.rounds[STARTING_ROUNDS:]), Counter())
 
+    def rate(self) -> float:
+        """Records for each second of CPU time."""
+        totals = self.after_start()
+        return totals["records"] / totals["all"]
+
 
 def _children_cpu() -> float:
     total = 0.0
@@ -90,6 +96,14 @@ def _split(folder: Path, records: int) -> tuple[Path, Path]:
         os.truncate(whole, whole.stat().st_size - holdout.stat().st_size)
         whole.rename(learned)
     return learned, holdout
+
+
+def _alone(data: Path, checkpoint: Path) -> tuple[float, float]:
+    """One learner's seconds, by the clock and of CPU time."""
+    source = str(warm(data))
+    began, cpu_began = time.perf_counter(), time.process_time()
+    learn([source], {}, RunOptions(checkpoint), NEVER)
+    return time.perf_counter() - began, time.process_time() - cpu_began
 
 
 def _on_cluster(data: Path, checkpoint: Path, workers: int) -> RoundCosts:
@@ -187,18 +201,19 @@ def measure(folder: Path, records: int) -> Iterator[Row]:
 
     keep_freed_memory()  # as the command does
     _on_cluster(holdout, fresh_checkpoint(folder), 2)  # to compile the kernels, and load ours
-    checkpoint, source = fresh_checkpoint(folder), str(warm(data))
-    began, cpu_began = time.perf_counter(), time.process_time()
-    learn([source], {}, RunOptions(checkpoint), NEVER)
-    real_rate, single_rate = records / (time.perf_counter() - began), records / (time.process_time() - cpu_began)
-    single_loss = loss(checkpoint)
-    for workers in WORKERS:
-        costs = _on_cluster(data, fresh_checkpoint(folder), workers)
-        totals, largest = costs.after_start(), max(costs.rounds, key=lambda each: each["records"])
-        rate = totals["records"] / totals["all"]
+    alone, together = [], {workers: list[tuple[RoundCosts, float]]() for workers in WORKERS}
+    for _ in range(TURNS):  # so that all meet the same noise
+        alone.append((*_alone(data, checkpoint := fresh_checkpoint(folder)), loss(checkpoint)))
+        for workers, runs in together.items():
+            runs.append((_on_cluster(data, checkpoint := fresh_checkpoint(folder), workers), loss(checkpoint)))
+    real_seconds, cpu_seconds, single_loss = map(statistics.median, zip(*alone, strict=True))
+    real_rate, single_rate = records / real_seconds, records / cpu_seconds
+    for workers, runs in together.items():
+        costs, holdout_loss = sorted(runs, key=lambda run: run[0].rate())[TURNS // 2]
+        totals, largest, rate = costs.after_start(), max(costs.rounds, key=lambda each: each["records"]), costs.rate()
         note = (
             f"CPU time {single_rate / rate:.2f}x, of which the driver has {totals['driver'] / totals['all']:.1%}; "
-            f"holdout log loss {loss(checkpoint) / single_loss - 1:+.2%}; {len(costs.rounds)} rounds, "
+            f"holdout log loss {holdout_loss / single_loss - 1:+.2%}; {len(costs.rounds)} rounds, "
             f"{sum('head start' in each for each in costs.rounds)} with a head start; the largest has "
             f"{largest['records']:,} records, {largest['workers']} workers and {largest['shards']} shards, with "
             f"{largest['bytes_up'] / largest['workers'] / 1e6:.0f} MB from each, "
