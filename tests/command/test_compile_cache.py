@@ -54,6 +54,26 @@ print(Lines()(buffer_of(b"a\\nbc\\n"), 5, True).ends.tolist(), sum(framing._fram
     assert (outcome(), outcome()) == (b"[1, 4] 0\n", b"[1, 4] %d\n" % (harm != "folder"))
 
 
+def test_a_cached_kernel_can_be_called_by_one_that_is_compiled_later(tmp_path):
+    (tmp_path / "pair.py").write_text("""
+import sys
+from stream_logreg.native.jit import inline, kernel
+@kernel
+def square(x): return x * x
+@inline
+def cube(x): return x * square(x)
+@kernel
+def both(x): return square(x) + cube(x)
+print(globals()[sys.argv[1]](3), *(sum(each.stats.cache_hits.values()) for each in (square, both)))
+""")
+
+    def outcome(name):
+        variables = environment(NUMBA_CACHE_DIR=str(tmp_path))
+        return subprocess.check_output([sys.executable, "pair.py", name], env=variables, cwd=tmp_path, text=True)
+
+    assert list(map(outcome, ["square", "both", "both"])) == ["9 0 0\n", "36 1 0\n", "36 0 1\n"]
+
+
 def test_the_second_compiler_makes_the_very_kernels_that_a_run_needs(tmp_path):
     program = """
 import sys
