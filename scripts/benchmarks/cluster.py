@@ -170,7 +170,7 @@ def project(costs: RoundCosts, measured_with: int, workers: int) -> tuple[float,
     shares = workers / _shards_for(workers)  # that a worker with a shard merges the equal of, and sends back
     merging = shares * growth * after["merging"] / measured_with
     sending = shares * (growth * largest["bytes_up"] / measured_with + largest["bytes_down"]) / LINK_BYTES
-    review, reviewed = max(each.get("revising", 0) for each in costs.rounds), 1 / (1 + ROUNDS_BETWEEN_REVIEWS)
+    review, reviewed = max(each.get("revising", 0) for each in costs.rounds), 2 / (1 + ROUNDS_BETWEEN_REVIEWS)
     of_workers = {
         "learning, with Ray's processes": learning,
         "references": _reference_seconds(workers)[1],

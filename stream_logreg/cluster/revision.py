@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_logreg.cluster.changes import Changes, apply
+from stream_logreg.model.benefit import end_rests, prolong_rests
 from stream_logreg.model.eviction import keep_only, survivors
 from stream_logreg.model.options import rule_of
 from stream_logreg.model.review import review
@@ -32,10 +33,10 @@ class Revision:
         altered, kept = np.empty(0, np.int64), np.ones(model.size, bool)
         if is_reviewed:
             slots = model.slots[: model.size].view(np.int64)
+            is_retrying = end_rests(model)
             before, kept = slots.copy(), ~review(model, settings)
             altered = np.flatnonzero((slots != before).view(np.int64))  # a row's eight answers are one word
-            soonest = model.learned + min(model.learned, ROUNDS_BETWEEN_REVIEWS * records)
-            model.counters[NEXT_REVIEW] = max(model.counters[NEXT_REVIEW], soonest)
+            _plan_next_review(model, records, is_retrying)
         changes = Changes.of(model, altered, model.size)
         if not kept.all():
             keep_only(model, np.flatnonzero(kept))
@@ -49,3 +50,13 @@ class Revision:
         apply([self.changes], model, model.counters.copy())
         if self.kept is not None:
             keep_only(model, np.flatnonzero(self.kept))
+
+
+def _plan_next_review(model: ModelState, records: int, is_retrying: bool) -> None:
+    """Seldom, unless readings that had been dropped are being tried again: they cost time until they are judged."""
+    soonest = model.learned + min(model.learned, ROUNDS_BETWEEN_REVIEWS * records)
+    prolong_rests(model, soonest)
+    if not is_retrying:
+        model.counters[NEXT_REVIEW] = max(model.counters[NEXT_REVIEW], soonest)
+    elif model.learned + records >= model.counters[NEXT_REVIEW]:
+        model.counters[NEXT_REVIEW] = model.learned  # overdue, so that no head start puts it off

@@ -22,6 +22,19 @@ def rest(model: ModelState, idle: Integers) -> None:
     start_afresh(model.groups, idle)
 
 
+def end_rests(model: ModelState) -> bool:
+    """Those whose time is up. Returns whether there were any."""
+    retry_at = model.groups["retry_at"]
+    is_due = (retry_at > 0) & (retry_at <= model.learned)
+    retry_at[is_due] = 0
+    return bool(is_due.any())
+
+
+def prolong_rests(model: ModelState, until: int) -> None:
+    retry_at = model.groups["retry_at"]
+    retry_at[(retry_at > model.learned) & (retry_at < until)] = until
+
+
 def start_afresh(groups: Table, chosen: Integers) -> None:
     for name in (*_SUMS, "mean", "centred_on"):
         groups[name][chosen] = 0

@@ -8,6 +8,8 @@ import pytest
 from stream_logreg.cluster import exchange, worker
 from stream_logreg.cluster.merge import Shard
 from stream_logreg.cluster.worker import Worker
+from stream_logreg.model import benefit, curves, review
+from stream_logreg.model.groups import KNOTS_ON
 from stream_logreg.records.readings import SLOPE
 from tests.cluster.inline import InlinePool, assert_each_once, counts, learn_inline, tagged
 from tests.cluster.test_rounds import holdout_loss, named_weights
@@ -102,3 +104,20 @@ def test_later_passes_overlap_though_no_review_comes(tmp_path):
     learn_inline(data, pool=once, every=3000)
     learn_inline(data, pool=often, every=3000, passes=4)
     assert often.calls["go_on"] - once.calls["go_on"] >= 12
+
+
+def test_curves_that_are_tried_again_in_vain_last_one_round(tmp_path, monkeypatch):
+    monkeypatch.setattr(review, "_LEAST_WAIT", 2000)  # less than a round
+    monkeypatch.setattr(benefit, "_LEAST_REST", 5000)
+    monkeypatch.setattr(benefit, "_LEAST_EVIDENCE", 1.0)
+    monkeypatch.setattr(curves, "_LEAST_BENEFIT", 1e9)
+    has_curves, report = [], Worker._report
+
+    def noting(self, *arguments):
+        has_curves.append((self._model.groups["derives"] & KNOTS_ON).any())
+        return report(self, *arguments)
+
+    monkeypatch.setattr(Worker, "_report", noting)
+    learn_inline(write(tmp_path / "a.jsonl", clicks(200_000)), workers=1, every=5000)
+    late = "".join(".x"[bool(each)] for each in has_curves[-20:])
+    assert "x" in late and "xx" not in late and late.count("x") <= 3, late
