@@ -4,18 +4,15 @@ import re
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
 
 import numba
 import platformdirs
 import xxhash
-from llvmlite.binding import Linkage
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.dispatcher import Dispatcher
 
 from stream_logreg.native.cache import KernelCache
+from stream_logreg.native.compiler import HelperCompiler, KernelCompiler
 
 # Kernels allocate nothing, so they can do without numba's reference counts, which cost two atomic
 # operations for each array that a helper is passed.
@@ -30,7 +27,7 @@ _IMPORT = re.compile(r"^(?:from|import) (stream_logreg[\w.]*)(?: import (\([^)]*
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL, and is cached on disk."""
-    compiled = _compiled(function, nogil=True, pipeline_class=_KernelCompiler)
+    compiled = _compiled(function, nogil=True, pipeline_class=KernelCompiler)
     usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     # numba notices a change to a kernel's own file only, so the folder is named after its imports and checks too.
     folder = Path(usual or platformdirs.user_cache_dir("stream-logreg")) / _digest(function.__module__)
@@ -55,7 +52,7 @@ def rare[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def _helper[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
-    compiled = _compiled(function, no_cpython_wrapper=True, pipeline_class=_HelperCompiler, **options)
+    compiled = _compiled(function, no_cpython_wrapper=True, pipeline_class=HelperCompiler, **options)
     template = compiled.get_call_template
 
     # Left alone, numba compiles a helper again for each integer width and each constant that it is passed.
@@ -65,65 +62,6 @@ def _helper[Function: Callable[..., Any]](function: Function, **options: bool) -
 
     compiled.get_call_template = widened
     return cast(Function, compiled)
-
-
-class _HelperLibrary(JITCodeLibrary):
-    """A helper's code as it was generated. The kernel that calls it optimises everything, once.
-
-    Left alone, numba optimises a helper with all that it calls, and makes machine code of that, at every level.
-    """
-
-    def finalize(self) -> None:
-        self._finalized, self._is_linked, self._own = True, False, self._final_module.clone()
-
-    @property
-    def codegen(self) -> Any:
-        """numba gives a finished function its Python environment, for which this one has neither a place nor a use."""
-        return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
-
-    def get_pointer_to_function(self, name: str) -> int:
-        self._ensure_finalized()
-        return 0
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _get_module_for_linking(self) -> Any:
-        needed = [] if self._is_linked else list(dict.fromkeys(self._linking_libraries))
-        for library in needed:  # which grows
-            if isinstance(library, _HelperLibrary):
-                needed += [each for each in dict.fromkeys(library._linking_libraries) if each not in needed]
-                self._final_module.link_in(library._own, preserve=True)
-        for library in needed:  # last, since only what is called by then is taken from these
-            if not isinstance(library, _HelperLibrary):
-                self._final_module.link_in(library._get_module_for_linking(), preserve=True)
-        self._is_linked = True
-        return super()._get_module_for_linking()
-
-
-class _HelperCompiler(Compiler):
-    library_class: type[JITCodeLibrary] = _HelperLibrary
-
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
-        self.state.library.enable_object_caching()
-        return super().compile_extra(function)
-
-
-class _KernelLibrary(JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        """Its helpers are made private first, so that a call passes only the arguments that are used.
-
-        An array is seven of them, and some helpers are given dozens of arrays.
-        """
-        for function in self._final_module.functions:
-            if function.linkage == Linkage.linkonce_odr:
-                function.linkage = Linkage.internal
-        super()._optimize_final_module()
-
-
-class _KernelCompiler(_HelperCompiler):
-    library_class = _KernelLibrary
 
 
 def functions_behind(compiled: Any) -> set[Any]:
