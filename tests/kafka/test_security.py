@@ -191,6 +191,15 @@ def test_oauth_tokens_are_fetched_and_refreshed(broker, config, client):
             read(url, config=config(*lines, client.replace("SECRET", "wrong")))
 
 
+@pytest.mark.parametrize("path", ["/token", "/o/token/", "/o/token/?tenant=a"])
+def test_a_token_is_asked_for_at_the_very_path_that_was_given(config, path):
+    with serving(lambda request, _: (200, json.dumps({"access_token": request.path}).encode())) as address:
+        own = {"token.endpoint.url": address + path, "client.id": "me", "client.secret": "word"}
+        lines = [f"sasl.oauthbearer.{name}={value}" for name, value in own.items()]
+        security = read_security(config("security.protocol=SASL_PLAINTEXT", "sasl.mechanism=OAUTHBEARER", *lines))
+        assert security.sasl_oauth_token_provider.token() == path
+
+
 def test_msk_tokens_come_from_awss_signer(broker, topic, config, monkeypatch, tmp_path):
     settings = {
         "ACCESS_KEY_ID": "AKIDTEST",

@@ -22,12 +22,12 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
-def shown(url: str, setting: str) -> str:
-    """Without any login or query."""
+def without_secrets(url: str, setting: str) -> str:
+    """A login or a query may hold one."""
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
     except ValueError:
         pass
     raise Refusal(f"{setting} must be a URL that starts with http:// or https://.")

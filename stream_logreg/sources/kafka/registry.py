@@ -24,7 +24,7 @@ _BEARER = "bearer.auth."
 class Registry:
     def __init__(self, urls: str, properties: Properties) -> None:
         """Any of some URLs with commas between them will do."""
-        self._urls = [http.shown(url.strip(), "--schema-registry") for url in urls.split(",")]
+        self._urls = [http.without_secrets(url.strip(), "--schema-registry").rstrip("/") for url in urls.split(",")]
         self.name, self._closed, self._unknown = self._urls[0], threading.Event(), 0
         self._contact = Contact(f"the schema registry {self.name}")
         own = {name.removeprefix(REGISTRY): value for name, value in properties.items() if name.startswith(REGISTRY)}

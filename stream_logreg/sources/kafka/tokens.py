@@ -23,7 +23,7 @@ class ClientCredentials(AbstractTokenProvider):
     def __init__(
         self, url: str, client: tuple[str, str], scope: str, context: ssl.SSLContext, extensions: Properties
     ) -> None:
-        self._name, query = http.shown(url, "A token endpoint"), urlsplit(url).query
+        self._name, query = http.without_secrets(url, "A token endpoint"), urlsplit(url).query
         self._url, self._client, self._scope = self._name + f"?{query}" * bool(query), client, scope
         self._context, self._extensions = context, extensions
         self._token, self._stale_at = "", 0.0
