@@ -71,6 +71,13 @@ class Content:
                 self._head, self._mark = self._head.removeprefix(codecs.BOM_UTF8), len(codecs.BOM_UTF8)
         return self._head, self._ended
 
+    def head_past_blank_lines(self) -> bytes:
+        """The head, as far as the end of a line that has something in it."""
+        head, is_all = self.head(1)
+        while not is_all and len(head) < _LONGEST_HEAD and b"\n" not in head.lstrip():
+            head, is_all = self.head(head.count(b"\n") + 1)
+        return head
+
     def read_into(self, buffer: memoryview) -> int:
         """Fill the buffer, or take what a pipe has for now. 0 at the end."""
         buffer = buffer[: max(self.limit - self._offset, 0)]

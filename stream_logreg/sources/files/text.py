@@ -109,9 +109,9 @@ class TextFile(OpenFile):
     def _find_format(self, whole: bool) -> TextFormat | None:
         """None for a file that has no records yet."""
         content, settings = self.content, self._settings
-        if not content.head(1)[0].strip():
+        if not (head := content.head_past_blank_lines()).strip():
             return None
-        if (name := detect_format(content.head(1)[0], content.inner_name, settings.format)) in LINE_FORMATS:
+        if (name := detect_format(head, content.inner_name, settings.format)) in LINE_FORMATS:
             return LINE_FORMATS[name]()
         if name == JSON_ITEMS:
             return JsonItems()
@@ -145,11 +145,10 @@ def _text_chunks(content: Content, cursor: FileCursor, format: TextFormat, whole
                 f"or not within {MAX_RECORD_BYTES >> 20} MiB. Mend it, and run this again."
             )
         if is_oversized:
-            chunk = _oversized(data, size, content, format, cursor, whole)
-            if chunk is None:
+            if not (passed := _oversized(data, size, content, format, cursor, whole)):
                 return
-            yield chunk[0]
-            rest = chunk[1]
+            chunk, rest = passed
+            yield chunk
 
 
 def _leaves_last_line(
