@@ -109,7 +109,8 @@ class FileSource(Source):
         for pass_number, queues in product(range(self._passes), periods):
             read = partial(self._read_queue, needs, pass_number, sum(map(self._bytes_in, queues)))
             for _, chunk in in_turns(queues, self._sizes.__getitem__, read):
-                self._marks.append((self._marks[-1][0] + len(chunk), self._done))
+                if self._total:  # a pipe has none, and its marks would pile up for as long as it runs
+                    self._marks.append((self._marks[-1][0] + len(chunk), self._done))
                 yield chunk
         self._marks.append((self._marks[-1][0], self._done))
 
