@@ -12,7 +12,7 @@ from stream_logreg.sources.files.follow import FollowedFiles
 from stream_logreg.sources.files.follow_objects import FollowedObjects
 from stream_logreg.sources.files.known import KnownFiles
 from stream_logreg.sources.files.partitions import Order
-from stream_logreg.sources.files.position import FILE
+from stream_logreg.sources.files.position import FILE, LABEL_FILE
 from stream_logreg.sources.files.source import FileSource
 from stream_logreg.sources.kafka.address import each_topic
 from stream_logreg.sources.source import Source
@@ -51,7 +51,7 @@ def open_to_learn(
         raise Refusal("--full-batch needs files that end, so it can't learn a topic or --follow.")
     if run.follow and (topics or STDIN in files or passes > 1 or settings.shuffle):
         raise Refusal("--follow reads files once and in order: not stdin or a topic, and with --passes 1 --no-shuffle.")
-    known = KnownFiles(positions, prefix)
+    known = KnownFiles(positions, LABEL_FILE if prefix == SAME_TOPIC else prefix)
     order = Order.BY_NAME if settings.shuffle else Order.IN_TURNS if mixes else Order.BY_TIME
     if run.follow and len(set(map(is_object, files))) > 1:
         raise Refusal("--follow takes files or objects, not both. Learn one kind first, and then follow the other.")
@@ -60,7 +60,9 @@ def open_to_learn(
     if run.follow:
         return [FollowedFiles(files, settings, known, positions, run, order)]
     sources: list[Source] = [FileSource.of(files, settings, known, run.checkpoint, passes, order)] if files else []
-    return sources + ([_topics_after(bool(files), known, topics, settings, run, positions)] if topics else [])
+    if topics:
+        sources.append(_topics_after(bool(files), known, topics, settings, run, positions, prefix))
+    return sources
 
 
 def _open_topics(urls: list[str], settings: Settings, run: RunOptions, positions: Moves, prefix: str) -> Source:
@@ -68,7 +70,7 @@ def _open_topics(urls: list[str], settings: Settings, run: RunOptions, positions
     from stream_logreg.sources.kafka.source import TopicSource
     from stream_logreg.sources.kafka.topics import Topics
 
-    format, own = topic_format(settings, run), prefix * (prefix == SAME_TOPIC)
+    format, own = topic_format(settings, run), prefix if prefix == SAME_TOPIC else ""
     topics = [TopicSource(url, positions, run, format, prefix=own) for each in urls for url in each_topic(each)]
     if len({topic.key for topic in topics}) < len(topics):
         raise Refusal("Two of these topics have the same name, by which a checkpoint knows them.")
@@ -76,9 +78,15 @@ def _open_topics(urls: list[str], settings: Settings, run: RunOptions, positions
 
 
 def _topics_after(
-    has_files: bool, known: KnownFiles, urls: list[str], settings: Settings, run: RunOptions, positions: Positions
+    has_files: bool,
+    known: KnownFiles,
+    urls: list[str],
+    settings: Settings,
+    run: RunOptions,
+    positions: Positions,
+    prefix: str,
 ) -> Source:
-    topics = _open_topics(urls, settings, run, positions, known.prefix)
+    topics = _open_topics(urls, settings, run, positions, prefix)
     if topics.knows():
         if run.start:
             log.info(
@@ -94,7 +102,7 @@ def _topics_after(
         # Fix the start now, or "latest" would pass over all that arrives while the files are learned.
         with closing(topics.read()) as chunks:
             move(positions, next(chunks).position(0))
-        return _open_topics(urls, settings, run, positions, known.prefix)
+        return _open_topics(urls, settings, run, positions, prefix)
     if settings.passes > 1 or settings.shuffle:
         log.warning("A topic is read once and in order. --passes and --shuffle apply to files only.")
     return topics

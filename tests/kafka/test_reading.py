@@ -5,8 +5,12 @@ import random
 import msgspec
 import pytest
 
+from stream_logreg.errors import Refusal
 from stream_logreg.formats.json.messages import JsonMessages
 from stream_logreg.records.causes import NO_SCHEMA
+from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.sources.choice import SAME_TOPIC, open_to_learn
+from stream_logreg.sources.files.position import LABEL_FILE, FilePosition
 from stream_logreg.sources.kafka.merge import CHUNK_BYTES
 from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.sources.kafka.reader import Reader
@@ -193,3 +197,11 @@ def test_a_broker_that_offers_only_an_old_fetch(broker, monkeypatch, version):
     write(broker, topic, numbered(50), partitions=(0, 1), compression_type="gzip")
     monkeypatch.setattr(Connection, "_greet", greet)
     assert sorted(values_of(read(broker.url(topic))[0])) == sorted(numbered(50))
+
+
+def test_the_events_own_topic_can_take_over_from_a_file_of_labels(broker):
+    url, positions = broker.url(broker.create_topic()), {f"{LABEL_FILE}1": FilePosition("labels.csv", known="1")}
+    with pytest.raises(Refusal, match="Say where the topic takes over"):
+        open_to_learn([url], Settings(), RunOptions(), positions, SAME_TOPIC)
+    (source,) = open_to_learn([url], Settings(), RunOptions(start="earliest"), positions, SAME_TOPIC)
+    assert source.key.startswith(SAME_TOPIC + "kafka:")
