@@ -11,7 +11,8 @@ import orjson
 
 from stream_logreg.formats.choice import ARCHIVE_SUFFIX
 from stream_logreg.records.causes import MAX_RECORD_BYTES
-from stream_logreg.sources.files.paths import list_local, rotated_copies
+from stream_logreg.sources.files.paths import list_local
+from stream_logreg.sources.files.rotated_names import rotated_copies
 from stream_logreg.sources.files.rotation import FollowedLog
 from stream_logreg.sources.files.skipped import SkippedFiles
 from stream_logreg.sources.files.stamp import Stamp, stamp_of

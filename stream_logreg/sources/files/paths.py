@@ -7,7 +7,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from stream_logreg.errors import Refusal
-from stream_logreg.formats.choice import ARCHIVE_SUFFIX
 from stream_logreg.settings import URL
 from stream_logreg.sources.files.content import STDIN, File
 from stream_logreg.sources.files.skipped import SkippedFiles
@@ -32,8 +31,6 @@ _FILE_NOT_DATA = _ANY_NOT_DATA | {
     "still being written": _name(r".*\.(tmp|part)"),
 }
 _BESIDE = re.compile(r"(\.(lock|history|rejects\.jsonl|live\.json|damaged))?(\.old|\.tmp)?(/.*)?")  # a checkpoint
-# What rotation adds to a name: as in `app.log.1` and `app.log-20260101`, or `app.1.log` and `app-2026-01-01.log`.
-_AFTER, _WITHIN = r"(?:[-._]\d[-._T\d]*|\.old)", r"(?:\.\d+|[-._]\d{4}-?\d\d-?\d\d[-._T\d]*)"
 _TOPIC_WITHOUT_SCHEME = re.compile(r"[\w.-]+:\d+/[\w.-]+")
 
 
@@ -156,23 +153,6 @@ def _is_ours(path: Path, checkpoint: Path) -> bool:
 
 def _is_beside(name: str, checkpoint: str) -> bool:
     return name.startswith(checkpoint) and bool(_BESIDE.fullmatch(name, len(checkpoint)))
-
-
-def rotated_copies(source: str) -> list[str]:
-    """Oldest first."""
-    path = Path(source)
-    copies = [file for file in path.parent.iterdir() if is_rotated_copy(file.name, path.name) and file.is_file()]
-    return [str(file) for file in sorted(copies, key=lambda file: file.stat().st_mtime_ns)]
-
-
-def is_rotated_copy(name: str, live: str) -> bool:
-    stem, suffix = map(re.escape, (Path(live).stem, Path(live).suffix))
-    return bool(re.fullmatch(f"{stem}({suffix}{_AFTER}|{_WITHIN}{suffix})", ARCHIVE_SUFFIX.sub("", name)))
-
-
-def live_name(path: str) -> str:
-    """What a file was called before it was rotated and compressed, if it was."""
-    return re.sub(rf"{_AFTER}$|{_WITHIN}(?=\.\w+$)", "", ARCHIVE_SUFFIX.sub("", path), count=1)
 
 
 def _natural_order(name: str) -> list[str | int]:

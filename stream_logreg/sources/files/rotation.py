@@ -11,8 +11,8 @@ from stream_logreg.records.positions import Moves, position_of
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.known import KnownFiles
-from stream_logreg.sources.files.paths import is_rotated_copy, rotated_copies
 from stream_logreg.sources.files.position import FilePosition, FollowPosition
+from stream_logreg.sources.files.rotated_names import is_rotated_copy, rotated_copies
 from stream_logreg.sources.files.small import path_of
 
 _HEAD_BYTES = 60_000

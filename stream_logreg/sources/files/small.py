@@ -9,8 +9,8 @@ from pathlib import Path
 from stream_logreg.formats.choice import ARCHIVE_SUFFIX
 from stream_logreg.sources.files.content import Content
 from stream_logreg.sources.files.partitions import partition_of
-from stream_logreg.sources.files.paths import live_name
 from stream_logreg.sources.files.position import FilePosition
+from stream_logreg.sources.files.rotated_names import live_name
 
 DISTINCTIVE_ROWS = 64
 _DIFFERENT_LINES, _BYTES = 16, 60_000
