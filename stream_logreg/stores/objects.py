@@ -52,7 +52,7 @@ class ObjectPath:
         return f"{self.bucket}/{self.key}"
 
     def __truediv__(self, name: str) -> ObjectPath:
-        return self.with_key(f"{self.key}/{name}")
+        return self.with_key(f"{self.key}/{name}" if self.key else name)
 
     @property
     def name(self) -> str:

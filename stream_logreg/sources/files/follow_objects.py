@@ -21,7 +21,6 @@ from stream_logreg.sources.files.table_logs import refuse_tables_around
 from stream_logreg.sources.source import ALL_OF_IT, Health, Needs, Source
 from stream_logreg.stores.objects import Location, ObjectPath, Version
 from stream_logreg.stores.reader import Changed
-from stream_logreg.stores.requests import BRIEFLY
 
 _LEAST_PAUSE, _TICK = 1.0, 0.5  # seconds
 
@@ -36,7 +35,7 @@ class FollowedObjects(Source):
         self, names: list[str], settings: Settings, known: KnownFiles, checkpoint: Location | None, order: Order
     ) -> None:
         self.name, self._settings, self._known, self.skipped = names[-1], settings, known, SkippedFiles()
-        self._sources, self._checkpoint = [ObjectPath.of(name, BRIEFLY) for name in names], checkpoint
+        self._sources, self._checkpoint = [ObjectPath.of(name) for name in names], checkpoint
         self._health, self._done, self._due = Health(), set[Version](), 0.0
         self._listed = self._list()  # which refuses a wrong name
         self._order, self._label_partitions = order, LabelPartitions(settings)

@@ -198,8 +198,9 @@ class KnownFiles:
 
 
 def beginning_of(content: Content, digest_kind: DigestKind = "blocks") -> FilePosition:
-    whereabouts: dict[str, Any] = {"path": content.path, "written_at": content.written_at, "etag": content.etag}
-    return FilePosition(content.name, digest_kind=digest_kind, **whereabouts)
+    return FilePosition(
+        content.name, digest_kind=digest_kind, path=content.path, written_at=content.written_at, etag=content.etag
+    )
 
 
 def _matching(content: Content, candidates: dict[str, FilePosition]) -> Match | None:

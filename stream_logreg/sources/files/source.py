@@ -121,9 +121,11 @@ class FileSource(Source):
         return [self._seek_file(file, number) for file in self._files]
 
     def knows(self) -> bool:
-        for file in self._files if self.replayable and self._known else ():
+        if not (self.replayable and self._known):
+            return False
+        for file in self._files:
             with closing(Content(file, self._settings.encoding)) as content:
-                if self._known and (self._known.recognises(content) or self._known.at_path(str(file))):
+                if self._known.recognises(content) or self._known.at_path(str(file)):
                     return True
         return False
 

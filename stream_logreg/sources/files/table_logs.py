@@ -17,7 +17,7 @@ def refuse_if_table(folder: Location, logs: Iterable[str]) -> None:
     """`logs` are those of `LOG_FOLDERS` that are worth looking for."""
     for log in logs:
         with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-            inner = folder / log if isinstance(folder, Path) or folder.key else folder.with_key(log)
+            inner = folder / log
             if any(map(_IN_A_LOG.search, map(str, inner.iterdir() if isinstance(inner, Path) else inner.below()))):
                 raise _table(str(folder), log)
 

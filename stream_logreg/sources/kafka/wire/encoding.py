@@ -10,6 +10,7 @@ from stream_logreg.native.arrays import PADDING, Bytes, Integers, Texts
 from stream_logreg.native.jit import inline, kernel
 from stream_logreg.native.machine import leading_zeros
 from stream_logreg.native.spans import copy_words
+from stream_logreg.sources.kafka.wire.batches import TRANSACTIONAL
 
 _MOST_OVERHEAD = 23  # bytes
 
@@ -17,7 +18,7 @@ _MOST_OVERHEAD = 23  # bytes
 _FRONT = struct.Struct(">qiibI")
 # Attributes, the last offset, the first and last time, the producer, its epoch, the first sequence number, the count.
 _HEADER = struct.Struct(">hiqqqhii")
-_NO_KEY, _TRANSACTIONAL = -1, 1 << 4
+_NO_KEY = -1
 
 
 def record_batch(values: Texts, keys: Texts, producer: tuple[int, int], sequence: int, in_transaction: bool) -> bytes:
@@ -25,7 +26,7 @@ def record_batch(values: Texts, keys: Texts, producer: tuple[int, int], sequence
     count, now = len(values.starts), int(time.time() * 1000)
     records = np.empty(int(record_sizes(values, keys).sum()) + PADDING, np.uint8)
     body = records.data[: _write_records(values, keys, records)]
-    header = _HEADER.pack(_TRANSACTIONAL * in_transaction, count - 1, now, now, *producer, sequence, count)
+    header = _HEADER.pack(TRANSACTIONAL * in_transaction, count - 1, now, now, *producer, sequence, count)
     length = _FRONT.size - 12 + len(header) + len(body)
     return b"".join([_FRONT.pack(0, length, -1, 2, crc32c(body, crc32c(header))), header, body])
 
