@@ -42,7 +42,7 @@ class Checkpoint:
     filtered: int = 0  # records that a condition left out
     skipped_files: dict[str, int] = field(default_factory=dict)  # in the latest run, by reason
     saved_at: float | None = None  # seconds since 1970
-    rank: float = 0.0  # orders a model's saves: the same, except that it rises even when the clock steps back
+    rank: float = 0.0  # orders a model's saves: as `saved_at`, but it rises even when the clock steps back
 
     alarms: list[Alarm] = field(default_factory=list)
     drift: list[DriftNote] = field(default_factory=list)

@@ -86,7 +86,7 @@ def _header(tensors: dict[str, Bytes]) -> bytes:
 
 
 def _read_tensors(path: Location) -> tuple[int, dict[str, Bytes]]:
-    """And the format's version."""
+    """The format's version, and the tensors once their checksum is found to match."""
     with storage_of(path).open() as (metadata, read):
         if metadata.get("format") != FORMAT:
             raise _foreign(path)

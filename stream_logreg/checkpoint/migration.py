@@ -1,4 +1,4 @@
-"""Checkpoints of earlier format versions, converted as they are read. Nothing else knows of those versions.
+"""Checkpoints of earlier format versions, converted as they are read.
 
 A step takes one version's state, as JSON values and arrays, and gives the next version's.
 """

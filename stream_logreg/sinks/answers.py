@@ -14,7 +14,10 @@ _NO_FIELDS = "The record has no field that the model knows, so this is the inter
 def json_predictions(
     scored: Scored, threshold: float, model: str, warning: str | None, explain: bool, end: bytes
 ) -> bytes:
-    """Each is followed by `end`, which has a line break. A reject gets an error, and a stranger a warning."""
+    """Each is followed by `end`, which has a line break.
+
+    A reject gets an error, and a record with no known field a warning.
+    """
     batch, odd, closing = scored.batch, scored.without_known_fields(), _closing(model, warning)
     negative, positive = (b',"prediction":%d' % prediction + closing + end + _OPENING for prediction in (0, 1))
     rows = _OPENING + spell_predictions(probabilities(scored.log_odds), threshold, (negative, positive))

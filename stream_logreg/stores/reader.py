@@ -15,7 +15,7 @@ _MOST_EXPECTED_BYTES, _MOST_EXPECTED_BLOCKS = 128 << 20, 32
 Span = tuple[int, int]
 
 
-class _AtPlace(io.RawIOBase):
+class _Seekable(io.RawIOBase):
     version: Version
     _at = 0
 
@@ -30,7 +30,7 @@ class _AtPlace(io.RawIOBase):
         return True
 
 
-class ObjectReader(_AtPlace):
+class ObjectReader(_Seekable):
     """It asks for the object's start at once. `share` is its part of the usual memory, where many are open."""
 
     def __init__(self, version: Version, share: float = 1.0) -> None:
@@ -107,7 +107,7 @@ class ObjectReader(_AtPlace):
             raise Refusal(f"{describe(error)}. Run this again once that is put right.") from error
 
 
-class ObjectView(_AtPlace):
+class ObjectView(_Seekable):
     """The same bytes, with a place of its own. A buffer round the reader would go wrong if anything else moved that."""
 
     def __init__(self, reader: ObjectReader) -> None:

@@ -38,7 +38,7 @@ class AvroFile(RowFile):
             ends, places = framer.ends(body, before, count), np.arange(before, before + count) + 1
             chunk = Chunk(buffer_of(body), len(body), np.append(0, ends[:-1]), ends, places, content.name, format)
             yield self._placed(chunk.part(cursor.place.offset - before, count), content.size > 8 * _CHUNK_BYTES)
-            if (pointer := self._pointer_to_the_rest()) is not None:  # as stretches grow
+            if (pointer := self._pointer_to_the_rest()) is not None:  # stretches grow, so the rest may now fit
                 yield pointer
                 return
 

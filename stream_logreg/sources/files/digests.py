@@ -64,7 +64,7 @@ class Digest:
 
 
 def digests_at(content: Content, lengths: set[int], kind: DigestKind) -> dict[int, Digest]:
-    """For each of these lengths that the content reaches."""
+    """The digest of the first so many bytes, for each of these lengths that the content reaches."""
     if kind == "ends":
         return {length: digest for length in lengths if (digest := _of_ends(content, length))}
     content.seek(0)

@@ -96,7 +96,7 @@ def _counts_by_rank(parts: list[Chunk]) -> tuple[Floats, Floats]:
 
 
 def _first_of(chunk: Chunk, records: int) -> tuple[Chunk, Chunk | None]:
-    """And the rest."""
+    """Its first so many records, and any others."""
     if isinstance(chunk, Pointer):
         return chunk.split(records)
     return (chunk.part(0, records), chunk.part(records, len(chunk))) if len(chunk) > records else (chunk, None)

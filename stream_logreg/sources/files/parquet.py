@@ -42,7 +42,7 @@ class ParquetFile(RowFile):
                     table = table.set_column(column, table.schema.names[column], table[column].dictionary_encode())
                 self.bytes_read = self.content.size * (cursor.place.offset + len(table)) // rows
                 yield self._placed(format.chunk(table, self.content.name, cursor.place.offset), rows > len(table))
-                if self._is_for_others(number):  # as stretches grow
+                if self._is_for_others(number):  # stretches grow, so the rest may now fit
                     break
             else:
                 if cursor.place.offset != self._edges[number + 1]:

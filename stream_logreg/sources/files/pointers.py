@@ -25,10 +25,8 @@ from stream_logreg.sources.source import Needs
 
 MOST_READINGS = 8  # of what can only be read from its start, such as an archive: one for each of its stretches
 LEAST_MIXED = 20_000  # records in one stretch of each queue. For fewer, opening the files costs more than sending
-LEEWAY, _MIXED_LEEWAY = (
-    0.5,
-    0.1,
-)  # how much of its length a stretch may gain or lose, to end at a file's or a group's end
+# How much of its length a stretch may gain or lose, to end at a file's or a group's end.
+LEEWAY, _MIXED_LEEWAY = 0.5, 0.1
 
 # Is given the place that a stretch's reader reached, if it read anything.
 # Returns the moves, and how many lines came before the one that the reader counted from.

@@ -41,7 +41,7 @@ class RowFile(OpenFile):
             cursor.place = replace(place, is_distinctive=is_distinctive, digest_kind=kind, middle=middle)
 
     def _placed(self, chunk: Chunk, is_bulk: bool) -> Chunk:
-        """As the next rows."""
+        """Move the cursor past the chunk's rows, and give the chunk its position."""
         cursor, start = self.cursor, self.cursor.place
         cursor.move(replace(start, offset=start.offset + len(chunk)))
         chunk.position = lambda count: cursor.position(replace(start, offset=start.offset + count))

@@ -53,7 +53,8 @@ class TextFile(OpenFile):
             self.bytes_read = content.raw.tell() if content.resumable else 0
             chunk.caught_up = not content.resumable and chunk.size < CHUNK_BYTES // 4
             yield self.marked(chunk, content.size > 8 * CHUNK_BYTES, start + chunk.starts)
-            if (pointer := self._pointer_to_the_rest(may_be_finished=False)) is not None:  # as stretches grow
+            # Stretches grow, so the rest may now fit.
+            if (pointer := self._pointer_to_the_rest(may_be_finished=False)) is not None:
                 yield pointer
                 return
             start = cursor.place.offset

@@ -32,7 +32,7 @@ def record_batch(values: Texts, keys: Texts, producer: tuple[int, int], sequence
 
 
 def record_sizes(values: Texts, keys: Texts) -> Integers:
-    """At most."""
+    """The most bytes that each can take in a batch."""
     return values.ends - values.starts + keys.ends - keys.starts + _MOST_OVERHEAD
 
 
