@@ -17,7 +17,7 @@ RECORDS = clicks(200)
 def slow_pipe(monkeypatch):
     """Gives the name of a pipe in which each piece is written only once its reader has given up waiting for it."""
     reading, writing = os.pipe()
-    with open(reading, "rb"), open(writing, "wb", buffering=0) as writer:
+    with os.fdopen(reading, "rb"), os.fdopen(writing, "wb", buffering=0) as writer:
 
         def named(first, *others):
             pieces = iter(others)

@@ -112,7 +112,7 @@ class TextFile(OpenFile):
         content, settings = self.content, self._settings
         if not (head := content.head_past_blank_lines()).strip():
             return None
-        if (name := detect_format(head, content.inner_name, settings.format)) in LINE_FORMATS:
+        if (name := detect_format(head.lstrip(b"\r\n"), content.inner_name, settings.format)) in LINE_FORMATS:
             return LINE_FORMATS[name]()
         if name == JSON_ITEMS:
             return JsonItems()
