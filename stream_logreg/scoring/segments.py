@@ -1,5 +1,6 @@
 """Splitting scored records by one field's value."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -12,6 +13,7 @@ from stream_logreg.records.batch import Batch
 
 MOST_SEGMENTS, _MOST_NUMBERS, _RANGES = 30, 20, 10
 MISSING, OTHERS = "(missing)", "(others)"
+_CODE = re.compile(r"0\d.*|(?=.{5})\d+[eE]\d+|.*_.*")  # `float` would take 02134, 4417e052 and 2026_01
 
 
 class Segments:
@@ -38,6 +40,7 @@ class Segments:
         if len(np.unique(values[is_number])) > _MOST_NUMBERS:
             order, places = _ranges(values[is_number], counts[is_number])
         else:
+            is_number &= abs(values) < 1e15  # a longer one is an id, whose last digits a float would lose
             distinct, places = np.unique(values[is_number], return_inverse=True)
             order = [f"{value:.15g}" for value in distinct]
         for number, place in zip(np.flatnonzero(is_number).tolist(), places.tolist(), strict=True):
@@ -54,9 +57,9 @@ class Segments:
 
 
 def _number_in(text: str) -> float:
-    """NaN for a code such as 02134 too."""
+    """NaN for a word or a code."""
     try:
-        return np.nan if text[:1] == "0" and text[1:2].isdigit() else float(text)
+        return np.nan if _CODE.fullmatch(text) else float(text)
     except ValueError:
         return np.nan
 

@@ -140,6 +140,15 @@ def test_segments_are_as_each_would_be_alone(files):
     assert "no field 'colour'" in run("evaluate", files / "good.ckpt", source, "--by", "colour", fails=True).stderr
 
 
+@pytest.mark.parametrize(
+    "codes", [["1_12", "11_2"], ["4417e052", "0441"], ["1234567890123456780", "1234567890123456781"]]
+)
+def test_codes_that_python_would_read_as_numbers_stay_segments_of_their_own(codes):
+    records = [{"x": n % 7, "shop": codes[n % 2], "label": int(n % 3 == 0)} for n in range(60)]
+    segments = stream_logreg.learn(records, ignore="shop").evaluate(records, by="shop")["segments"]
+    assert {row["value"]: row["records"] for row in segments} == dict.fromkeys(codes, 30)
+
+
 def test_two_models_are_compared_on_the_records_that_both_can_read(files):
     records = clicks(3000, 2)
     source = write(files / "mixed.jsonl", [records[0] | {"age": "old"}, *records])
