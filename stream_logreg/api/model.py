@@ -56,8 +56,6 @@ class Model:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._lock = checkpoint, threading.RLock()
-        kinds = checkpoint.description.kinds()
-        self._namespaced = bool(kinds) and all(kind == "sparse" for kind in kinds.values())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickled, (Model, replace(self._checkpoint, model=self._checkpoint.model.trimmed()))
@@ -92,17 +90,12 @@ class Model:
 
     def predict_proba(self, data: Any, columns: Sequence[str] | None = None) -> Any:
         """The probability of the positive class."""
-        if type(data) is dict and not self._namespaced:
+        if type(data) is dict:
             return self._predictor.of_dict(data, PROBABILITY)
         chances = probabilities(self.log_odds(data, columns))
         return chances if chances.ndim else chances.item()
 
     def log_odds(self, data: Any, columns: Sequence[str] | None = None) -> Any:
-        if self._namespaced:
-            raise Refusal(
-                "This model's features are in Vowpal Wabbit's namespaces, which only that format can name. "
-                "Score such lines with `stream-logreg predict`."
-            )
         if isinstance(data, Mapping):
             return self._predictor.of_dict(data)
         if isinstance(data, Sequence) and len(data) and isinstance(data[0], list | tuple):
@@ -172,6 +165,11 @@ class Model:
 
     @cached_property
     def _predictor(self) -> Predictor:
+        if set(self._checkpoint.description.kinds().values()) == {"sparse"}:
+            raise Refusal(
+                "This model's features are in Vowpal Wabbit's namespaces, which only that format can name. "
+                "Score such lines with `stream-logreg predict`."
+            )
         return Predictor(Scorer(self._checkpoint), self._lock)
 
     def _names(self, matrix: Any, columns: Sequence[str] | None) -> tuple[str, ...] | range:

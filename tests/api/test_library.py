@@ -95,8 +95,9 @@ def test_what_cannot_be_scored_is_refused(data, message):
 def test_a_model_of_namespaces_does_not_pretend_to_score_dicts(tmp_path):
     model = stream_logreg.learn(write(tmp_path / "a.vw", "1 |user age:3\n-1 |user age:1\n" * 5))
     assert model.weights["user^age"]
-    with pytest.raises(Refusal, match="namespaces"):
-        model.predict({"user": {"age": 3}})
+    for method in (model.predict, model.explain):
+        with pytest.raises(Refusal, match="namespaces"):
+            method({"user": {"age": 3}})
 
 
 def test_threads_may_share_a_model_and_it_pickles():
