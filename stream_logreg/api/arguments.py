@@ -1,18 +1,11 @@
-"""What callers pass for a source, and for the command's options."""
+"""Checking what callers pass for a source, and for its rows' labels and weights."""
 
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
 from stream_logreg.sources.memory.frames import is_frame
-
-
-def with_wait_in_seconds(options: dict[str, Any]) -> dict[str, Any]:
-    return options | (
-        {"wait": parse_duration(options["wait"], "--wait")} if isinstance(options.get("wait"), str) else {}
-    )
 
 
 def names_in(source: Any) -> list[str] | None:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from stream_logreg.api.arguments import names_in, with_wait_in_seconds
+from stream_logreg.api.arguments import names_in
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.evaluate import Records, evaluate
@@ -20,7 +20,7 @@ def evaluate_records(
     threshold: float,
     by: str | None,
     against: Location | Checkpoint | None,
-    options: Any,
+    options: dict[str, Any],
 ) -> dict[str, Any]:
     of_run = {
         name: options.pop(name, None) for name in ("start", "schema_registry", "schema", "labels", "kafka_config")
@@ -31,7 +31,7 @@ def evaluate_records(
         raise Refusal("Name one file, folder or topic. The options for topics and late labels need one too.")
     data = list(source) if against and isinstance(source, Iterator) else source  # it is read twice
     records: Records = names[0] if names else lambda _: MemorySource(data)
-    results = evaluate(checkpoint, records, with_wait_in_seconds(options), RunOptions(**given), threshold, by, against)
+    results = evaluate(checkpoint, records, options, RunOptions(**given), threshold, by, against)
     if results["warning"]:
         logging.getLogger("stream_logreg").warning(results["warning"])
     return results
