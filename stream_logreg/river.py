@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from river import base, utils
 
+from stream_logreg.api.arguments import check_label_count, row_weights
 from stream_logreg.api.online import FilePath, OnlineModel, save
 from stream_logreg.errors import Refusal
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.pipeline.one_record import PROBABILITY
-from stream_logreg.sources.memory.frames import frame_chunks
+from stream_logreg.sources.memory.frames import frame_chunks, is_frame
 
 _CLASSES: dict[Any, int] = {1: 1, 0: 0, -1: 0}  # True and False are equal to 1 and 0
 
@@ -75,19 +76,20 @@ class LogisticRegression(base.Classifier):
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """The same as `learn_one` on each row of a frame in turn. If a row is bad, none is learned."""
+        _check_frame(X)
         values = np.asarray(y).tolist()
         if unknown := [value for value in values if not isinstance(value, Hashable) or value not in _CLASSES]:
             raise _unknown_label(unknown[0])
-        if len(values) != len(X):
-            raise Refusal(f"There are {len(X):,} rows but {len(values):,} labels.")
-        labels, weights = np.array([_CLASSES[value] for value in values]), np.broadcast_to(np.asarray(w, float), len(X))
-        self._online.learn(frame_chunks(X), labels, weights)
+        check_label_count(len(values), len(X))
+        self._online.learn(frame_chunks(X), np.array([_CLASSES[value] for value in values]), row_weights(w, len(X)))
 
     def predict_proba_many(self, X: Any) -> Any:
+        _check_frame(X)
         p = probabilities(self._online.predictor.of_frame(X))
         return utils.dataframe.to_native_frame({False: 1.0 - p, True: p}, like=utils.dataframe.into_frame(X))
 
     def predict_many(self, X: Any) -> Any:
+        _check_frame(X)
         return utils.dataframe.to_native_series(
             self._online.predictor.of_frame(X) >= 0, name=None, like=utils.dataframe.into_frame(X)
         )
@@ -104,6 +106,11 @@ class LogisticRegression(base.Classifier):
     def save(self, path: FilePath, label: str | None = None) -> None:
         """Write a checkpoint that the command can open. `label` names the label field in the command's sources."""
         save(self._online.snapshot(), path, label)
+
+
+def _check_frame(X: Any) -> None:
+    if not is_frame(X):
+        raise Refusal(f"Pass a pandas or Polars frame, not a {type(X).__name__}.")
 
 
 def _unknown_label(y: Any) -> Refusal:

@@ -11,6 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from stream_logreg.api.arguments import check_label_count, row_weights
 from stream_logreg.api.matrices import MatrixColumns
 from stream_logreg.api.matrix_rows import is_sparse
 from stream_logreg.api.online import FilePath, OnlineModel, save
@@ -211,8 +212,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def _labels(self, y: Any, count: int) -> Table:
         y = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
-        if len(y) != count:
-            raise Refusal(f"There are {count:,} rows but {len(y):,} labels.")
+        check_label_count(len(y), count)
         positive = y == self.classes_[1]
         if not (known := positive | (y == self.classes_[0])).all():
             raise Refusal(f"y has the label {y[~known][0]}, which is not one of the classes {self.classes_}.")
@@ -220,9 +220,4 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
 
 def _weights(sample_weight: Any, count: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.shape not in ((), (count,)):
-        raise Refusal(f"sample_weight has the shape {weights.shape}, but there are {count:,} rows.")
-    return np.broadcast_to(weights, count)
+    return None if sample_weight is None else row_weights(sample_weight, count)

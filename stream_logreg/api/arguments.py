@@ -4,7 +4,10 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from stream_logreg.errors import Refusal
+from stream_logreg.native.arrays import Floats
 from stream_logreg.sources.memory.frames import is_frame
 
 
@@ -18,3 +21,16 @@ def names_in(source: Any) -> list[str] | None:
     if not is_frame(source) and (isinstance(source, Mapping | bytes) or not isinstance(source, Iterable)):
         raise Refusal(f"Pass a path, a topic's URL, a list of dicts or a frame, not a {type(source).__name__}.")
     return None
+
+
+def check_label_count(labels: int, rows: int) -> None:
+    if labels != rows:
+        raise Refusal(f"There are {rows:,} rows but {labels:,} labels.")
+
+
+def row_weights(given: Any, rows: int) -> Floats:
+    """From one for each row, or one for all."""
+    weights = np.asarray(given, np.float64)
+    if weights.shape not in ((), (rows,)):
+        raise Refusal(f"The weights have the shape {weights.shape}, but there are {rows:,} rows.")
+    return np.broadcast_to(weights, rows)

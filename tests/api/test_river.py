@@ -165,6 +165,19 @@ def test_learn_many_is_learn_one_on_each_row(frame):
     assert list(many.predict_many(frame(list(xs)))) == [one.predict_one(x) for x in xs]
 
 
+def test_learn_many_says_when_the_weights_do_not_match_the_rows():
+    with pytest.raises(Refusal, match=r"shape \(2,\), but there are 3 rows"):
+        LogisticRegression().learn_many(pd.DataFrame({"a": [1, 2, 3]}), [0, 1, 0], [1, 2])
+
+
+@pytest.mark.parametrize("rows", [[{"a": 1}], np.ones((1, 1))])
+def test_the_methods_for_many_rows_ask_for_a_frame(rows):
+    model = LogisticRegression()
+    for method in (lambda X: model.learn_many(X, [1]), model.predict_many, model.predict_proba_many):
+        with pytest.raises(Refusal, match="frame"):
+            method(rows)
+
+
 def test_a_step_that_diverges_is_refused():
     with pytest.raises(Refusal, match="diverged"):
         taught(pairs(clicks(3000)), alpha=100.0)
