@@ -74,12 +74,16 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         if weights is not None and not weights.any():
             raise Refusal("Every sample weight is zero, so there is nothing to learn.")
         self._start(X, y)
-        labels = self._labels(y, X.shape[0])
-        weights = self._by_class(labels, weights)
-        learned = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-        for number in range(self.passes):
-            rows = random.permutation(learned) if self.shuffle else learned
-            self._learn(X, rows, labels, weights, number)
+        try:
+            labels = self._labels(y, X.shape[0])
+            weights = self._by_class(labels, weights)
+            learned = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
+            for number in range(self.passes):
+                rows = random.permutation(learned) if self.shuffle else learned
+                self._learn(X, rows, labels, weights, number)
+        except Exception:
+            del self._online  # or it would count as fitted, and predict from what little it had learned
+            raise
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:

@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn import linear_model
 from sklearn.datasets import dump_svmlight_file, make_classification
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -124,3 +125,11 @@ def test_the_command_evaluates_a_saved_model(tmp_path):
     model.save(tmp_path / "m.ckpt", label="kind")
     frame.assign(kind=y).to_csv(tmp_path / "a.csv", index=False)
     assert run_json("evaluate", tmp_path / "m.ckpt", tmp_path / "a.csv")["accuracy"] == model.score(frame, y)
+
+
+def test_a_fit_that_is_refused_leaves_no_model_to_predict_with():
+    X, model = np.array([[1.0], [2.0], [3.0]]), LogisticRegression()
+    with pytest.raises(ValueError, match="weight must be"):
+        model.fit(X, [0, 1, 0], sample_weight=[1, -1, 1])
+    with pytest.raises(NotFittedError):
+        model.predict(X)
