@@ -23,7 +23,7 @@ log = logging.getLogger("stream_logreg")
 def command(
     sources: Annotated[
         list[str],
-        Argument(metavar="SOURCE...", help="Files, folders, -, s3://bucket/prefix or kafka://host:9092/topic."),
+        Argument(metavar="SOURCE", help="Files, folders, -, s3://bucket/prefix or kafka://host:9092/topic."),
     ],
     checkpoint: Annotated[
         Any,

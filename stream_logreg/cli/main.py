@@ -5,9 +5,10 @@ import logging
 import os
 import sys
 import traceback
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperArgument, TyperCommand
 
 from stream_logreg.cli import (
     accept,
@@ -31,6 +32,17 @@ from stream_logreg.errors import Refusal, describe, may_pass
 from stream_logreg.sinks.text import printable
 
 _REFUSED, _CRASHED, _TRY_AGAIN = 1, 70, 75  # the last two as in sysexits.h
+
+
+class _Command(TyperCommand):
+    """Its help leaves out the Python type that Typer puts after an argument's name, as in `FILE <Any>`."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        for parameter in self.params:
+            if isinstance(parameter, TyperArgument):
+                parameter.display_type_rich = lambda ctx: None  # type: ignore[method-assign]
+
 
 app = typer.Typer(
     help="Online logistic regression for Kafka topics and log files.",
@@ -56,7 +68,8 @@ for module in (
     publish,
     demo,
 ):
-    app.command(module.__name__.rpartition(".")[2], epilog=f"Example: stream-logreg {module.EXAMPLE}")(module.command)
+    epilog = f"Example: stream-logreg {module.EXAMPLE}"
+    app.command(module.__name__.rpartition(".")[2], cls=_Command, epilog=epilog)(module.command)
 
 
 def _print_version(is_wanted: bool) -> None:

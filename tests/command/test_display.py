@@ -2,6 +2,7 @@ import csv
 import io
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -107,8 +108,10 @@ def test_light_commands_import_nothing_heavy(tmp_path, arguments):
 
 
 @pytest.mark.parametrize("name", [command.name for command in app.registered_commands])
-def test_every_help_has_an_example(name):
-    assert f"Example: stream-logreg {name}" in run(name, "--help").stdout
+def test_every_help_has_an_example_and_no_python_types(name):
+    text = run(name, "--help").stdout
+    assert f"Example: stream-logreg {name}" in text
+    assert not re.search(r"<\w\S*>", text)
 
 
 @pytest.mark.parametrize(
