@@ -8,7 +8,8 @@ from typing import Any
 from stream_logreg.api.arguments import names_in
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.evaluate import Records, evaluate
+from stream_logreg.jobs.evaluate import evaluate
+from stream_logreg.jobs.score import Records
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.memory.source import MemorySource
 from stream_logreg.stores.objects import Location

@@ -90,7 +90,7 @@ class OnlineModel:
         rows: Integers,
         labels: Table,
         weights: Floats | None,
-        pass_number: int = 0,
+        pass_number: int,
     ) -> None:
         _check_weights(weights)
         with self.lock:

@@ -38,16 +38,15 @@ class Outcome:
     final: dict[str, float]
 
 
-def click_lines(count: int = RECORDS, seed: int = 0) -> Iterator[list[bytes]]:
+def click_lines(seed: int = 0) -> Iterator[list[bytes]]:
     """JSON records, a step at a time."""
     random = np.random.default_rng(seed)
     tags = [name.removeprefix("tags=") for name in TRUTH if name not in _NUMBERS]
-    for first in range(0, count, STEP):
-        size = min(STEP, count - first)
-        numbers = np.column_stack([random.normal(*shape, size).round(1) for shape in _NUMBERS.values()])
-        tagged = random.random((size, len(tags))) < _TAG_SHARE
-        weights = np.array([pair[first >= count // 2] for pair in TRUTH.values()])
-        clicks = random.random(size) < probabilities(np.hstack([numbers, tagged]) @ weights + _INTERCEPT)
+    for first in range(0, RECORDS, STEP):
+        numbers = np.column_stack([random.normal(*shape, STEP).round(1) for shape in _NUMBERS.values()])
+        tagged = random.random((STEP, len(tags))) < _TAG_SHARE
+        weights = np.array([pair[first >= RECORDS // 2] for pair in TRUTH.values()])
+        clicks = random.random(STEP) < probabilities(np.hstack([numbers, tagged]) @ weights + _INTERCEPT)
         rows = zip(numbers.tolist(), tagged.tolist(), clicks.tolist(), strict=True)
         yield [
             orjson.dumps(

@@ -1,6 +1,5 @@
 """Measure a checkpoint on labelled records, without learning them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from stream_logreg.checkpoint.watch import read_to_score
 from stream_logreg.errors import Refusal
 from stream_logreg.features.reader import Purpose
 from stream_logreg.jobs.overlap import Overlap
-from stream_logreg.jobs.score import JoinedScoring, Scoring
+from stream_logreg.jobs.score import JoinedScoring, Records, Scoring
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.pipeline.gate import describe_flood
 from stream_logreg.pipeline.join.ids import id_keys
@@ -24,12 +23,9 @@ from stream_logreg.records.causes import FILTERED
 from stream_logreg.scoring.comparison import compare
 from stream_logreg.scoring.evaluation import Outcomes, Ranking, all_figures, overall_figures
 from stream_logreg.scoring.segments import Segments
-from stream_logreg.settings import RunOptions, Settings
+from stream_logreg.settings import RunOptions
 from stream_logreg.sources.files.content import STDIN
-from stream_logreg.sources.source import Source
 from stream_logreg.stores.objects import Location
-
-Records = str | Callable[[Settings], Source]
 
 # The options that say which records there are and what their labels are, which two models must share.
 _OF_RECORDS = ("format", "no_header", "encoding", "decimal", "where", "labels_where", "join_on", "time", "wait")

@@ -24,6 +24,8 @@ from stream_logreg.sources.choice import open_source
 from stream_logreg.sources.source import Source
 from stream_logreg.stores.objects import Location
 
+Records = str | Callable[[Settings], Source]  # a source's name, or what opens it
+
 
 class Scoring:
     """Every record of one source, rejects included.
@@ -35,7 +37,7 @@ class Scoring:
     def __init__(
         self,
         model: Location | Watcher | Checkpoint,
-        source: str | Callable[[Settings], Source],
+        source: Records,
         options: dict[str, Any],
         run: RunOptions,
         purpose: Purpose,
