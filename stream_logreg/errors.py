@@ -41,7 +41,7 @@ def lacks_extra(extra: str, what: str) -> Refusal:
 
 @contextmanager
 def needing(extra: str, what: str) -> Iterator[None]:
-    """Round the import of a library that only an extra installs."""
+    """Wraps the import of a library that only an extra installs."""
     try:
         yield
     except ImportError as error:

@@ -174,13 +174,12 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         unnamed = range(1, width + 1) if is_sparse(X) else [f"x{column}" for column in range(width)]
         names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else unnamed
         self._columns = None if is_frame(X) else MatrixColumns(names, is_sparse(X))
-        # Every column keeps its weight, and the command reads these classes as labels.
+        # So that the command reads these classes as labels.
         spelled = [] if self.classes_[1] == 1 else [str(value) for value in self.classes_]
         labels = {"negative": spelled[:1], "positive": spelled[1:]} if len({*map(str.lower, spelled)}) == 2 else {}
-        online = OnlineModel.new(
-            self._started_with | labels | {"plain": bool(self._columns)}
-        )  # so that `coef_` is the model
-        if self._columns:
+        # A matrix is learned with one weight for each column, so that `coef_` is the whole model.
+        online = OnlineModel.new(self._started_with | labels | {"plain": bool(self._columns)})
+        if self._columns:  # no column may be evicted
             online.checkpoint.take_options({"max_features": max(width, online.checkpoint.settings.max_features)})
             online.checkpoint.description = self._columns.description()
         self._online = online
@@ -210,8 +209,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
             if not is_frame(X):
                 raise Refusal("This model was fitted on a frame of strings, categoricals or times. Pass such a frame.")
             return validate_data(self, X, reset=False, skip_check_array=True)
-        is_plain = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")
-        fits = is_plain and X.dtype.kind == "f" and X.shape[1:] == (self.n_features_in_,) and X.shape[0]
+        is_matrix = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")
+        fits = is_matrix and X.dtype.kind == "f" and X.shape[1:] == (self.n_features_in_,) and X.shape[0]
         return X if fits and not hasattr(self, "feature_names_in_") else validate_data(self, X, reset=False, **_INPUT)
 
     def _labels(self, y: Any, count: int) -> Table:

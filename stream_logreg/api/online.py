@@ -41,8 +41,8 @@ class OnlineModel:
 
     @classmethod
     def new(cls, options: dict[str, Any]) -> OnlineModel:
-        plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
-        return cls(Checkpoint.new(plain | {"label": NO_LABEL_FIELD}))
+        builtin = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
+        return cls(Checkpoint.new(builtin | {"label": NO_LABEL_FIELD}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickled, (OnlineModel, self.snapshot())

@@ -57,7 +57,7 @@ class Predictor:
             found = self._columns_named(tuple(column_names(frame)), self._scorer.decoder.fields.changes)
             columns = number_columns(frame, found.places) if found and len(frame) else None
             if found and columns and not any(np.isnan(each[0]) and np.isnan(each).all() for each in columns):
-                if self._is_straight(columns):
+                if self._is_linear(columns):
                     log_odds = found.scorer.of_columns(self._scorer.engine, columns, len(frame))
                 else:
                     log_odds = score_rows(self._scorer, found.entries, np.column_stack(columns))
@@ -72,7 +72,7 @@ class Predictor:
                 matrix = checked_matrix(matrix, len(names))
                 used = matrix if len(found.places) == len(names) else matrix[:, found.places]
                 if is_sparse(matrix) or not np.isnan(used[:, np.isnan(used[:1]).any(axis=0)]).all(axis=0).any():
-                    if self._is_straight([used.data if is_sparse(used) else used]):
+                    if self._is_linear([used.data if is_sparse(used) else used]):
                         return score_matrix(found.scorer, self._scorer.engine, used, self._description.is_sparse)
                     check_finite(used)
                     return score_rows(self._scorer, found.entries, used)
@@ -98,8 +98,11 @@ class Predictor:
             yield scored
         self._scorer.decoder.end()
 
-    def _find_columns(self, names: tuple[str, ...] | range, _: int) -> _Columns | None:
-        """For the short cut, if the model's fields are all among these columns, and each is just a number."""
+    def _find_columns(self, names: tuple[str, ...] | range, field_changes: int) -> _Columns | None:
+        """For the short cut, if the model's fields are all among these columns, and each is just a number.
+
+        `field_changes` is only for the cache's key, since a model that is learning may gain fields.
+        """
         reader = self._scorer.decoder.reader
         entries = reader.number_entries(list(map(str, names)))
         if entries is None or not len(places := np.flatnonzero(entries["key"])):
@@ -107,7 +110,7 @@ class Predictor:
         fits = self._description.is_sparse or reader.are_all_fields(entries["key"])
         return _Columns(places, entries[places], ColumnScorer(entries["key"][places])) if fits else None
 
-    def _is_straight(self, columns: Iterable[Table]) -> bool:
+    def _is_linear(self, columns: Iterable[Table]) -> bool:
         """Whether each of these values adds its slope's part and nothing else."""
         engine = self._scorer.engine
         return not engine.model.groups["derives"].any() and (

@@ -26,4 +26,5 @@ def options_from_environment(command: str, parameters: Iterable[Any]) -> dict[st
 
 def _is_set(variable: str) -> bool:
     """Kubernetes sets STREAM_LOGREG_PORT=tcp://… in every pod, once a service is named after this program."""
-    return bool(value := os.environ.get(variable)) and not str(value).startswith("tcp://")
+    value = os.environ.get(variable, "")
+    return bool(value) and not value.startswith("tcp://")

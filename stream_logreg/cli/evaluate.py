@@ -62,11 +62,11 @@ def _overall(results: dict[str, Any]) -> list[str]:
     lines = [
         f"{figures.records(results['records'])}, rejected {figures.rejects(results)}{filtered}",
         figures.overall(results),
+        f"average precision {figure(results['average_precision'])} (by chance {results['positive_rate']:.4f})",
     ]
-    lines.append(f"average precision {figure(results['average_precision'])} (by chance {results['positive_rate']:.4f})")
-    return lines + (
-        list(filter(None, [figures.counts(results["join"]), results["short_wait"]])) if "join" in results else []
-    )
+    if "join" in results:
+        lines += filter(None, [figures.counts(results["join"]), results["short_wait"]])
+    return lines
 
 
 def _choices(results: dict[str, Any]) -> list[str]:

@@ -91,7 +91,7 @@ def command(
     options, run = o.settings_among(locals()), o.run_options_among(locals(), checkpoint)
     stop = stop_on_signals()
     start_compiler()
-    with ProgressDisplay() as display, _naming(checkpoint, [*sources, *filter(None, [labels])]):
+    with ProgressDisplay() as display, _completing_advice(checkpoint, [*sources, *filter(None, [labels])]):
         if workers or ray:
             from stream_logreg.cluster.job import learn_on_cluster
 
@@ -107,7 +107,7 @@ def command(
 
 
 @contextmanager
-def _naming(checkpoint: Location, sources: list[str]) -> Iterator[None]:
+def _completing_advice(checkpoint: Location, sources: list[str]) -> Iterator[None]:
     """Fill in the `seek` command that a stop advises, since those that stop don't know the arguments."""
     try:
         yield

@@ -40,13 +40,9 @@ def _lines(status: dict[str, Any], places: list[str]) -> list[tuple[str, str]]:
         ("learned", f"{figures.records(status['learned'])}, {status['features']:,} features"),
         ("rejected", figures.rejects(status)),
         *([("skipped", figures.skipped_files(status))] if status["skipped_files"] else []),
-        *([("filtered", f"{figures.records(status['filtered'])}")] if status["filtered"] else []),
+        *([("filtered", figures.records(status["filtered"]))] if status["filtered"] else []),
         *([("passed", f"{figures.records(status['zero_weight'])} of weight 0")] if status["zero_weight"] else []),
-        *(
-            [("repeats", f"{figures.records(status['repeats'])} repeated a key or word")]
-            if status.get("repeats")
-            else []
-        ),
+        *([("repeats", f"{figures.records(status['repeats'])} repeated a key or word")] if status["repeats"] else []),
         *([("join", figures.counts(status["join"]))] if status.get("join") else []),
         *([("unsaved", f"{unsaved:,} more records")] if unsaved else []),
         ("overall", figures.overall(status)),

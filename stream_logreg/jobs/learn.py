@@ -100,10 +100,8 @@ def resume(writer: CheckpointWriter | None, options: dict[str, Any]) -> Resumed:
     _check_pins(checkpoint, set(checkpoint.settings.pinned) - set(old.settings.pinned))
     if checkpoint.settings.date_order:
         checkpoint.doubts = [doubt for doubt in checkpoint.doubts if doubt.kind != "date order"]
-    unused, description = (
-        FieldReader(checkpoint.settings, checkpoint.description, LEARNING).unused,
-        checkpoint.description,
-    )
+    description = checkpoint.description
+    unused = FieldReader(checkpoint.settings, description, LEARNING).unused
     if unused and unused == description.in_use().keys():
         raise Refusal(
             "These options leave out every field that the model has. Correct them, or start a new checkpoint."

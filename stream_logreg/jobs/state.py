@@ -13,9 +13,8 @@ from stream_logreg.sources.files.position import FollowPosition
 from stream_logreg.sources.kafka.position import TopicPosition
 from stream_logreg.stores.objects import Location
 
-STATES = LEARNING, IDLE, FINISHED, STOPPED, BROKER_AWAY, ALARM = (
-    *("learning", "idle", "finished", "stopped", "broker away", "alarm"),
-)
+STATES = "learning", "idle", "finished", "stopped", "broker away", "alarm"
+LEARNING, IDLE, FINISHED, STOPPED, BROKER_AWAY, ALARM = STATES
 
 _SILENT_SECONDS, _IDLE_SECONDS, _STUCK_SECONDS = 8, 5, 60
 _MANY_REJECTS, _ENOUGH_RECORDS = 0.05, 1000

@@ -25,7 +25,8 @@ class Coverage(Check):
 
     def __init__(self, scorer: Scorer, is_endless: bool = False, refuses: bool = True) -> None:
         self._is_endless, self._refuses, self._fits = is_endless, refuses, False
-        self._records = self._strangers = 0
+        self._records = 0
+        self._empty_run = 0  # the latest records in a row that had none of the model's fields
         self._origin, self._has_warned = "", False
         self._is_seen = np.zeros(0, bool)
         self.follow(scorer)
@@ -44,8 +45,8 @@ class Coverage(Check):
         if not (accepted := len(batch.accepted())):
             return
         self._origin, self._records = self._origin or batch.origin, self._records + accepted
-        self._strangers = 0 if len(batch.entries) else self._strangers + accepted
-        if self._refuses and (not self._fits or (self._is_endless and self._strangers >= _LONG_RUN)):
+        self._empty_run = 0 if len(batch.entries) else self._empty_run + accepted
+        if self._refuses and (not self._fits or (self._is_endless and self._empty_run >= _LONG_RUN)):
             self._check_fit(scanned, batch)
         for entries in (batch.entries[:_ENTRIES_GLANCED_AT], batch.entries[_ENTRIES_GLANCED_AT:]):
             if not self._has_warned and (self._records == accepted or self.absent()):
