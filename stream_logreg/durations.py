@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import UTC, datetime
+from typing import Any
 
 from stream_logreg.errors import Refusal
 
@@ -15,6 +16,11 @@ def parse_duration(text: str, option: str) -> float:
     if not match:
         raise Refusal(f"{option} takes a time with its unit, such as 500ms, 30s, 10m, 2h or 1d, not {text!r}.")
     return float(match[1]) * _SECONDS[match[2]]
+
+
+def with_wait_in_seconds(options: dict[str, Any]) -> dict[str, Any]:
+    wait = options.get("wait")
+    return options | {"wait": parse_duration(wait, "--wait")} if isinstance(wait, str) else options
 
 
 def show_duration(seconds: float) -> str:

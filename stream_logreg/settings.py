@@ -9,7 +9,6 @@ from pathlib import Path
 from time import time_ns
 from typing import Any, NamedTuple
 
-from stream_logreg.durations import parse_duration
 from stream_logreg.errors import Refusal
 from stream_logreg.stores.objects import Location
 
@@ -163,8 +162,6 @@ class Settings:
         return self.cross + new
 
     def _as_stored(self, name: str, value: Any) -> Any:
-        if name == "wait" and isinstance(value, str):
-            return parse_duration(value, option(name))
         if not isinstance(getattr(self, name), list):
             return value
         return [str(item) for item in (value if isinstance(value, list | tuple | set) else [value])]

@@ -7,6 +7,7 @@ from typing import Any
 
 from stream_logreg.api.arguments import names_in
 from stream_logreg.checkpoint.contents import Checkpoint
+from stream_logreg.durations import with_wait_in_seconds
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.evaluate import evaluate
 from stream_logreg.jobs.score import Records
@@ -32,7 +33,7 @@ def evaluate_records(
         raise Refusal("Name one file, folder or topic. The options for topics and late labels need one too.")
     data = list(source) if against and isinstance(source, Iterator) else source  # it is read twice
     records: Records = names[0] if names else lambda _: MemorySource(data)
-    results = evaluate(checkpoint, records, options, RunOptions(**given), threshold, by, against)
+    results = evaluate(checkpoint, records, with_wait_in_seconds(options), RunOptions(**given), threshold, by, against)
     if results["warning"]:
         logging.getLogger("stream_logreg").warning(results["warning"])
     return results

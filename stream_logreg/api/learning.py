@@ -8,6 +8,7 @@ from typing import Any
 from stream_logreg.api.arguments import names_in
 from stream_logreg.api.model import Model
 from stream_logreg.api.online import FilePath
+from stream_logreg.durations import with_wait_in_seconds
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import OnProgress
 from stream_logreg.jobs.learn import learn as learn_job
@@ -56,7 +57,7 @@ def learn(
     path, config = None if checkpoint is None else location(checkpoint), Path(kafka_config) if kafka_config else None
     late, file = (None if name is None else os.fspath(name) for name in (labels, schema))
     run = RunOptions(path, follow, start, until_end, group, config, late, schema_registry, file)
-    rest = options, run, checkpoint_every, progress, stop or threading.Event()
+    rest = with_wait_in_seconds(options), run, checkpoint_every, progress, stop or threading.Event()
     names = names_in(source)
     if names is None:
         if workers or ray or run != RunOptions(path):

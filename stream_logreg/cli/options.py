@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from stream_logreg.durations import with_wait_in_seconds
 from stream_logreg.errors import Refusal
 from stream_logreg.settings import FORMATS, USUAL_POSITIVES, RunOptions, Settings
 from stream_logreg.stores.objects import Location, location
@@ -75,4 +76,5 @@ def run_options_among(arguments: dict[str, Any], checkpoint: Location) -> RunOpt
 
 def settings_among(arguments: dict[str, Any]) -> dict[str, Any]:
     """Those of a command's arguments that are Settings."""
-    return {each.name: arguments[each.name] for each in fields(Settings) if arguments.get(each.name) not in (None, [])}
+    given = {each.name: arguments[each.name] for each in fields(Settings) if arguments.get(each.name) not in (None, [])}
+    return with_wait_in_seconds(given)

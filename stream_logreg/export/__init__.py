@@ -1,1 +1,1 @@
-"""A model for use without this package: its `description` as JSON, and a `standalone` module or `sql` made from that."""
+"""A model for use without this package: its `description` as JSON, and a `python` module or `sql` made from that."""
