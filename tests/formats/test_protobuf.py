@@ -199,3 +199,21 @@ def test_confluents_and_googles_common_types(tmp_path):
     assert cells_of(format, [b"\x0a\6\x0a\2\xfe\x0c\x18\2"]) == [[("price", -5.0, False)]]
     with pytest.raises(Refusal, match="not a whole Protobuf schema.*absent.proto"):
         of_schema_file(str(write(tmp_path / "m.proto", 'import "absent.proto";')))
+
+
+def test_a_linked_schema_is_the_file_that_the_link_names(tmp_path):
+    (folder := tmp_path / "versions").mkdir()
+    write(folder / "order.proto", 'syntax = "proto3"; message M { int32 old = 1; }')
+    target = write(folder / "order-2.proto", 'syntax = "proto3"; message M { int32 new = 1; }')
+    (link := tmp_path / "order.proto").symlink_to(target)
+    assert cells_of(of_schema_file(str(link)), [b"\x08\3"]) == [[("new", 3, False)]]
+
+
+@pytest.mark.parametrize("start", [b"\n{", b"\n["])
+def test_descriptors_that_begin_like_json_are_not_taken_for_avro(tmp_path, start):
+    file = descriptor_pb2.FileDescriptorProto(name="m")
+    file.message_type.add(name="M").field.add(name="x", number=1, type="TYPE_INT32", label="LABEL_OPTIONAL")
+    file.name += "m" * (start[1] - file.ByteSize())
+    (path := tmp_path / "m.binpb").write_bytes(descriptor_pb2.FileDescriptorSet(file=[file]).SerializeToString())
+    assert path.read_bytes().startswith(start)
+    assert cells_of(of_schema_file(str(path)), [b"\x08\3"]) == [[("x", 3, False)]]

@@ -1,5 +1,6 @@
 """Messages that are read by a schema: a file's, or the one in a registry that each names by its id."""
 
+import re
 import time
 from collections.abc import Iterable
 from dataclasses import replace
@@ -24,6 +25,7 @@ from stream_logreg.records.names import NameTable
 AVRO, PROTOBUF, JSON, UNKNOWN = range(4)
 _MOST_GROWTH = 16
 _UNKNOWN_SECONDS = 60  # before the registry is asked for an id again
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")  # JSON has none. Descriptors do, and may otherwise begin as it does
 
 
 class Schema(NamedTuple):
@@ -161,10 +163,8 @@ def of_schema_file(name: str) -> BySchema:
     file, _, message = (name, "", "") if Path(name).exists() else name.rpartition(":")
     if not (path := Path(file or name)).is_file():
         raise Refusal(f"There is no schema file {path}.")
-    if (text := path.read_bytes().decode("utf-8-sig", "replace")).lstrip(" \t\r\n")[:1] in (
-        "{",
-        "[",
-    ) and path.suffix != ".desc":
+    text = path.read_bytes().decode("utf-8-sig", "replace")
+    if text.lstrip(" \t\r\n").startswith(("{", "[")) and not _CONTROL.search(text):
         return AvroRecords(text, str(path), may_have_prefix=True)
     return ProtobufRecords(path, message or None)
 

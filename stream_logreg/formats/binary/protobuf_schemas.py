@@ -67,7 +67,8 @@ def add_file(plan: Plan, path: Path, message: str | None) -> tuple[int, int]:
         from google.protobuf.descriptor_pb2 import FileDescriptorSet
         from google.protobuf.message import DecodeError
     if path.suffix == ".proto":  # its imports may be from its own folder, or from any above
-        files = _compiled([path.name], list(path.resolve().parents), None, str(path))
+        target = path.resolve()
+        files = _compiled([target.name], list(target.parents), None, str(path))
     else:
         try:
             files = list(FileDescriptorSet.FromString(path.read_bytes()).file)
@@ -84,7 +85,7 @@ def _write(folder: Path, name: str, text: str, origin: str) -> None:
     if not path.is_relative_to(folder) or name.startswith(("-", "@")):
         raise Refusal(f"{origin} imports {name[:100]!r}, which is not a path within it.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
+    path.write_text(text, encoding="utf-8")
 
 
 def _compiled(names: list[str], folders: list[Path], given: Any, origin: str) -> list[Any]:
