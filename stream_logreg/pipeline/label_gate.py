@@ -38,7 +38,8 @@ def while_labelled(batches: Iterator[Batch], settings: Settings, usual: LabelGap
 class _LabelGate:
     def __init__(self, settings: Settings, usual: LabelGaps, shuffles: bool) -> None:
         self._usual, self._shuffles, fields = usual, shuffles, dict.fromkeys(settings.label_fields)
-        where = "--labels-where" if settings.join_on else "--where"
+        self._is_joined = bool(settings.join_on)
+        where = "--labels-where" if self._is_joined else "--where"
         self._field = " or ".join(map(repr, fields))
         self._filter = " ".join(f"{where} {shlex.quote(name + '!=')}" for name in fields)
         self._held: list[Batch] = []
@@ -116,10 +117,10 @@ class _LabelGate:
         self._held = []
         renamed = f", where {other!r} {verb}, as if it had been renamed" if other else ""
         way = f"--ignore {shlex.quote(other)} and " if other else ""
+        shuffle = "" if self._is_joined else f" If they are true negatives in a file, pass {way}--shuffle."
         return Refusal(
             f"{what}{renamed}. --positive-when would take every record without it for a negative, so none of those "
-            f"was saved.\nLeave them out with {self._filter}, or give --positive-when the "
-            f"name that they use. If they are true negatives in a file, pass {way}--shuffle."
+            f"was saved.\nLeave them out with {self._filter}, or give --positive-when the name that they use.{shuffle}"
         )
 
 

@@ -75,3 +75,10 @@ def test_a_named_field_stays_needed_when_it_is_remembered(tmp_path):
 def test_the_two_sources_may_name_the_id_and_the_time_differently(tmp_path):
     labels = [{"id": f"cb{n}", "of": click["id"], "when": click["at"]} for n, click in enumerate([*CLICKS, END])]
     assert positives(join(tmp_path, EVENTS, labels, join_on="id=of", time="at=when")) == POSITIVES
+
+
+def test_a_field_that_vanishes_from_the_labels_is_not_to_be_mended_by_a_shuffle(tmp_path):
+    labels = reviews("status", "bad", "fine")[:1000] + reviews("state", "bad", "fine")[1000:]
+    with pytest.raises(Refusal, match="(?s)'status' vanishes.*--labels-where") as refusal:
+        join(tmp_path, EVENTS, labels, positive_when=["status=bad"])
+    assert "--shuffle" not in str(refusal.value)
