@@ -99,6 +99,9 @@ class Driver:
                 log.warning("%s Learning this stretch without the workers.", str(doubt).partition("\n")[0])
                 alone = rounds.unmerged + 2 * FLOOD
                 break
+            except OSError:
+                self._saver.save(_nothing_to_prepare)  # the trouble is with the next round, so those merged are kept
+                raise
             plan.note_options_met(rounds.unmet_options)
             began = time.thread_time()
             self._account_for(outcome.results, rounds.fields)

@@ -1,7 +1,7 @@
 """Learn some sources into a checkpoint, across workers."""
 
 import threading
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,7 +47,7 @@ def learn_on_cluster(
 
             return WorkerPool(workers, stop)
 
-        heartbeat.stream = plan = Plan(sources, checkpoint, run, remembered)
+        heartbeat.stream = plan = stack.enter_context(closing(Plan(sources, checkpoint, run, remembered)))
         monitors = [*standard_monitors(checkpoint, plan, writer, on_progress), heartbeat]
         Driver(checkpoint, writer, plan, monitors, interval, stop, has_changed).run(start_pool)
     return checkpoint

@@ -1,6 +1,7 @@
 """A cluster run's sources, which the driver reads alone at times."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.cluster.rounds import Rounds
@@ -13,6 +14,8 @@ from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import Moves
 from stream_logreg.settings import RunOptions
+from stream_logreg.sources.choice import is_topic
+from stream_logreg.sources.kafka.address import parse_address
 from stream_logreg.sources.source import Health
 
 
@@ -22,14 +25,20 @@ class Plan(Stream):
     def __init__(self, names: list[str], checkpoint: Checkpoint, run: RunOptions, remembered: list[str]) -> None:
         self._names, self._checkpoint, self.run = names, checkpoint, run
         self._remembered = remembered
-        self.reopen()
+        self._open(run, 0)
         if is_split_by_label(self.sources[0]):
             raise Refusal("Files that are partitioned by their label must be shuffled. Leave out --workers and --ray.")
 
     def reopen(self, records: int = 0) -> None:
         """Go on from the checkpoint, to read about so many records in this process."""
+        self.close()
+        # Once a topic has a position --from has done its work, and the user needs no word that it does not apply.
+        has_begun = any(parse_address(name).key in self._checkpoint.positions for name in filter(is_topic, self._names))
+        self._open(replace(self.run, start=None) if has_begun else self.run, records)
+
+    def _open(self, run: RunOptions, records: int) -> None:
         self.decoder = checked_decoder(self._checkpoint, LEARNING, self._remembered)
-        stream = stream_to_learn(self._names, self._checkpoint, self.decoder, self.run)
+        stream = stream_to_learn(self._names, self._checkpoint, self.decoder, run)
         super().__init__(stream.sources, _first(records, stream.batches))
         self.rounds: Rounds | None = None
 

@@ -51,4 +51,5 @@ class TopicReader:
         return self._topic.health(self._positions)
 
     def close(self) -> None:
+        self._topic.close()
         self._batches.close()
