@@ -13,9 +13,9 @@ from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.cluster.exchange import Outcome
 from stream_logreg.cluster.messages import Stopped
-from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.results import Result, Sums
 from stream_logreg.cluster.rounds import Rounds
+from stream_logreg.cluster.stream import ClusterStream
 from stream_logreg.errors import Refusal
 from stream_logreg.model.state import LEARNED
 from stream_logreg.model.tally import add_sums, tally
@@ -42,14 +42,14 @@ class Driver:
         self,
         checkpoint: Checkpoint,
         writer: CheckpointWriter | None,
-        plan: Plan,
+        stream: ClusterStream,
         monitors: Sequence[Monitor],
         every: Interval,
         stop: threading.Event,
         has_changed: bool = False,
     ) -> None:
-        self._checkpoint, self._plan, self._stop = checkpoint, plan, stop
-        self._saver = Saver(checkpoint, writer, plan, monitors, every, has_changed)
+        self._checkpoint, self._stream, self._stop = checkpoint, stream, stop
+        self._saver = Saver(checkpoint, writer, stream, monitors, every, has_changed)
         self._files_are_shared = True
 
     def run(self, start_pool: Callable[[], WorkerPool]) -> None:
@@ -61,20 +61,22 @@ class Driver:
 
     def _learn_alone(self, records: int) -> bool:
         """True if the input ended."""
-        quota, plan = Quota(records, self._stop), self._plan
-        plan.reopen(records)
+        quota, stream = _Quota(records, self._stop), self._stream
+        stream.reopen(records)
         every = replace(self._saver.every, records=min(self._saver.every.records, records))
         saver = replace(self._saver, monitors=[*self._saver.monitors, quota], every=every)
-        ended = Learner(saver, plan.decoder).run(quota.reached)
-        self._checkpoint.description = plan.decoder.description()
-        plan.note_options_met(plan.decoder.reader.unmet_options())
+        ended = Learner(saver, stream.decoder).run(quota.reached)
+        self._checkpoint.description = stream.decoder.description()
+        stream.note_options_met(stream.decoder.reader.unmet_options())
         return ended
 
     def _learn_in_rounds(self, pool: WorkerPool) -> int:
         """Returns how many records must be learned alone before rounds can go on, or 0 if the run is over."""
-        plan, alone, learned = self._plan, 0, self._checkpoint.model.learned
-        plan.reopen()
-        plan.rounds = rounds = Rounds(self._checkpoint, pool, self._saver.every.records, guarded=not plan.replayable)
+        stream, alone, learned = self._stream, 0, self._checkpoint.model.learned
+        stream.reopen()
+        stream.rounds = rounds = Rounds(
+            self._checkpoint, pool, self._saver.every.records, guarded=not stream.replayable
+        )
         steps = self._steps(rounds)
         while not self._stop.is_set():
             try:
@@ -82,7 +84,7 @@ class Driver:
             except StopIteration as end:
                 if not (alone := end.value):
                     if self._checkpoint.model.learned > learned:
-                        plan.check_options_met()
+                        stream.check_options_met()
                     self._saver.end(_nothing_to_prepare)
                     return 0
                 break
@@ -94,15 +96,15 @@ class Driver:
                 )
                 self._files_are_shared, alone = False, 1
                 break
-            except Refusal as doubt:
+            except Refusal as refusal:
                 # One learner either gets past it, or stops at the very record and says what to do.
-                log.warning("%s Learning this stretch without the workers.", str(doubt).partition("\n")[0])
+                log.warning("%s Learning this stretch without the workers.", str(refusal).partition("\n")[0])
                 alone = rounds.unmerged + 2 * FLOOD
                 break
             except OSError:
                 self._saver.save(_nothing_to_prepare)  # the trouble is with the next round, so those merged are kept
                 raise
-            plan.note_options_met(rounds.unmet_options)
+            stream.note_options_met(rounds.unmet_options)
             began = time.thread_time()
             self._account_for(outcome.results, rounds.fields)
             outcome.seconds["counting"] = time.thread_time() - began
@@ -112,11 +114,11 @@ class Driver:
         return alone
 
     def _steps(self, rounds: Rounds) -> Generator[Outcome, None, int]:
-        for source in self._plan.sources:
+        for source in self._stream.sources:
             if isinstance(source, FileSource):
-                yield from rounds.over_files(source, DecoderNeeds(self._plan.decoder), self._files_are_shared)
+                yield from rounds.over_files(source, DecoderNeeds(self._stream.decoder), self._files_are_shared)
             elif source.knows():
-                yield from rounds.over_topic(source.name, self._plan.run)
+                yield from rounds.over_topic(source.name, self._stream.run)
             else:
                 return 1  # one reader turns --from into offsets for all
         return 0
@@ -143,7 +145,7 @@ def _nothing_to_prepare() -> None:
     """A checkpoint is whole between rounds, and workers have checked the weights that they sent."""
 
 
-class Quota(Monitor):
+class _Quota(Monitor):
     """Stops a Learner after so many records, or when the user asks."""
 
     def __init__(self, records: int, stop: threading.Event) -> None:

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 from stream_logreg.checkpoint.contents import Checkpoint
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.cluster.driver import Driver
-from stream_logreg.cluster.plan import Plan
 from stream_logreg.cluster.runtime import connected, require_ray
+from stream_logreg.cluster.stream import ClusterStream
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import OnProgress, parse_interval, resume, standard_monitors
 from stream_logreg.pipeline.monitors.heartbeat import Heartbeat
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.choice import is_topic
 from stream_logreg.sources.files.content import STDIN
+from stream_logreg.sources.kafka.address import each_topic
 
 if TYPE_CHECKING:
     from stream_logreg.cluster.pool import WorkerPool
@@ -47,23 +48,20 @@ def learn_on_cluster(
 
             return WorkerPool(workers, stop)
 
-        heartbeat.stream = plan = stack.enter_context(closing(Plan(sources, checkpoint, run, remembered)))
-        monitors = [*standard_monitors(checkpoint, plan, writer, on_progress), heartbeat]
-        Driver(checkpoint, writer, plan, monitors, interval, stop, has_changed).run(start_pool)
+        heartbeat.stream = stream = stack.enter_context(closing(ClusterStream(sources, checkpoint, run, remembered)))
+        monitors = [*standard_monitors(checkpoint, stream, writer, on_progress), heartbeat]
+        Driver(checkpoint, writer, stream, monitors, interval, stop, has_changed).run(start_pool)
     return checkpoint
 
 
 def _refuse_what_needs_one_learner(sources: list[str], checkpoint: Checkpoint, run: RunOptions) -> None:
     settings = checkpoint.settings
     paths = [Path(source) for source in sources if not is_topic(source)]
+    topics = [topic for source in sources if is_topic(source) for topic in each_topic(source)]
     pipes = STDIN in sources or any(path.is_fifo() or path.is_char_device() for path in paths)
     for name, applies, why in [
         ("Stdin or a pipe", pipes, "a round can't be read again from it"),
-        (
-            "More than one topic",
-            sum(url.count(",", url.rfind("/")) + 1 for url in sources if is_topic(url)) > 1,
-            "one process merges them",
-        ),
+        ("More than one topic", len(topics) > 1, "one process merges them"),
         ("--follow", run.follow, "one process tracks the files' rotation"),
         ("--labels", run.labels, "an event and its label must meet in one process"),
         ("--shuffle", settings.shuffle, "one process holds the shuffled order"),

@@ -24,8 +24,9 @@ def agreed(description: Description, reports: list[Report]) -> tuple[Description
             fields.append(None)
             continue
         description, numbers = description.merged(theirs := report.description)
-        for number in theirs.in_use().keys() & np.flatnonzero(numbers == 0).tolist():
-            raise Refusal(f"Workers disagree on the kind of the new field {theirs.fields[number - 1].name[:60]!r}.")
+        if disputed := theirs.in_use().keys() & np.flatnonzero(numbers == 0).tolist():
+            name = theirs.fields[min(disputed) - 1].name
+            raise Refusal(f"Workers disagree on the kind of the new field {name[:60]!r}.")
         if None not in (description.negative, theirs.negative) and description.negative != theirs.negative:
             raise Refusal("Workers disagree on the negative label.")
         description = replace(

@@ -14,7 +14,7 @@ from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.cluster import rounds
 from stream_logreg.cluster.driver import Driver
 from stream_logreg.cluster.messages import Lost
-from stream_logreg.cluster.plan import Plan
+from stream_logreg.cluster.stream import ClusterStream
 from stream_logreg.cluster.worker import Worker
 from stream_logreg.errors import Refusal
 from stream_logreg.jobs.learn import parse_interval, resume, standard_monitors
@@ -69,10 +69,12 @@ def learn_inline(
     """Unless told otherwise, every worker has a share even of these short inputs."""
     writer = checkpoint and CheckpointWriter(checkpoint)
     (contents, remembered, _), pool = resume(writer, options), pool or InlinePool(workers)
-    plan = Plan([str(source) for source in sources], contents, RunOptions(checkpoint, until_end=until_end), remembered)
-    monitors = standard_monitors(contents, plan, writer)
+    stream = ClusterStream(
+        [str(source) for source in sources], contents, RunOptions(checkpoint, until_end=until_end), remembered
+    )
+    monitors = standard_monitors(contents, stream, writer)
     with patch.object(rounds, "UPDATES_PER_SLOT", 0 if all_join else rounds.UPDATES_PER_SLOT):
-        Driver(contents, writer, plan, monitors, parse_interval(str(every)), threading.Event()).run(lambda: pool)
+        Driver(contents, writer, stream, monitors, parse_interval(str(every)), threading.Event()).run(lambda: pool)
     assert pool.calls["learn"]
     return contents
 

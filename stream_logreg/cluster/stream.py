@@ -19,7 +19,7 @@ from stream_logreg.sources.kafka.address import parse_address
 from stream_logreg.sources.source import Health
 
 
-class Plan(Stream):
+class ClusterStream(Stream):
     """The sources as monitors see them, whoever is reading."""
 
     def __init__(self, names: list[str], checkpoint: Checkpoint, run: RunOptions, remembered: list[str]) -> None:
@@ -47,11 +47,9 @@ class Plan(Stream):
         self._remembered = [*self._remembered, *set(self._checkpoint.settings.named_fields()).difference(unmet)]
 
     def check_options_met(self) -> None:
-        for name in set(self._checkpoint.settings.named_fields()) - {
-            *self._remembered,
-            self._checkpoint.settings.label,
-        }:
-            raise Refusal(no_such_field(name, self._checkpoint.description.kinds(), self.name, None))
+        settings = self._checkpoint.settings
+        if unmet := [name for name in settings.named_fields() if name not in (*self._remembered, settings.label)]:
+            raise Refusal(no_such_field(unmet[0], self._checkpoint.description.kinds(), self.name, None))
 
     def fraction(self, records: int) -> float | None:
         return self.rounds.fraction if self.rounds else super().fraction(records)
