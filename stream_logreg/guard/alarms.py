@@ -47,7 +47,7 @@ class Guard(Monitor):
         self, checkpoint: Checkpoint, path: Location, history: HistoryKeeper, live: bool, never_ends: bool
     ) -> None:
         self._checkpoint, self._path, self._history, self._live = checkpoint, path, history, live
-        self._watches_wait, self._short_since = never_ends, 0.0
+        self._never_ends, self._short_since = never_ends, 0.0
         self._presence = Presence(checkpoint.gaps, checkpoint.model.learned, judging=live)
         self._shifts = Shifts(checkpoint.levels, checkpoint.model, judging=live)
         self._look_at, self._began = 0.0, checkpoint.model.learned
@@ -67,7 +67,7 @@ class Guard(Monitor):
             self._judge(faults)
         if self._recent:
             self._recent.forget_old()
-        if self._watches_wait and (short := checkpoint.short_wait):
+        if self._never_ends and (short := checkpoint.short_wait):
             self._judge_wait(short)
         batch.save_now |= alarms != checkpoint.alarms or (self._live and self._has_doubled())
 
@@ -122,7 +122,7 @@ class Guard(Monitor):
 
     def _has_doubled(self) -> bool:
         """Not for a join that ends: it can be made again, and each save writes all the events that wait."""
-        saved, may_save = self._history.learned_on_disk, self._watches_wait or JOIN not in self._checkpoint.positions
+        saved, may_save = self._history.learned_on_disk, self._never_ends or JOIN not in self._checkpoint.positions
         return may_save and saved < _YOUNG and self._checkpoint.model.learned >= max(2 * saved, _FIRST_SAVE)
 
     def _drop_accepted(self) -> None:

@@ -17,9 +17,8 @@ class Presence:
         _excuse(self._signals, now - saved.now)
         self._unwatched = 0  # records that are yet to be excused
         # What had already gone from earlier files is not this source's fault.
-        nothing = Batch.empty()
         if judging:
-            watch(nothing.records, nothing.entries, self._signals, now, True)
+            _mark_absences(self._signals, now)
         self._signals["missed_after"] = 0
 
     def stored(self) -> Gaps:
@@ -37,9 +36,9 @@ class Presence:
     def positives_overdue(self) -> int:
         """The records since the last positive if that is far too many, even when not judging, and otherwise 0."""
         self._catch_up()
-        classes, nothing = self._signals[:CLASSES].copy(), Batch.empty()
+        classes = self._signals[:CLASSES].copy()
         classes["reported"] = 0
-        watch(nothing.records, nothing.entries, classes, self._now, True)
+        _mark_absences(classes, self._now)
         return int(self._now - classes["last"][1]) if classes["reported"][1] else 0
 
     def note(self, batch: Batch) -> list[Fault]:
@@ -71,6 +70,12 @@ class Presence:
             f"T{subject[1:]} vanished after about record {last:,}. Its longest gap had been {gap:,} records at most."
         )
         return Fault("absence", subject, message, last, gap, field, last - first)
+
+
+def _mark_absences(signals: Table, now: int) -> None:
+    """Those that are already too long."""
+    nothing = Batch.empty()
+    watch(nothing.records, nothing.entries, signals, now, True)
 
 
 def _excuse(signals: Table, records: int) -> None:

@@ -19,6 +19,7 @@ FLOOD = 1000
 FLOOD_AT_END = 100  # when the input ends, or nothing more has arrived
 TRICKLE = 10  # a quiet live source is held back only by this much debt, and only until a good record comes
 MOST_HELD = 100_000
+RERUN_OR_SKIP = "Run again with corrected options, or skip them with `stream-logreg seek CHECKPOINT SOURCE --to WHERE`."
 
 
 def gated(batches: Iterator[Batch], decoder: Decoder, has_learned: bool) -> Iterator[Batch]:
@@ -90,12 +91,13 @@ def describe_flood(batches: list[Batch], decoder: Decoder) -> str:
     if cause == causes.NO_LABEL and label in decoder.reader.unmet_options():
         return no_such_field(label, decoder.scanner.names.all(), where, "label").replace("\n", " ")
     examples = list(dict.fromkeys(batch.why(row) for batch, row in rejects))
-    remedy = f" See {causes.REMEDIES[cause]}." if cause in causes.REMEDIES else ""
-    return f"From {where} on, most records are rejected: {listed(examples, 4, 160)}.{remedy}"
+    return f"From {where} on, most records are rejected: {listed(examples, 4, 160)}.{remedy_for(cause)}"
+
+
+def remedy_for(cause: int) -> str:
+    """A sentence to add to a message, or nothing."""
+    return f" See {causes.REMEDIES[cause]}." if cause in causes.REMEDIES else ""
 
 
 def _flood(held: list[Batch], decoder: Decoder) -> Refusal:
-    return Refusal(
-        f"{describe_flood(held, decoder)}\nStopped before them. Run again with corrected options, "
-        "or skip them with `stream-logreg seek CHECKPOINT SOURCE --to WHERE`."
-    )
+    return Refusal(f"{describe_flood(held, decoder)}\nStopped before them. {RERUN_OR_SKIP}")

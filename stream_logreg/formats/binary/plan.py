@@ -11,7 +11,7 @@ from stream_logreg.native.arrays import Bytes, Table, buffer_of
 from stream_logreg.native.jit import inline
 from stream_logreg.records.names import NameTable
 
-# A type. Its members are its fields, branches or symbols, and `detail` is a scale, a unit or a size.
+# A type. Its members are its fields, branches or symbols, and `detail` is a scale, a unit or its items' node.
 NODE = np.dtype([(name, "i8") for name in ("kind", "first", "members", "detail", "size_of", "nested")])
 MEMBER = np.dtype(
     [

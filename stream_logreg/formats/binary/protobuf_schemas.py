@@ -103,14 +103,8 @@ def _compiled(names: list[str], folders: list[Path], given: Any, origin: str) ->
         (work / "given").write_bytes(given.SerializeToString() if given else b"")
         options = [*(f"--proto_path={folder}" for folder in folders), f"--descriptor_set_in={work / 'given'}"]
         options += ["--include_imports", f"--descriptor_set_out={work / 'out'}"]
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "grpc_tools.protoc",
-            *options,
-            *(f"./{n}"[2 * (n[0] not in "-@") :] for n in names),
-        ]
+        paths = [f"./{each}" if each.startswith(("-", "@")) else each for each in names]  # or they would be options
+        command = [sys.executable, "-P", "-m", "grpc_tools.protoc", *options, *paths]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=folders[0])
         if done.returncode:
             why = next((line for line in done.stderr.splitlines() if re.match(r"\S+\.proto:", line)), done.stderr)
@@ -159,16 +153,12 @@ class _Types:
         mode = wire.OPTIONAL if field.has_presence and not is_in_entry else wire.IMPLICIT
         if field.is_repeated:
             mode = wire.MAPPED if field.message_type and field.message_type.GetOptions().map_entry else wire.REPEATED
-        node = (
-            self._message(field.message_type)
-            if field.message_type
-            else self._enum(field.enum_type)
-            if field.enum_type
-            else 0
-        )
-        oneof = (
-            field.containing_oneof.index + 1 if field.containing_oneof and len(field.containing_oneof.fields) > 1 else 0
-        )
+        if field.message_type:
+            node = self._message(field.message_type)
+        else:
+            node = self._enum(field.enum_type) if field.enum_type else 0
+        choice = field.containing_oneof  # an optional field is alone in one
+        oneof = choice.index + 1 if choice and len(choice.fields) > 1 else 0
         tag = wire.usual_tag(field.number, field.type) * (mode < wire.REPEATED and not oneof)
         return {"number": field.number, "kind": field.type, "mode": mode, "node": node, "oneof": oneof, "tag": tag}
 

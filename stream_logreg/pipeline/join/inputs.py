@@ -3,15 +3,13 @@
 import time
 from typing import NamedTuple
 
-import numpy as np
-
 from stream_logreg.checkpoint.join import NEVER, InputClocks, Silence
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.threads import in_background
 from stream_logreg.pipeline.join import quiet
-from stream_logreg.pipeline.join.clocks import TIMING, Clocks
+from stream_logreg.pipeline.join.clocks import Clocks
 from stream_logreg.pipeline.join.ids import ids_and_stamps
-from stream_logreg.pipeline.join.lookahead import Lookahead
+from stream_logreg.pipeline.join.lookahead import Judged, Lookahead
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.positions import Positions, move
@@ -74,7 +72,7 @@ class JoinInput:
     def read(self) -> tuple[Batch, Arrivals]:
         ready = self._lookahead.next()
         self.ended, self.read_at = ready is None, time.monotonic()
-        batch, rows, timings = ready or (Batch.empty(), np.empty(0, np.int64), np.empty(0, TIMING))
+        batch, rows, timings = ready or Judged.empty(caught_up=False)
         self.positions, self.records = dict(self.positions), self.records + len(batch)
         move(self.positions, batch.position(len(batch)))
         offsets = self._last_source.offsets(self.positions)

@@ -24,6 +24,18 @@ _DAY = 86_400_000
 _MOST_BYTES = 512 << 20
 
 
+class Judged(NamedTuple):
+    """A batch, with its accepted records' rows and timings."""
+
+    batch: Batch
+    rows: Integers
+    timings: Table
+
+    @classmethod
+    def empty(cls, caught_up: bool) -> Judged:
+        return cls(Batch.empty(caught_up=caught_up), np.empty(0, np.int64), np.empty(0, TIMING))
+
+
 class _Held(NamedTuple):
     batch: Batch
     rows: Integers  # those that are accepted
@@ -45,8 +57,8 @@ class Lookahead:
     def is_holding(self) -> bool:
         return bool(self._held)
 
-    def next(self) -> tuple[Batch, Integers, Table] | None:
-        """With its accepted records' rows and timings. None at the end."""
+    def next(self) -> Judged | None:
+        """None at the end."""
         has_read = False
         while not (self._held and (ready := self._first_if_ready())):
             if isinstance(self._end, StopIteration):
@@ -54,7 +66,7 @@ class Lookahead:
             if self._end:
                 raise self._end
             if has_read and self._is_caught_up:
-                return Batch.empty(caught_up=True), np.empty(0, np.int64), np.empty(0, TIMING)
+                return Judged.empty(caught_up=True)
             try:
                 self._hold(next(self._batches))
             except (StopIteration, Refusal, OSError) as end:  # what came before a fault is still to be passed on
@@ -76,7 +88,7 @@ class Lookahead:
         self._held.append(_Held(batch, rows, time.monotonic(), batch.entries.nbytes + batch.data.nbytes))
         self._size += self._held[-1].size
 
-    def _first_if_ready(self) -> tuple[Batch, Integers, Table] | None:
+    def _first_if_ready(self) -> Judged | None:
         """As much of the first batch as can be judged."""
         held = self._held[0]
         batch, rows = held.batch, held.rows
@@ -90,7 +102,7 @@ class Lookahead:
             batch = batch.part(0, stop)
         else:
             return None
-        return replace(batch, caught_up=self._is_caught_up and not self._held), rows[: len(timings)], timings
+        return Judged(replace(batch, caught_up=self._is_caught_up and not self._held), rows[: len(timings)], timings)
 
     def _limits(self, came_at: float) -> Limits:
         is_final, now = self._end is not None or self._size > _MOST_BYTES, round(1000 * time.time())

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 from msgspec.structs import replace
 
-from stream_logreg.checkpoint.join import FOREVER, NEVER, LabelFlow, Shortfall, Silence
+from stream_logreg.checkpoint.join import NEVER, LabelFlow, Shortfall, Silence
 from stream_logreg.durations import show_duration
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.pipeline.join.clocks import Clocks
@@ -96,11 +96,11 @@ class Matcher:
 
     def _counted_to(self, flow: LabelFlow, moment: int, has_all_events: bool) -> LabelFlow:
         events, labels = self.state.waiting.between(flow.until, moment)[1], self._labels.arrivals(flow.until)
-        times, counted = Times(np.sort(events, kind="stable"), np.sort(labels), has_all_events), flow
-        for counted, ended in counted_to(flow, moment, times, self._wait):
+        times, latest = Times(np.sort(events, kind="stable"), np.sort(labels), has_all_events), flow
+        for latest, ended in counted_to(flow, moment, times, self._wait):
             if ended:
-                self._end_shortfall(ended, counted.until)
-        return counted
+                self._end_shortfall(ended, latest.until)
+        return latest
 
     def give_up_shortfall(self) -> None:
         if (flow := self.state.flow) and flow.shortfall:
@@ -168,7 +168,7 @@ class Matcher:
         settled = self._labels.settle(events, oldest, keep_from, self._spare_labels, watched_until)
         progress = labels_covered, state.counts.matched + state.counts.negatives
         assert state.delays
-        provisional = settled.other_delays[: FOREVER * has_all_events]
+        provisional = settled.other_delays if has_all_events else np.empty(0, np.int64)
         delays = counted(state.delays, settled.delays, provisional, self._all_seen_for, progress)
         seen, self._all_seen_for = still_seen(state.seen, min(labels_covered, oldest + wait), wait)
         horizon = max(state.horizon, settled.dropped_until + wait + 1)

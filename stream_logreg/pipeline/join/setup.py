@@ -39,7 +39,7 @@ def joined_stream(
     def stream(sources: list[Source], decoder: Decoder) -> Stream:
         parts = [gated(decoded(source, decoder), decoder, checkpoint.model.learned > 0) for source in sources]
         if decoder is label_decoder:
-            parts = [while_labelled(part, decoder.settings, checkpoint.label_gaps, False) for part in parts]
+            parts = [while_labelled(part, decoder.settings, checkpoint.label_gaps, shuffles=False) for part in parts]
         if not settings.time and not all(source.has_envelopes for source in sources):
             raise Refusal("A file has no timestamps of its own. Name the field that holds the time with --time FIELD.")
         return Stream(sources, (batch for part in parts for batch in part))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace as changed
 
 from stream_logreg.checkpoint.join import FOREVER, JOIN, Silence
@@ -56,7 +55,7 @@ class JoinStream(Stream):
         health, name = super().health(positions), self._labels.stream.name
         if note := self._note:
             own = health.get(name, Health())
-            health[name] = msgspec.structs.replace(own, note="; ".join(filter(None, [own.note, note])))
+            health[name] = changed(own, note="; ".join(filter(None, [own.note, note])))
         return health
 
     def _batches(self) -> Iterator[Batch]:
@@ -142,7 +141,8 @@ class JoinStream(Stream):
                 if side is self._events or (can_tell and not self._matcher.has_backlog(start)):
                     side.clocks.close_silence(start)
                     given_up = side.lift()
-                    self._matcher.add_label_silences(given_up * (side is self._labels))
+                    if side is self._labels:
+                        self._matcher.add_label_silences(given_up)
 
     def _report(self, unlearned: Batch) -> Iterator[Batch]:
         """The sources' positions are already past these, so those not yet counted are part of the state."""

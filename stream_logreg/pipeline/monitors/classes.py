@@ -11,10 +11,10 @@ from stream_logreg.errors import Refusal
 from stream_logreg.features.checks import listed
 from stream_logreg.features.missing import is_missing_word
 from stream_logreg.native.arrays import Floats, Integers
-from stream_logreg.pipeline.gate import FLOOD, FLOOD_AT_END, TRICKLE
+from stream_logreg.pipeline.gate import FLOOD, FLOOD_AT_END, RERUN_OR_SKIP, TRICKLE, remedy_for
 from stream_logreg.pipeline.monitors.monitor import Monitor
 from stream_logreg.records.batch import Batch
-from stream_logreg.records.causes import ACCEPTED, NAMES, NO_LABEL, REMEDIES, UNKNOWN_LABEL
+from stream_logreg.records.causes import ACCEPTED, NAMES, NO_LABEL, UNKNOWN_LABEL
 from stream_logreg.records.counts import Counts
 
 log = logging.getLogger("stream_logreg")
@@ -50,7 +50,7 @@ class BothClasses(Monitor):
         if self._causes:
             self._check(FLOOD_AT_END if batch.caught_up else FLOOD)
             self._check_negative(_LEAST_RIVALS)
-        if self._live and self._is_unmatched and self._accepted[0] >= _LONG_WAIT and not self._has_warned:
+        if self._live and self._lacks_named_positive and self._accepted[0] >= _LONG_WAIT and not self._has_warned:
             self._has_warned = True
             log.warning("No record has been positive yet, and nothing is saved until one is. %s", self._seen)
 
@@ -67,19 +67,16 @@ class BothClasses(Monitor):
             return False
         if not all(self._accepted) and any(self._accepted):
             will_end = not self._live and self._checkpoint.positions
-            return not (will_end or self._is_unmatched or self._rejects >= 1)
+            return not (will_end or self._lacks_named_positive or self._rejects >= 1)
         return not any(self._is_overdue(kind, TRICKLE, _DOUBT) for kind in (0, 1))
 
     def ended(self) -> None:
+        settings = self._checkpoint.settings
         if not self._checkpoint.model.learned:
-            why = (
-                ": the conditions leave them all out" if self._keeps_nothing or self._checkpoint.settings.where else ""
-            )
+            why = ": the conditions leave them all out" if self._keeps_nothing or settings.where else ""
             raise Refusal(f"There are no records to learn{why}.")
         if not all(self._accepted):
-            options = (
-                "--positive-when" if self._checkpoint.settings.positive_when else "--label, --positive and --negative"
-            )
+            options = "--positive-when" if settings.positive_when else "--label, --positive and --negative"
             raise Refusal(
                 f"The model has seen one class only: every record was {_CLASSES[np.argmax(self._accepted)]}. "
                 f"{self._seen}\nCheck {options}."
@@ -101,11 +98,10 @@ class BothClasses(Monitor):
         return not (join and len(getattr(join, "labels", ())) and checkpoint.summary()[JOIN]["pending"])
 
     @property
-    def _is_unmatched(self) -> bool:
-        return (
-            bool(self._checkpoint.settings.positive or self._checkpoint.settings.positive_when)
-            and not self._accepted[1]
-        )
+    def _lacks_named_positive(self) -> bool:
+        """The user has said what a positive is, and no record has been one."""
+        settings = self._checkpoint.settings
+        return bool(settings.positive or settings.positive_when) and not self._accepted[1]
 
     @property
     def _seen(self) -> str:
@@ -147,8 +143,8 @@ class BothClasses(Monitor):
         stride = 1 + len(rows) // _VALUES_LOOKED_AT
         for start, length in noted[rows[::stride]].tolist():
             value = batch.text(start, min(length, 60)).strip().lower()
-            could_be = value in ("0", "-1", "0.0", "-1.0")
-            could_be |= bool(self._checkpoint.settings.positive) and not is_missing_word(value) and value not in "?--"
+            is_blank = is_missing_word(value) or value in ("?", "-", "--")
+            could_be = value in ("0", "-1", "0.0", "-1.0") or (self._checkpoint.settings.positive and not is_blank)
             if could_be and (value in self._third_values or len(self._third_values) < _MOST_THIRD_VALUES):
                 self._third_values[value] += stride
 
@@ -166,7 +162,7 @@ class BothClasses(Monitor):
             )
 
     def _check(self, limit: int) -> None:
-        is_typo = self._is_unmatched and limit == FLOOD_AT_END
+        is_typo = self._lacks_named_positive and limit == FLOOD_AT_END
         for kind in (0, 1):
             if self._is_overdue(kind, TRICKLE if is_typo else limit, _STOP):
                 raise self._rejected_class(kind)
@@ -179,12 +175,10 @@ class BothClasses(Monitor):
 
     def _rejected_class(self, kind: int) -> Refusal:
         cause, reasons = self._causes.most_common(1)[0][0], [reason for reason, _ in self._reasons.most_common()]
-        remedy = f" See {REMEDIES[cause]}." if cause in REMEDIES else ""
         what = "The model has seen one class only. " * (not self._accepted[kind]) + f"The {_CLASSES[kind]} class"
         return Refusal(
             f"{what} seems to be among the {self._causes.total():,} rejected records: {listed(reasons, 4, 160)}. "
-            f"{self._seen}{remedy}\nStopped without saving them. Run again with corrected options, "
-            "or skip them with `stream-logreg seek CHECKPOINT SOURCE --to WHERE`."
+            f"{self._seen}{remedy_for(cause)}\nStopped without saving them. {RERUN_OR_SKIP}"
         )
 
 

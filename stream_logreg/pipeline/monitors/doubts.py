@@ -68,9 +68,8 @@ class Doubts(Monitor):
         field = measures[0] if measures else _grouping_field(batch)
         if not field or not batch.fields:
             return
-        after = Engine(checkpoint.model, checkpoint.settings).score(batch)[1] - np.log(
-            checkpoint.settings.negative_rate
-        )
+        settings = checkpoint.settings
+        after = Engine(checkpoint.model, settings).score(batch)[1] - np.log(settings.negative_rate)
         signs, shares = 1 - 2.0 * batch.records["label"], weights / weights.sum()
         losses = np.logaddexp(0, signs * before)
         excess = np.logaddexp(0, signs * after) - losses
