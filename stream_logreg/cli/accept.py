@@ -1,17 +1,15 @@
-from typing import Annotated
-
-from typer import Option
+import click
+from click import option
 
 from stream_logreg.cli import options as o
 from stream_logreg.sinks.text import printable
+from stream_logreg.stores.objects import Location
 
-EXAMPLE = "accept clicks.ckpt"
 
-
-def command(
-    file: o.CheckpointFile,
-    for_good: Annotated[bool, Option("--for-good", help="Raise no more alarms about that class or field.")] = False,
-) -> None:
+@click.command(epilog="Example: stream-logreg accept clicks.ckpt")
+@o.checkpoint_file
+@option("--for-good", is_flag=True, help="Raise no more alarms about that class or field.")
+def command(file: Location, for_good: bool) -> None:
     """Lift the guard's alarms, and keep what was learned under them. The learner may be running."""
     from stream_logreg.jobs.recover import accept
 

@@ -1,11 +1,12 @@
+import click
+
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.terminal import drawable, table_lines
-
-EXAMPLE = "demo"
 
 _CHART_ROWS = 10
 
 
+@click.command(epilog="Example: stream-logreg demo")
 def command() -> None:
     """Learn a generated click stream that drifts halfway. Needs no file and no broker."""
     start_compiler()

@@ -10,7 +10,7 @@ _ONE_COMMAND_ONLY = {"TO"}  # it means something else in each
 
 
 def options_from_environment(command: str, parameters: Iterable[Any]) -> dict[str, Any]:
-    """By parameter. Typer's own way would part a repeatable option's values at spaces, which fields' names have."""
+    """By parameter. click's own way would part a repeatable option's values at spaces, which fields' names have."""
     found, used = {}, []
     for parameter in (each for each in parameters if each.param_type_name == "option"):
         name = max(parameter.opts, key=len).lstrip("-").replace("-", "_").upper()

@@ -1,48 +1,37 @@
 import logging
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
+import click
+from click import option
 
 from stream_logreg.cli import figures
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.terminal import figure, print_json, table_lines
 from stream_logreg.sinks.text import printable
+from stream_logreg.stores.objects import Location
 
-EXAMPLE = "evaluate churn.ckpt holdout.csv --threshold 0.3"
 
-
+@click.command(epilog="Example: stream-logreg evaluate churn.ckpt holdout.csv --threshold 0.3")
+@o.checkpoint_file
+@o.source
+@o.threshold
+@option("--by", metavar="FIELD", help="Give the figures for each of its values too.")
+@option("--against", type=o.CheckpointLocation(), metavar="FILE", help="Compare with another checkpoint.")
+@o.as_json
+@o.label
+@o.where
+@o.ignore
+@o.syntax
+@o.start
+@o.kafka_config
+@o.schemas
+@o.join
 def command(
-    file: o.CheckpointFile,
-    source: o.SourceName,
-    threshold: o.Threshold = 0.5,
-    by: Annotated[str | None, Option(metavar="FIELD", help="Give the figures for each of its values too.")] = None,
-    against: Annotated[
-        Any, Option(metavar="FILE", parser=o.checkpoint_location, help="Compare with another checkpoint.")
-    ] = None,
-    as_json: o.AsJson = False,
-    label: o.Label = None,
-    positive: o.Positive = None,
-    negative: o.Negative = None,
-    positive_when: o.PositiveWhen = None,
-    where: o.Where = None,
-    ignore: o.Ignore = None,
-    format: o.FormatName = None,
-    no_header: o.NoHeader = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    start: o.Start = None,
-    kafka_config: o.KafkaConfig = None,
-    schema_registry: o.SchemaRegistry = None,
-    schema: o.SchemaFile = None,
-    labels: o.Labels = None,
-    labels_where: o.LabelsWhere = None,
-    join_on: o.JoinOn = None,
-    wait: o.Wait = None,
-    time: o.Time = None,
+    file: Location, source: str, threshold: float, by: str | None, against: Location | None, as_json: bool, **given: Any
 ) -> None:
     """Measure a checkpoint on labelled records, without learning them."""
-    options, run = o.settings_among(locals()), o.run_options_among(locals(), file)
+    options, run = o.settings_among(given), o.run_options_among(given, file)
     start_compiler()
     from stream_logreg.jobs.evaluate import evaluate
 

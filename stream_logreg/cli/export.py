@@ -1,19 +1,18 @@
 import sys
-from typing import Annotated
 
-from typer import Option
+import click
+from click import option
 
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
+from stream_logreg.stores.objects import Location
 
-EXAMPLE = "export churn.ckpt --to python > churn_model.py"
 
-
-def command(
-    file: o.CheckpointFile,
-    to: Annotated[str, Option(metavar="TARGET", help="python, sql or json.")],
-    table: Annotated[str, Option(metavar="NAME", help="The table or view that the SQL scores.")] = "records",
-) -> None:
+@click.command(epilog="Example: stream-logreg export churn.ckpt --to python > churn_model.py")
+@o.checkpoint_file
+@option("--to", required=True, metavar="TARGET", help="python, sql or json.")
+@option("--table", default="records", show_default=True, metavar="NAME", help="The table or view that the SQL scores.")
+def command(file: Location, to: str, table: str) -> None:
     """Print the model as a Python module, one SQL query or JSON, which score as `predict` does."""
     start_compiler()
     from stream_logreg.checkpoint.watch import read_to_score

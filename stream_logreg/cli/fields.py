@@ -1,13 +1,17 @@
 from dataclasses import asdict
 
+import click
+
 from stream_logreg.cli import options as o
 from stream_logreg.cli.terminal import print_json, table_lines
 from stream_logreg.sinks.text import printable
+from stream_logreg.stores.objects import Location
 
-EXAMPLE = "fields churn.ckpt"
 
-
-def command(file: o.CheckpointFile, as_json: o.AsJson = False) -> None:
+@click.command(epilog="Example: stream-logreg fields churn.ckpt")
+@o.checkpoint_file
+@o.as_json
+def command(file: Location, as_json: bool) -> None:
     """List each field: how it is read, how much it matters, how often it is there, and any doubt."""
     from stream_logreg.checkpoint.file import read_checkpoint
     from stream_logreg.jobs.fields import summarise_fields

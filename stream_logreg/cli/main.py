@@ -5,10 +5,10 @@ import logging
 import os
 import sys
 import traceback
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-import typer
-from typer.core import TyperArgument, TyperCommand
+import click
 
 from stream_logreg.cli import (
     accept,
@@ -31,64 +31,57 @@ from stream_logreg.cli.terminal import MessageHandler
 from stream_logreg.errors import Refusal, describe, may_pass
 from stream_logreg.sinks.text import printable
 
-_REFUSED, _CRASHED, _TRY_AGAIN = 1, 70, 75  # the last two as in sysexits.h
+_REFUSED, _INTERRUPTED = 1, 130
+_CRASHED, _TRY_AGAIN = 70, 75  # as in sysexits.h
+_COMMANDS = (
+    *(learn, weights, fields, status, predict, evaluate, export, report, serve),
+    *(accept, rollback, seek, publish, demo),
+)
 
 
-class _Command(TyperCommand):
-    """Its help leaves out the Python type that Typer puts after an argument's name, as in `FILE <Any>`."""
+def _print_completion(context: click.Context, parameter: click.Parameter, shell: str | None) -> None:
+    if shell is not None:
+        from click.shell_completion import shell_complete
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        for parameter in self.params:
-            if isinstance(parameter, TyperArgument):
-                parameter.display_type_rich = lambda ctx: None  # type: ignore[method-assign]
+        name = shell or Path(os.environ.get("SHELL", "bash")).name
+        if shell_complete(app, {}, "stream-logreg", "_STREAM_LOGREG_COMPLETE", f"{name}_source"):
+            raise click.BadParameter("name bash, zsh or fish.")
+        context.exit()
 
 
-app = typer.Typer(
-    help="Online logistic regression for Kafka topics and log files.",
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order that a new user needs them."""
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would exit with the code of a refusal
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    commands={module.__name__.rpartition(".")[2]: module.command for module in _COMMANDS},
     epilog="Example: stream-logreg learn clicks.jsonl -c clicks.ckpt",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (
-    learn,
-    weights,
-    fields,
-    status,
-    predict,
-    evaluate,
-    export,
-    report,
-    serve,
-    accept,
-    rollback,
-    seek,
-    publish,
-    demo,
-):
-    epilog = f"Example: stream-logreg {module.EXAMPLE}"
-    app.command(module.__name__.rpartition(".")[2], cls=_Command, epilog=epilog)(module.command)
-
-
-def _print_version(is_wanted: bool) -> None:
-    if is_wanted:
-        from importlib.metadata import version  # slow to import
-
-        print("stream-logreg", version("stream-logreg"))
-        raise typer.Exit
-
-
-@app.callback()
-def _before_command(
-    context: typer.Context,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
+@click.version_option(package_name="stream-logreg", message="%(package)s %(version)s", help="Print the version.")
+@click.option(
+    "--show-completion",
+    is_flag=False,
+    flag_value="",
+    metavar="[SHELL]",
+    callback=_print_completion,
+    expose_value=False,
+    help="Print the script that completes commands in bash, zsh or fish.",
+)
+@click.pass_context
+def app(context: click.Context) -> None:
+    """Online logistic regression for Kafka topics and log files."""
     name = context.invoked_subcommand or ""
-    context.default_map = {name: options_from_environment(name, context.command.commands[name].params)}  # type: ignore[attr-defined]
+    context.default_map = {name: options_from_environment(name, app.commands[name].params)}
 
 
 def main() -> None:

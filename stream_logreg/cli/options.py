@@ -1,80 +1,108 @@
 """Arguments that more than one command takes."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
+from functools import reduce
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, BadParameter, Option
+import click
+from click import option
 
 from stream_logreg.durations import with_wait_in_seconds
 from stream_logreg.errors import Refusal
 from stream_logreg.settings import FORMATS, USUAL_POSITIVES, RunOptions, Settings
 from stream_logreg.stores.objects import Location, location
 
-
-def checkpoint_location(text: str) -> Location:
-    """Typer takes no unions, so what this parses is typed as Any. Its own message would repeat a URL's password."""
-    try:
-        return location(text)
-    except Refusal as refusal:
-        raise BadParameter(str(refusal)) from None
+Decorator = Callable[[Any], Any]
 
 
-CheckpointFile = Annotated[
-    Any, Argument(metavar="FILE", parser=checkpoint_location, help="A checkpoint: a path, or s3://...")
-]
-SourceName = Annotated[
-    str,
-    Argument(metavar="SOURCE", help="A file, a folder, - for stdin, s3://bucket/prefix or kafka://host:9092/topic."),
-]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+class CheckpointLocation(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return location(value)
+        except Refusal as refusal:
+            self.fail(str(refusal), param, ctx)
 
 
-def many(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text + " Repeatable.")
+def many(name: str, metavar: str, text: str) -> Decorator:
+    return option(name, metavar=metavar, multiple=True, help=text + " Repeatable.")
 
 
-Label = Annotated[str | None, Option(metavar="FIELD", help="The field to predict. Default: label.")]
-Positive = Annotated[list[str] | None, many("VALUE", f"A label that means 1. Default: {', '.join(USUAL_POSITIVES)}.")]
-Negative = Annotated[list[str] | None, many("VALUE", "A label that means 0. Default: the first other value.")]
-PositiveWhen = Annotated[list[str] | None, many("COND", "The label, as in rating>=4. Any other record is a negative.")]
-Where = Annotated[list[str] | None, many("COND", "Use only these records: FIELD=VALUE, or with != < <= > >=.")]
-Ignore = Annotated[list[str] | None, many("FIELD", "Leave a field out, along with those left out before.")]
-FormatName = Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}. Default: detected.")]
-NoHeader = Annotated[bool | None, Option("--no-header/--header", help="Without a header, columns are 1, 2, ...")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The text's encoding. Default: utf-8.")]
-Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, where that is in doubt.")]
+def flag(name: str, text: str) -> Decorator:
+    """It is None unless it is given, so that a checkpoint's setting can stand."""
+    return option(name, is_flag=True, default=None, help=text)
 
 
-def _share(value: float) -> float:
-    if not 0 <= value <= 1:
-        raise BadParameter("it must be from 0 to 1.")
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), command)
+
+
+def _share(context: click.Context, parameter: click.Parameter, value: float) -> float:
+    if not 0 <= value <= 1:  # click's own range lets NaN through
+        raise click.BadParameter("it must be from 0 to 1.")
     return value
 
 
-Threshold = Annotated[float, Option(callback=_share, metavar="P", help="The least probability that predicts 1.")]
+checkpoint_file = click.argument("file", type=CheckpointLocation(), help="A checkpoint: a path, or s3://...")
+source = click.argument(
+    "source",
+    type=click.Path(readable=False),
+    help="A file, a folder, - for stdin, s3://bucket/prefix or kafka://host:9092/topic.",
+)
+as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+threshold = option(
+    "--threshold",
+    default=0.5,
+    show_default=True,
+    callback=_share,
+    metavar="P",
+    help="The least probability that predicts 1.",
+)
 
-Start = Annotated[
-    str | None, Option("--from", metavar="WHERE", help="Start a new topic at earliest, latest or a time.")
-]
-UntilEnd = Annotated[bool, Option("--until-end", help="Stop at the topic's present end.")]
-KafkaConfig = Annotated[Path | None, Option(metavar="FILE", help="A Kafka client properties file, for TLS and SASL.")]
-SchemaRegistry = Annotated[str | None, Option(metavar="URL", help="Where a topic's Avro or Protobuf schemas are.")]
-SchemaFile = Annotated[str | None, Option(metavar="FILE", help="A topic's one schema: .avsc, or .proto[:Message].")]
+label = _together(
+    option("--label", metavar="FIELD", help="The field to predict. Default: label."),
+    many("--positive", "VALUE", f"A label that means 1. Default: {', '.join(USUAL_POSITIVES)}."),
+    many("--negative", "VALUE", "A label that means 0. Default: the first other value."),
+    many("--positive-when", "COND", "The label, as in rating>=4. Any other record is a negative."),
+)
+where = many("--where", "COND", "Use only these records: FIELD=VALUE, or with != < <= > >=.")
+ignore = many("--ignore", "FIELD", "Leave a field out, along with those left out before.")
+syntax = _together(
+    option("--format", metavar="NAME", help=f"One of {', '.join(FORMATS)}. Default: detected."),
+    flag("--no-header/--header", "Without a header, columns are 1, 2, ..."),
+    option("--encoding", metavar="NAME", help="The text's encoding. Default: utf-8."),
+    option("--decimal", metavar="MARK", help="The decimal mark, where that is in doubt."),
+)
 
-Labels = Annotated[str | None, Option(metavar="SOURCE", help="A file or topic of labels that come late.")]
-LabelsWhere = Annotated[list[str] | None, many("COND", "Use only these records of --labels.")]
-JoinOn = Annotated[str | None, Option(metavar="FIELD", help="The id that ties a label to its event, or A=B.")]
-Wait = Annotated[str | None, Option(metavar="TIME", help="How long an event waits for its label.")]
-Time = Annotated[str | None, Option(metavar="FIELD", help="A record's time, or A=B. Default: Kafka's timestamp.")]
+start = option("--from", "start", metavar="WHERE", help="Start a new topic at earliest, latest or a time.")
+until_end = option("--until-end", is_flag=True, help="Stop at the topic's present end.")
+kafka_config = option(
+    "--kafka-config",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="A Kafka client properties file, for TLS and SASL.",
+)
+schemas = _together(
+    option("--schema-registry", metavar="URL", help="Where a topic's Avro or Protobuf schemas are."),
+    option("--schema", metavar="FILE", help="A topic's one schema: .avsc, or .proto[:Message]."),
+)
+
+join = _together(
+    option("--labels", metavar="SOURCE", help="A file or topic of labels that come late."),
+    many("--labels-where", "COND", "Use only these records of --labels."),
+    option("--join-on", metavar="FIELD", help="The id that ties a label to its event, or A=B."),
+    option("--wait", metavar="TIME", help="How long an event waits for its label."),
+    option("--time", metavar="FIELD", help="A record's time, or A=B. Default: Kafka's timestamp."),
+)
 
 
-def run_options_among(arguments: dict[str, Any], checkpoint: Location) -> RunOptions:
-    given = {each.name: arguments[each.name] for each in fields(RunOptions) if each.name in arguments}
-    return replace(RunOptions(**given), checkpoint=checkpoint)
+def run_options_among(given: dict[str, Any], checkpoint: Location | None = None) -> RunOptions:
+    own = {each.name: given[each.name] for each in fields(RunOptions) if each.name in given}
+    return replace(RunOptions(**own), checkpoint=checkpoint)
 
 
-def settings_among(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Those of a command's arguments that are Settings."""
-    given = {each.name: arguments[each.name] for each in fields(Settings) if arguments.get(each.name) not in (None, [])}
-    return with_wait_in_seconds(given)
+def settings_among(given: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's options that are Settings, and were given."""
+    own = {each.name: given[each.name] for each in fields(Settings) if given.get(each.name) not in (None, ())}
+    return with_wait_in_seconds({name: list(v) if isinstance(v, tuple) else v for name, v in own.items()})

@@ -1,40 +1,38 @@
 import logging
 import sys
-from typing import Annotated
+from typing import Any
 
-from typer import Option
+import click
+from click import option
 
 from stream_logreg.cli import figures
 from stream_logreg.cli import options as o
 from stream_logreg.cli.compiler import start_compiler
 from stream_logreg.cli.signals import stop_on_signals
 from stream_logreg.errors import Refusal
+from stream_logreg.stores.objects import Location
 
-EXAMPLE = "predict churn.ckpt customers.csv --id customerID > scores.csv"
 
-
+@click.command(epilog="Example: stream-logreg predict churn.ckpt customers.csv --id customerID > scores.csv")
+@o.checkpoint_file
+@o.source
+@option("--id", "id_field", metavar="FIELD", help="Copy this field into each row.")
+@option("--to", metavar="TOPIC", help="Write each event's score to this topic, once.")
+@option("--group", metavar="NAME", help="With --to, the group that keeps the offsets.")
+@o.threshold
+@option("--explain", is_flag=True, help="Add the log-odds and the features that add most.")
+@o.where
+@o.ignore
+@o.syntax
+@o.start
+@o.until_end
+@o.kafka_config
+@o.schemas
 def command(
-    file: o.CheckpointFile,
-    source: o.SourceName,
-    id_field: Annotated[str | None, Option("--id", metavar="FIELD", help="Copy this field into each row.")] = None,
-    to: Annotated[str | None, Option(metavar="TOPIC", help="Write each event's score to this topic, once.")] = None,
-    group: Annotated[str | None, Option(metavar="NAME", help="With --to, the group that keeps the offsets.")] = None,
-    threshold: o.Threshold = 0.5,
-    explain: Annotated[bool, Option("--explain", help="Add the log-odds and the features that add most.")] = False,
-    where: o.Where = None,
-    ignore: o.Ignore = None,
-    format: o.FormatName = None,
-    no_header: o.NoHeader = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    start: o.Start = None,
-    until_end: o.UntilEnd = False,
-    kafka_config: o.KafkaConfig = None,
-    schema_registry: o.SchemaRegistry = None,
-    schema: o.SchemaFile = None,
+    file: Location, source: str, id_field: str | None, to: str | None, threshold: float, explain: bool, **given: Any
 ) -> None:
     """Print a CSV row for each record, empty if it can't be read. Or score a topic --to another."""
-    options, run = o.settings_among(locals()), o.run_options_among(locals(), file)
+    options, run = o.settings_among(given), o.run_options_among(given, file)
     start_compiler()
     if to:
         from stream_logreg.jobs.score_topic import score_topic
@@ -42,14 +40,14 @@ def command(
         written, errors = score_topic(file, source, to, options, run, id_field, threshold, explain, stop_on_signals())
         logging.getLogger("stream_logreg").info(f"Wrote {written:,} messages, of which {errors:,} are errors.")
         return
-    if group:
+    if run.group:
         raise Refusal("--group keeps the offsets of a scores topic, and needs --to.")
     from stream_logreg.features.reader import Purpose
     from stream_logreg.jobs.score import Scoring
     from stream_logreg.pipeline.monitors.rejects import RejectReport
     from stream_logreg.sinks.predictions import PredictionRows
 
-    scoring = Scoring(file, source, options, run, Purpose(copied=id_field, filters=bool(where)))
+    scoring = Scoring(file, source, options, run, Purpose(copied=id_field, filters="where" in options))
     rows, rejects = PredictionRows(id_field, scoring.source.has_envelopes, threshold, explain), RejectReport()
     header = rows.header()
     for scored in scoring:

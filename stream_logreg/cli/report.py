@@ -1,11 +1,14 @@
 import sys
 
+import click
+
 from stream_logreg.cli import options as o
+from stream_logreg.stores.objects import Location
 
-EXAMPLE = "report churn.ckpt > churn.html"
 
-
-def command(file: o.CheckpointFile) -> None:
+@click.command(epilog="Example: stream-logreg report churn.ckpt > churn.html")
+@o.checkpoint_file
+def command(file: Location) -> None:
     """Print one HTML page for a colleague: the model's quality, and its fields with their curves."""
     from stream_logreg.checkpoint.watch import read_to_score
     from stream_logreg.page.report import report

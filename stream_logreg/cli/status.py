@@ -1,16 +1,20 @@
 from typing import Any
 
+import click
+
 from stream_logreg.cli import figures
 from stream_logreg.cli import options as o
 from stream_logreg.cli.terminal import figure, print_json, table_lines
 from stream_logreg.sinks.text import printable
-
-EXAMPLE = "status churn.ckpt"
+from stream_logreg.stores.objects import Location
 
 _MOST_SOURCES = 10
 
 
-def command(file: o.CheckpointFile, as_json: o.AsJson = False) -> None:
+@click.command(epilog="Example: stream-logreg status churn.ckpt")
+@o.checkpoint_file
+@o.as_json
+def command(file: Location, as_json: bool) -> None:
     """Say how much a checkpoint has learned, from where, and how good it is now."""
     from stream_logreg.checkpoint.file import read_checkpoint
     from stream_logreg.jobs.status import status_of

@@ -1,14 +1,16 @@
 import sys
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+import click
+from click import option
 
 from stream_logreg.cli import options as o
 from stream_logreg.cli.figures import records
 from stream_logreg.cli.terminal import drawable, print_json, table_lines
 from stream_logreg.errors import Refusal
 from stream_logreg.sinks.text import csv_cell
+from stream_logreg.stores.objects import Location
 
 if TYPE_CHECKING:
     from stream_logreg.checkpoint.contents import Checkpoint
@@ -16,23 +18,30 @@ if TYPE_CHECKING:
     from stream_logreg.model.weights import Weights
     from stream_logreg.native.arrays import Integers
 
-EXAMPLE = "weights churn.ckpt --top 10"
 
 _TABLE_ROWS, _BAR_WIDTH, _WATCH_SECONDS = 30, 12, 0.25
 
 
+@click.command(epilog="Example: stream-logreg weights churn.ckpt --top 10")
+@o.checkpoint_file
+@option("--top", type=click.IntRange(0), metavar="N", help="How many. Default: 30, or all for JSON and CSV.")
+@option("--match", metavar="TEXT", help="Only names that contain this.")
+@option("--field", metavar="NAME", help="One field's curve, or its values.")
+@o.as_json
+@option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@option("--watch", is_flag=True, help="Redraw as checkpoints land.")
+@option("--at", metavar="TIME", help="As they were at a time, or an age such as 2h.")
+@option("--since", metavar="TIME", help="What has moved since a time, or an age.")
 def command(
-    file: o.CheckpointFile,
-    top: Annotated[
-        int | None, Option(min=0, metavar="N", help="How many. Default: 30, or all for JSON and CSV.")
-    ] = None,
-    match: Annotated[str | None, Option(metavar="TEXT", help="Only names that contain this.")] = None,
-    field: Annotated[str | None, Option(metavar="NAME", help="One field's curve, or its values.")] = None,
-    as_json: o.AsJson = False,
-    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
-    watch: Annotated[bool, Option("--watch", help="Redraw as checkpoints land.")] = False,
-    at: Annotated[str | None, Option(metavar="TIME", help="As they were at a time, or an age such as 2h.")] = None,
-    since: Annotated[str | None, Option(metavar="TIME", help="What has moved since a time, or an age.")] = None,
+    file: Location,
+    top: int | None,
+    match: str | None,
+    field: str | None,
+    as_json: bool,
+    as_csv: bool,
+    watch: bool,
+    at: str | None,
+    since: str | None,
 ) -> None:
     """Show the weights by name, in your own units, the most influential first."""
     from stream_logreg.checkpoint.file import read_checkpoint

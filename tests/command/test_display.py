@@ -103,11 +103,11 @@ def test_light_commands_import_nothing_heavy(tmp_path, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "stream_logreg", *arguments]
     result = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"numba", "pyarrow", "kafka", "scipy"}
 
 
-@pytest.mark.parametrize("name", [command.name for command in app.registered_commands])
+@pytest.mark.parametrize("name", list(app.commands))
 def test_every_help_has_an_example_and_no_python_types(name):
     text = run(name, "--help").stdout
     assert f"Example: stream-logreg {name}" in text

@@ -17,9 +17,9 @@ def test_version():
 
 
 def test_bash_completes_commands_and_options():
-    script = """eval "$(stream-logreg --show-completion)"
+    script = """eval "$(stream-logreg --show-completion bash)"
         for line in "we" "learn --checkpoint-e"; do
-            COMP_WORDS=(stream-logreg $line); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+            COMPREPLY=(); COMP_WORDS=(stream-logreg $line); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
             _stream_logreg_completion stream-logreg; echo "${COMPREPLY[@]}"
         done"""
     env = environment(PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
