@@ -40,6 +40,12 @@ def put_word(builder: Any, data: Any, at: Any, word: Any) -> None:
     builder.store(word, data.pointer(at, I64, 8), align=1)
 
 
+@operation(types.void)
+def move_bytes(builder: Any, source: Any, start: Any, length: Any, target: Any, at: Any) -> None:
+    """The two spans may overlap."""
+    cgutils.raw_memmove(builder, target.span(at, length), source.span(start, length), length, 1)
+
+
 @operation(types.int64)
 def trailing_zeros(builder: Any, word: Any) -> Any:
     return builder.cttz(word, ir.IntType(1)(0))
@@ -77,8 +83,18 @@ def wrapping_sum(builder: Any, a: Any, b: Any) -> Any:
 @operation(types.int64)
 def high_product(builder: Any, a: Any, b: Any) -> Any:
     """The upper half of the unsigned 128-bit product."""
+    return _halves_of_product(builder, a, b)[1]
+
+
+@operation(types.int64)
+def folded_product(builder: Any, a: Any, b: Any) -> Any:
+    """Its two halves, xor-ed."""
+    return builder.xor(*_halves_of_product(builder, a, b))
+
+
+def _halves_of_product(builder: Any, a: Any, b: Any) -> tuple[Any, Any]:
     product = builder.mul(builder.zext(a, _I128), builder.zext(b, _I128))
-    return builder.trunc(builder.lshr(product, _I128(64)), I64)
+    return builder.trunc(product, I64), builder.trunc(builder.lshr(product, _I128(64)), I64)
 
 
 @operation(types.float64)

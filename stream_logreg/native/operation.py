@@ -35,6 +35,7 @@ def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
             lambda _, a, b: typed(a, b),
             lambda _, a, b, c: typed(a, b, c),
             lambda _, a, b, c, d: typed(a, b, c, d),
+            lambda _, a, b, c, d, e: typed(a, b, c, d, e),
         )
         return intrinsic(by_arity[emit.__code__.co_argcount - 2])
 
@@ -52,11 +53,16 @@ class Memory:
         return self.builder.bitcast(self.builder.gep(self.array.data, [index]), I8.as_pointer())
 
     def pointer(self, index: Any, kind: Any, items: int = 1) -> Any:
-        """A pointer to `items` items, checked like any other access when NUMBA_BOUNDSCHECK is set."""
+        return self.builder.bitcast(self.span(index, I64(items)), kind.as_pointer())
+
+    def span(self, index: Any, items: Any) -> Any:
+        """The address of so many items, which are checked like any other access when NUMBA_BOUNDSCHECK is set."""
+        builder = self.builder
         if numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
-            for edge in (index, self.builder.add(index, I64(items - 1))):
-                cgutils.do_boundscheck(self.context, self.builder, edge, self.array.nitems)
-        return self.builder.bitcast(self.address(index), kind.as_pointer())
+            with builder.if_then(builder.icmp_signed(">", items, I64(0))):
+                for edge in (index, builder.add(index, builder.sub(items, I64(1)))):
+                    cgutils.do_boundscheck(self.context, builder, edge, self.array.nitems)
+        return self.address(index)
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

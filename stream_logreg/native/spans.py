@@ -5,9 +5,10 @@ from stream_logreg.native.blocks import BLOCK, equal_mask
 from stream_logreg.native.jit import inline, rare
 from stream_logreg.native.machine import (
     byte_at,
-    high_product,
+    folded_product,
     low_bytes,
     low_product,
+    move_bytes,
     put_word,
     trailing_zeros,
     word_at,
@@ -74,8 +75,7 @@ def trim_end(data: Bytes, start: int, end: int) -> int:
 @inline
 def copy_bytes(source: Bytes, start: int, length: int, target: Bytes, at: int) -> int:
     """Returns the end of the copy."""
-    for index in range(length):
-        target[at + index] = byte_at(source, start + index)
+    move_bytes(source, start, max(length, 0), target, at)
     return at + length
 
 
@@ -109,8 +109,7 @@ def write_digits(target: Bytes, at: int, number: int, count: int) -> int:
 @inline
 def mix(key: int, word: int) -> int:
     """Fold a word into a hash. Two wide products let every input bit reach every output bit."""
-    folded = low_product(key ^ word ^ _ODD_B, _ODD_A) ^ high_product(key ^ word ^ _ODD_B, _ODD_A)
-    return low_product(folded, _ODD_B) ^ high_product(folded, _ODD_B)
+    return folded_product(folded_product(key ^ word ^ _ODD_B, _ODD_A), _ODD_B)
 
 
 @inline
