@@ -1,9 +1,9 @@
 """Whatever a program holds, scored by a Scorer. A reject is an error, since the caller is there to be told."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from stream_logreg.api.matrix_entries import score_rows
 from stream_logreg.api.matrix_rows import is_sparse
 from stream_logreg.errors import Refusal
 from stream_logreg.formats.format import Chunk
+from stream_logreg.model.engine import Engine
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.native.arrays import Floats, Integers, Table
 from stream_logreg.pipeline.one_record import LOG_ODDS, PROBABILITY
@@ -57,9 +58,8 @@ class Predictor:
             found = self._columns_named(tuple(column_names(frame)), self._scorer.decoder.fields.changes)
             columns = number_columns(frame, found.places) if found and len(frame) else None
             if found and columns and not any(np.isnan(each[0]) and np.isnan(each).all() for each in columns):
-                if self._is_linear(columns):
-                    log_odds = found.scorer.of_columns(self._scorer.engine, columns, len(frame))
-                else:
+                log_odds = self._in_place(partial(found.scorer.of_columns, columns=columns, rows=len(frame)))
+                if log_odds is None:
                     log_odds = score_rows(self._scorer, found.entries, np.column_stack(columns))
                 if not np.isnan(log_odds).any():  # or else the ordinary way names the bad record
                     return log_odds
@@ -72,8 +72,10 @@ class Predictor:
                 matrix = checked_matrix(matrix, len(names))
                 used = matrix if len(found.places) == len(names) else matrix[:, found.places]
                 if is_sparse(matrix) or not np.isnan(used[:, np.isnan(used[:1]).any(axis=0)]).all(axis=0).any():
-                    if self._is_linear([used.data if is_sparse(used) else used]):
-                        return score_matrix(found.scorer, self._scorer.engine, used, self._description.is_sparse)
+                    is_of_sparse = self._description.is_sparse
+                    log_odds = self._in_place(lambda engine: score_matrix(found.scorer, engine, used, is_of_sparse))
+                    if log_odds is not None:
+                        return log_odds
                     check_finite(used)
                     return score_rows(self._scorer, found.entries, used)
             if isinstance(matrix, np.ndarray) and matrix.dtype.kind in "iuf" and not self._description.is_sparse:
@@ -110,12 +112,10 @@ class Predictor:
         fits = self._description.is_sparse or reader.are_all_fields(entries["key"])
         return _Columns(places, entries[places], ColumnScorer(entries["key"][places])) if fits else None
 
-    def _is_linear(self, columns: Iterable[Table]) -> bool:
-        """Whether each of these values adds its slope's part and nothing else."""
+    def _in_place(self, score: Callable[[Engine], Floats]) -> Floats | None:
+        """What a ColumnScorer gives, unless the model has curves or some record needs more than its slopes."""
         engine = self._scorer.engine
-        return not engine.model.groups["derives"].any() and (
-            engine.settings.is_plain or not any(np.isnan(each.sum()) for each in columns)
-        )
+        return None if engine.model.groups["derives"].any() or np.isnan(log_odds := score(engine)).any() else log_odds
 
 
 class _Columns(NamedTuple):

@@ -9,9 +9,10 @@ import numpy as np
 from stream_logreg.native.arrays import PADDING, Bytes
 from stream_logreg.native.blocks import BLOCK, equal_mask
 from stream_logreg.native.jit import inline
-from stream_logreg.native.machine import put_word, shift_right, trailing_zeros, word_at
+from stream_logreg.native.machine import prefetch, put_word, shift_right, trailing_zeros, word_at
 
 _BITS_AT_ONCE = 56  # that a word has, whichever bit of its first byte is wanted
+_LOOK_AHEAD = 2048  # bytes
 
 
 def new_breaks(size: int) -> Bytes:
@@ -22,6 +23,7 @@ def new_breaks(size: int) -> Bytes:
 def mark_breaks(data: Bytes, size: int, a: int, b: int, c: int, breaks: Bytes) -> None:
     """Mark any of three bytes. One that is named twice costs nothing more."""
     for at in range(0, size, BLOCK):
+        prefetch(data, at + _LOOK_AHEAD)
         put_word(breaks, at >> 3, equal_mask(data, at, a) | equal_mask(data, at, b) | equal_mask(data, at, c))
 
 

@@ -118,6 +118,7 @@ def _put_known(
 ) -> int:
     """A run of entries that are one term each, `shift` places further on. Returns its end."""
     while at < stop:
+        prefetch(entries, at + 2 * ahead)  # another core wrote them
         prefetch(index, item(entries, at + ahead).key & len(index) - 1)
         entry = item(entries, at)
         row = row_for(index, entry.key)

@@ -65,15 +65,13 @@ class _KernelLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         """Its helpers are made private first, so that a call passes only the arguments that are used.
 
-        An array is seven of them, and some helpers are given dozens of arrays. Most loops are too short to unroll.
+        An array is seven of them, and some helpers are given dozens of arrays.
         """
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal
-        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-        tuning.loop_unrolling, tuning.loop_vectorization = False, True
-        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
-        builder.getModulePassManager().run(self._final_module, builder)
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
 
 
 class HelperCompiler(Compiler):

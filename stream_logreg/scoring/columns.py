@@ -18,11 +18,15 @@ from stream_logreg.native.threads import in_shares
 # A value adds `weight * (clip(value, low, high) - centre)`.
 _COLUMN = np.dtype([(name, "f8") for name in ("weight", "low", "high", "centre")])
 _LOOK_AHEAD = 256  # values
-_ROWS_AT_ONCE = 1 << 14
+_ROWS_AT_ONCE = 1 << 16
 
 
 class ColumnScorer:
-    """For one model, and one thread at a time. NaN is missing, and an infinite value gives its record NaN."""
+    """For one model that has no curves, and one thread at a time.
+
+    A record gets NaN if it has an infinite value. So does one that has NaN, unless the model is plain, since a missing
+    value is then a feature of its own.
+    """
 
     def __init__(self, keys: Integers) -> None:
         self._keys, self._columns = keys, np.zeros(len(keys), _COLUMN)
@@ -31,24 +35,30 @@ class ColumnScorer:
     def of_rows(self, engine: Engine, matrix: Table) -> Floats:
         if not matrix.flags.c_contiguous:
             return self.of_columns(engine, matrix.T, len(matrix))
-        log_odds = self._start(engine, len(matrix))
-        in_shares(len(matrix), matrix.size, lambda a, b: _add_rows(matrix[a:b], self._columns, log_odds[a:b]))
+        log_odds, gap = self._start(engine, len(matrix)), _part_of_missing(engine)
+        in_shares(len(matrix), matrix.size, lambda a, b: _add_rows(matrix[a:b], self._columns, gap, log_odds[a:b]))
         return log_odds
 
     def of_columns(self, engine: Engine, columns: Sequence[Table] | Table, rows: int) -> Floats:
         """Some rows at a time, since the columns may be woven together in memory."""
-        log_odds = self._start(engine, rows)
-        for first in range(0, rows, _ROWS_AT_ONCE):
-            part = slice(first, first + _ROWS_AT_ONCE)
-            for place, values in enumerate(columns):
-                _add_column(values[part], self._columns, place, log_odds[part])
+        log_odds, gap = self._start(engine, rows), _part_of_missing(engine)
+
+        def add(first: int, stop: int) -> None:
+            for at in range(first, stop, _ROWS_AT_ONCE):
+                part = slice(at, min(at + _ROWS_AT_ONCE, stop))
+                for place, values in enumerate(columns):
+                    _add_column(values[part], self._columns, place, gap, log_odds[part])
+
+        in_shares(rows, rows * len(columns), add)
         return log_odds
 
     def of_sparse_rows(self, engine: Engine, starts: Table, places: Table, values: Table) -> Floats:
         log_odds = self._start(engine, len(starts) - 1, places if len(places) < len(self._keys) else None)
 
         def add(first: int, stop: int) -> None:
-            _add_sparse_rows(starts[first:], places, values, self._columns, log_odds[first:stop])
+            _add_sparse_rows(
+                starts[first:], places, values, self._columns, _part_of_missing(engine), log_odds[first:stop]
+            )
 
         in_shares(len(log_odds), len(values), add)
         return log_odds
@@ -66,6 +76,10 @@ class ColumnScorer:
         )
 
 
+def _part_of_missing(engine: Engine) -> float:
+    return 0.0 if engine.settings.is_plain else np.nan
+
+
 @kernel
 def _look_up(keys: Integers, places: Integers, index: Table, state: Parameters, rules: Table, columns: Table) -> float:
     """Returns the intercept."""
@@ -81,32 +95,32 @@ def _look_up(keys: Integers, places: Integers, index: Table, state: Parameters, 
 
 
 @kernel
-def _add_rows(matrix: Table, columns: Table, log_odds: Floats) -> None:
+def _add_rows(matrix: Table, columns: Table, gap: float, log_odds: Floats) -> None:
     for row in range(len(matrix)):
         z, values = log_odds[row], matrix[row]
         for place in range(len(columns)):
             prefetch(values, place + _LOOK_AHEAD)
-            z += _part(item(columns, place), item(values, place))
+            z += _part(item(columns, place), item(values, place), gap)
         log_odds[row] = z
 
 
 @kernel
-def _add_column(values: Table, columns: Table, place: int, log_odds: Floats) -> None:
+def _add_column(values: Table, columns: Table, place: int, gap: float, log_odds: Floats) -> None:
     column = columns[place]
     for row in range(len(values)):
-        log_odds[row] += _part(column, values[row])
+        log_odds[row] += _part(column, values[row], gap)
 
 
 @kernel
-def _add_sparse_rows(starts: Table, places: Table, values: Table, columns: Table, log_odds: Floats) -> None:
+def _add_sparse_rows(starts: Table, places: Table, values: Table, columns: Table, gap: float, log_odds: Floats) -> None:
     for row in range(len(log_odds)):
         z = log_odds[row]
         for at in range(as_word(starts[row]), as_word(starts[row + 1])):
-            z += _part(item(columns, item(places, at)), item(values, at))
+            z += _part(item(columns, item(places, at)), item(values, at), gap)
         log_odds[row] = z
 
 
 @inline
-def _part(column: np.record, value: float) -> float:
+def _part(column: np.record, value: float, gap: float) -> float:
     part = column.weight * (min(max(value, column.low), column.high) - column.centre)
-    return 0.0 if np.isnan(value) else part + (value - value)  # which is NaN for an infinity
+    return gap if np.isnan(value) else part + (value - value)  # which is NaN for an infinity
