@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,21 +18,42 @@ Seen = tuple[Integers, Integers]  # some events' ids and times
 _BINS, _BINS_PER_OCTAVE = 160, 4
 _LEAST_LABELS, _LABELS_REMEMBERED = 20, 20_000
 _MANY, _MOST, _NEARLY_ALL = 0.2, 0.5, 0.98
-_ALL_SEEN, _MOST_SEEN = 32_768, 8_000_000
+_ALL_SEEN, _MOST_SEEN, _LONG_RUN = 32_768, 8_000_000, 16_384  # events
 
 
 def still_seen(seen: list[Seen], now: int, wait: int) -> tuple[list[Seen], float]:
     """Every recent event, and a sample of the others that thins with age. Also the age up to which none is dropped."""
-    if not seen:
-        return [], math.inf
-    ids, times = (np.concatenate(column)[-_MOST_SEEN:] for column in zip(*seen, strict=True))
-    if len(ids) <= _ALL_SEEN:
-        return [(ids, times)], math.inf
-    whole = max(LATE_WAITS * wait, now - int(times[-_ALL_SEEN]))
+    seen = _latest(list(_in_long_runs(seen)), _MOST_SEEN)
+    if sum(len(ids) for ids, _ in seen) <= _ALL_SEEN:
+        return seen, math.inf
+    whole = max(LATE_WAITS * wait, now - int(_latest(seen, _ALL_SEEN)[0][1][0]))
+    return [run for ids, times in seen if len((run := _thinned(ids, times, now, whole))[0])], whole
+
+
+def _in_long_runs(seen: list[Seen]) -> Iterator[Seen]:
+    """Short runs are joined. There may be millions of events, so long ones are not copied."""
+    for is_long, runs in groupby(seen, lambda run: len(run[0]) >= _LONG_RUN):
+        if is_long:
+            yield from runs
+        else:
+            ids, times = map(np.concatenate, zip(*runs, strict=True))
+            yield ids, times
+
+
+def _latest(seen: list[Seen], count: int) -> list[Seen]:
+    kept = []
+    for ids, times in reversed(seen):
+        if count > 0 and len(ids):
+            kept.append((ids[-count:], times[-count:]))
+        count -= len(ids)
+    return kept[::-1]
+
+
+def _thinned(ids: Integers, times: Integers, now: int, whole: int) -> Seen:
     if now - int(times.min()) <= whole:
-        return [(ids, times)], whole
+        return ids, times
     kept = (ids >> 32 & 0xFFFFFF) / 2**24 * (now - times) <= whole
-    return [(ids[kept], times[kept])], whole
+    return ids[kept], times[kept]
 
 
 def new_delays(wait: int, learned: int) -> Delays:

@@ -7,7 +7,7 @@ import numpy as np
 from stream_logreg.checkpoint.join import FOREVER, LABEL, NEVER
 from stream_logreg.native.arrays import Bytes, Integers, Table
 from stream_logreg.native.jit import inline, kernel
-from stream_logreg.native.machine import prefetch
+from stream_logreg.native.machine import as_word, item, prefetch
 
 NO_MATCH = -1
 UNMATCHED, LATE, DUPLICATE, TAKEN = range(4)
@@ -15,8 +15,10 @@ LATE_WAITS = 4  # how long after its time every event's id is remembered
 _MOST_ALIKE = 256  # labels of one id that are looked at, so that a common id can't make the work quadratic
 _AHEAD = 16
 
-# Each hash bucket's latest label, and each label's predecessor there, or _END.
+# Each hash bucket's word, and each label's predecessor in its bucket, or _END. The word has the latest label's row plus
+# one, above a bit for each id. Most events have no label, and those bits tell most of them so at once.
 Buckets = tuple[Table, Table]
+_ID_BITS = 7
 _END, _LEFT_OUT = -1, -2
 
 
@@ -105,7 +107,7 @@ class HeldLabels:
         self._room = np.zeros(2 * (len(rows) + more) + 64, LABEL)
         self.rows = self._room[: len(rows)]
         self.rows.view(np.uint8)[:] = rows.view(np.uint8)
-        self._index = np.full(1 << len(self._room).bit_length(), _END, np.int32), np.empty(len(self._room), np.int32)
+        self._index = np.zeros(1 << len(self._room).bit_length(), np.uint32), np.empty(len(self._room), np.int32)
         _link(self.rows, 0, self._index)
 
 
@@ -125,7 +127,9 @@ def _link(labels: Table, first: int, index: Buckets) -> None:
     for row in range(first, len(labels)):
         prefetch(latest, labels[min(row + _AHEAD, len(labels) - 1)].id & len(latest) - 1)
         bucket, alike, after = labels[row].id & len(latest) - 1, 1, row
-        earlier[row], latest[bucket] = latest[bucket], row
+        word = as_word(latest[bucket])
+        earlier[row] = (word >> _ID_BITS) - 1
+        latest[bucket] = row + 1 << _ID_BITS | word & (1 << _ID_BITS) - 1 | _bit_of(labels[row].id)
         while earlier[after] != _END:
             at = earlier[after]
             alike += labels[at].id == labels[row].id
@@ -138,10 +142,22 @@ def _link(labels: Table, first: int, index: Buckets) -> None:
 @inline
 def _chain(labels: Table, latest: Table, ids: Integers, row: int) -> int:
     """The start of an event's bucket. Those of the events after it are fetched meanwhile."""
-    mask, last = len(latest) - 1, len(ids) - 1
-    prefetch(latest, ids[min(row + 2 * _AHEAD, last)] & mask)
-    prefetch(labels, max(latest[ids[min(row + _AHEAD, last)] & mask], 0))
-    return latest[ids[row] & mask]
+    last = len(ids) - 1
+    prefetch(latest, item(ids, min(row + 3 * _AHEAD, last)) & len(latest) - 1)
+    prefetch(labels, _first_for(latest, item(ids, min(row + _AHEAD, last))))
+    return _first_for(latest, item(ids, row))
+
+
+@inline
+def _first_for(latest: Table, key: int) -> int:
+    """_END if its bucket surely lacks the id."""
+    word = as_word(item(latest, key & len(latest) - 1))
+    return (word >> _ID_BITS) * (word & _bit_of(key) != 0) - 1
+
+
+@inline
+def _bit_of(key: int) -> int:
+    return 1 << ((key >> 48 & 0xFFFF) * _ID_BITS >> 16)
 
 
 @inline
