@@ -14,7 +14,7 @@ from stream_logreg.formats.format import EVERYTHING, NOTHING, Chunk, Format, Sca
 from stream_logreg.records.cells import CODE, NUMERAL, STRING
 from stream_logreg.records.names import UNNAMED, NameTable
 
-_CELLS_AT_ONCE, _BYTES_AT_ONCE = 300_000, 16 << 20
+_CELLS_AT_ONCE, _BYTES_AT_ONCE = 600_000, 16 << 20
 SAVED_INDEX = re.compile(r"__index_level_\d+__")
 
 
@@ -94,7 +94,7 @@ def _part(leaf: Leaf, name: int, as_text: bool) -> Part:
 def _pieces(chunk: Chunk, parts: list[Part]) -> Iterator[tuple[Chunk, list[Part]]]:
     """Cells take several times the room of their columns, so a wide table's are made some rows at a time."""
     cells = most_cells(len(chunk), parts).cumsum()
-    if not len(chunk) or cells[-1] <= 2 * _CELLS_AT_ONCE:
+    if not len(chunk) or cells[-1] <= 1.5 * _CELLS_AT_ONCE:
         yield chunk, parts
         return
     edges = np.unique([*cells.searchsorted(np.arange(0, cells[-1], _CELLS_AT_ONCE)), len(chunk)])
