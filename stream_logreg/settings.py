@@ -9,6 +9,8 @@ from pathlib import Path
 from time import time_ns
 from typing import Any, NamedTuple
 
+import msgspec
+
 from stream_logreg.errors import Refusal
 from stream_logreg.stores.objects import Location
 
@@ -163,7 +165,7 @@ class Settings:
 
     def _as_stored(self, name: str, value: Any) -> Any:
         if not isinstance(getattr(self, name), list):
-            return value
+            return _of_its_type(name, value)
         return [str(item) for item in (value if isinstance(value, list | tuple | set) else [value])]
 
     def _rules(self) -> list[tuple[str, bool, str]]:
@@ -220,6 +222,15 @@ class RunOptions:
 
 def option(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def _of_its_type(name: str, value: Any) -> Any:
+    """A value of the wrong type would be saved, and the checkpoint could then not be read."""
+    builtin = value.item() if hasattr(value, "item") else value  # of a NumPy scalar
+    try:
+        return msgspec.convert(builtin, Settings.__annotations__[name], strict=False)
+    except ValueError as error:
+        raise Refusal(f"{option(name)} can't be {value!r}. {error}.") from None
 
 
 def _is_encoding(name: str) -> bool:

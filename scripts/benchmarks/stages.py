@@ -9,7 +9,9 @@ from scripts.benchmarks.harness import Row, fresh_checkpoint, warm
 from scripts.benchmarks.shapes import data_file
 from stream_logreg.checkpoint.writer import CheckpointWriter
 from stream_logreg.features.reader import LEARNING
-from stream_logreg.jobs.learn import checked_decoder, learn, resume, standard_monitors
+from stream_logreg.jobs.learn import checked_decoder, learn
+from stream_logreg.jobs.monitors import standard_monitors
+from stream_logreg.jobs.resume import resume
 from stream_logreg.model.engine import Engine
 from stream_logreg.native.memory import keep_freed_memory
 from stream_logreg.pipeline.gate import Gate

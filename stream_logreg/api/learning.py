@@ -10,8 +10,8 @@ from stream_logreg.api.model import Model
 from stream_logreg.api.online import FilePath
 from stream_logreg.durations import with_wait_in_seconds
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.learn import OnProgress
 from stream_logreg.jobs.learn import learn as learn_job
+from stream_logreg.jobs.monitors import OnProgress
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.memory.source import MemorySource
 from stream_logreg.stores.objects import location

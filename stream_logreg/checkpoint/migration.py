@@ -5,9 +5,11 @@ A step takes one version's state, as JSON values and arrays, and gives the next 
 
 import re
 from collections import Counter
+from dataclasses import asdict
 from itertools import pairwise
 from typing import Any, get_args
 
+import msgspec
 import numpy as np
 
 from stream_logreg.checkpoint.join import JOIN, LABEL, new_clocks
@@ -16,6 +18,7 @@ from stream_logreg.model.state import SLOT, ModelState
 from stream_logreg.native.arrays import Table
 from stream_logreg.records.batch import ENTRY, RECORD
 from stream_logreg.records.readings import BARE, BIN, CROSS, NAMESPACED, SLOPE, VALUE, WORD
+from stream_logreg.settings import Settings
 from stream_logreg.sources.files.position import SHUFFLE
 
 Json = dict[str, Any]
@@ -51,7 +54,8 @@ def _from_version_1(old: Json) -> Json:
         **{name: notes.get(name, []) for name in ("alarms", "drift", "seeks")},
         "rollbacks": [each | {"undone": (each["to"], each["at"])} for each in notes.get("rollbacks", [])],
         "rank": old["saved_at"] or 0.0,
-        "settings": settings | {"plain": True},
+        # The library stored what it was given, such as max_features=1e6 or shuffle=1.
+        "settings": asdict(msgspec.convert(settings | {"plain": True}, Settings, strict=False)),
         "model": _model(old["model"], kinds, settings),
         "model_id": "",
         "description": {

@@ -12,7 +12,9 @@ from stream_logreg.cluster.driver import Driver
 from stream_logreg.cluster.runtime import connected, require_ray
 from stream_logreg.cluster.stream import ClusterStream
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.learn import OnProgress, parse_interval, resume, standard_monitors
+from stream_logreg.jobs.learn import parse_interval
+from stream_logreg.jobs.monitors import OnProgress, standard_monitors
+from stream_logreg.jobs.resume import resume
 from stream_logreg.pipeline.monitors.heartbeat import Heartbeat
 from stream_logreg.settings import RunOptions
 from stream_logreg.sources.choice import is_topic

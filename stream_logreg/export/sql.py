@@ -22,6 +22,7 @@ _WRITTEN_NUMBER = (
     "(([0-9,'' \u2019\xa0\u202f\u2009]*[.]?|[0-9.]*,)[0-9]*[)$€£¥₹% \xa0]*|[0-9.]*[eE][-+][0-9]+)"
     f"( {standalone.CURRENCY})?"
 )
+_UNITS = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", standalone.UNITS)
 _ONE_POINT = (  # for thousands
     f"^((?:{standalone.CURRENCY.replace('(', '(?:')} |[-+$€£¥₹ ]*)[1-9][0-9]{{0,2}})[.]"
     f"([0-9]{{3}}(?: {standalone.CURRENCY}|[$€£¥₹% ]*))$"
@@ -34,7 +35,7 @@ _PATTERNS = {
     "currency": standalone.CURRENCY,
     "zone": f"(Z|UTC|GMT|{'|'.join(standalone.ZONES).upper()}|[-+]([01][0-9]|2[0-3])(:?[0-5][0-9])?)",
     "other_number": f"^{_WRITTEN_NUMBER}$",
-    "unclear_number": f"^({_WRITTEN_NUMBER} [^ 0-9][^ ]{{0,7}}|[^A-Za-z]*[0-9],[0-9]{{3}}[^A-Za-z]*)$",
+    "unclear_number": f"^({_WRITTEN_NUMBER}( [^ 0-9][^ ]{{0,7}}|{_UNITS})|[^A-Za-z]*[0-9],[0-9]{{3}}[^A-Za-z]*)$",
     "wide_number": "^[^a-z\u3040-\u9fff]*[\uff0e\uff10-\uff19][^a-z\u3040-\u9fff]*$",
     "other_time": f"^([-+ ,./:0-9]|({_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]*"
     r"|[a-z]{0,3}t|z|utc|[ap]m|[nr]d|th)*(\[.*)?$",

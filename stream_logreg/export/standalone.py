@@ -199,7 +199,7 @@ def _is_unclear_number(text: str, field: Json) -> bool:
         return True
     amount, _, unit = text.rpartition(" ")
     has_unit = len(unit.encode()) <= 8 and re.match(r"[A-Za-z]|[^\x00-\x7f]", unit)
-    amounts = [text, amount] if has_unit else [text]
+    amounts = [text, amount if amount and has_unit else re.sub(f"(?<![A-Za-z]){UNITS}$", "", text, flags=re.I | re.A)]
     return field["shape"] == "number" and any(parse_number(each, ".") is not None for each in amounts)
 
 
@@ -247,6 +247,7 @@ _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
 _NARROW = {0xFF10 + digit: str(digit) for digit in range(10)} | {0xFF0E: "."}  # from full-width forms
 _GAP, _MONEY = " \xa0\u202f\u2009", "$€£¥₹"
+UNITS = "(kg|mg|lb|lbs|oz|km|cm|mm|mi|ft|ms|sec|min|hr|hrs|kb|mb|gb|tb|ml|px|mph|kwh)"  # that need no space
 CURRENCY = "(USD|EUR|GBP|JPY|INR|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN)"
 _DRESSED_NUMBER = re.compile(
     rf"[{_GAP}{_MONEY}+%]*(?:([-(\u2212])[{_GAP}{_MONEY}+%]*)?"

@@ -17,7 +17,7 @@ from stream_logreg.records.causes import MAX_NAME_BYTES
 from stream_logreg.records.cells import NUMERAL
 
 _FURTHEST_POINT = 40  # digits from the first one; past that, a number keeps its exponent
-_COLON, _A, _Z, _T = b":AzT"
+_COLON, _A, _Z, _F, _T = b":AzfT"
 
 
 @inline
@@ -42,13 +42,15 @@ def ascii_key(data: Bytes, cell: np.record, seed: int, spelling: int) -> tuple[i
 @inline
 def is_plain_word(data: Bytes, start: int, length: int) -> bool:
     """One word, or a code such as 02134, that needs no spelling but lower case and is surely a category."""
-    own, letters, digits = _masks(data, start, length)
+    (own, letters, digits), end = _masks(data, start, length), start + length
     if letters | digits != own:
         return letters & 1 != 0 and is_one_word(data, start, length)
     if not letters:
         return own > 1 and byte_at(data, start) == ZERO
     if not digits:
         return class_of_word(data, start, length) == ORDINARY
+    if digits & digits + 1 == 0 and max(byte_at(data, end - 1) | 0x20, byte_at(data, end - 2) | 0x20) > _F:
+        return False  # it may end in a unit, as 1250ms does. Hex digits don't
     return not (digits & 1 & (length <= SHORT_POWER)) | (digits & 0x1FF == 0xFF)  # as in 25e3, or 20260131T0930
 
 

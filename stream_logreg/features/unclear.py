@@ -4,12 +4,16 @@ import numpy as np
 
 from stream_logreg.formats.numbers import NO_MARK, parse_written
 from stream_logreg.native.arrays import Bytes
-from stream_logreg.native.jit import rare
-from stream_logreg.native.machine import byte_at
+from stream_logreg.native.jit import inline, rare
+from stream_logreg.native.machine import byte_at, low_bytes, word_at
 from stream_logreg.native.numbers import COMMA, POINT
-from stream_logreg.native.spans import SPACE, find, is_digit, is_letter
+from stream_logreg.native.spans import LOWER_CASE, SPACE, find, is_digit, is_letter, word_of
 
 _LONGEST_UNIT = 8  # bytes
+# These need no space before them. Other letters may well make a code, such as 221B or 15056BL.
+_UNITS = np.array(
+    [word_of(unit) for unit in b"kg mg lb lbs oz km cm mm mi ft ms sec min hr hrs kb mb gb tb ml px mph kwh".split()]
+)
 
 
 @rare
@@ -19,7 +23,20 @@ def is_unclear_number(data: Bytes, start: int, end: int) -> bool:
     while unit > start and byte_at(data, unit - 1) != SPACE:
         unit -= 1
     has_unit = unit > start and end - unit <= _LONGEST_UNIT and (is_letter(data[unit]) or data[unit] >= 0x80)
-    return may_be_number(data, start, end) or (has_unit and may_be_number(data, start, unit - 1))
+    amount_end = unit - 1 if has_unit else _before_known_unit(data, start, end)
+    return may_be_number(data, start, end) or (amount_end < end and may_be_number(data, start, amount_end))
+
+
+@inline
+def _before_known_unit(data: Bytes, start: int, end: int) -> int:
+    """Where a last word such as the `kg` of `12kg` starts, or `end`."""
+    at = end
+    while at > start and is_letter(byte_at(data, at - 1)):
+        at -= 1
+    word, found = low_bytes(word_at(data, at) | LOWER_CASE, min(end - at, 8)), end
+    for unit in _UNITS:
+        found = at if unit == word else found
+    return found
 
 
 @rare

@@ -15,11 +15,11 @@ from stream_logreg.jobs.overlap import Overlap
 from stream_logreg.jobs.score import JoinedScoring, Records, Scoring
 from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.pipeline.gate import describe_flood
-from stream_logreg.pipeline.join.ids import id_keys
 from stream_logreg.pipeline.monitors.rejects import RejectReport
 from stream_logreg.pipeline.needs import DecoderNeeds
 from stream_logreg.records.batch import Batch
 from stream_logreg.records.causes import FILTERED
+from stream_logreg.records.ids import id_keys
 from stream_logreg.scoring.comparison import compare
 from stream_logreg.scoring.evaluation import Outcomes, Ranking, all_figures, overall_figures
 from stream_logreg.scoring.segments import Segments

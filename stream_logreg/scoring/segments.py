@@ -8,8 +8,8 @@ import numpy as np
 
 from stream_logreg.features.missing import is_missing_word
 from stream_logreg.native.arrays import Table
-from stream_logreg.pipeline.join.ids import id_keys
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.ids import id_keys
 
 MOST_SEGMENTS, _MOST_NUMBERS, _RANGES = 30, 20, 10
 MISSING, OTHERS = "(missing)", "(others)"

@@ -14,8 +14,6 @@ def printable(text: str) -> str:
 
 def csv_cell(text: str) -> str:
     """What a spreadsheet would take for a formula gets an apostrophe."""
-    if text.isalnum():
-        return text
     if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text):
         text = "'" + text
     text = printable(text)

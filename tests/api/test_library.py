@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import make_dataclass
 
 import numpy as np
 import pandas as pd
@@ -153,6 +154,8 @@ def test_bad_records_are_counted_as_rejects():
         (pd.DataFrame(RECORDS), {"label": "lable"}, "Did you mean 'label'"),
         (iter(RECORDS), {"passes": 2}, "iterator"),
         (RECORDS, {"workers": 2}, "need a file or a topic"),
+        (RECORDS, {"passes": 1.5}, "--passes can't be 1.5"),
+        (RECORDS, {"bins": "no"}, "--bins can't be 'no'"),
         (RECORDS[0], {}, "not a dict"),
         (np.zeros((2, 2)), {}, "no field names"),
         ([], {}, "no records"),
@@ -162,3 +165,19 @@ def test_bad_records_are_counted_as_rejects():
 def test_what_cannot_be_learned_is_refused(data, options, message):
     with pytest.raises(Refusal, match=message):
         stream_logreg.learn(data, **options)
+
+
+def test_options_of_another_type_give_a_checkpoint_that_opens(tmp_path):
+    options = {"max_features": 1e6, "shuffle": 1, "passes": np.int64(2), "l2": np.float32(0.5)}
+    stream_logreg.learn(RECORDS, checkpoint=tmp_path / "odd.ckpt", **options)
+    plain = stream_logreg.learn(RECORDS, max_features=1_000_000, shuffle=True, passes=2, l2=0.5)
+    assert stream_logreg.load(tmp_path / "odd.ckpt").weights == plain.weights
+
+
+@pytest.mark.parametrize("slots", [False, True])
+def test_an_infinity_inside_a_dataclass_is_rejected(slots):
+    basket = make_dataclass("Basket", ["price", "_note"], slots=slots)
+    model = stream_logreg.learn([record | {"basket": basket(number % 7, 1)} for number, record in enumerate(RECORDS)])
+    assert "basket.price" in model.weights and "basket._note" not in model.weights
+    with pytest.raises(Refusal, match="infinite value"):
+        model.predict_proba(RECORDS[0] | {"basket": basket(np.inf, 1)})

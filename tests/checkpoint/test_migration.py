@@ -48,6 +48,16 @@ def test_it_opens_whole_and_predicts_the_same(archive, case, folder):
     assert [float(row["probability"]) for row in rows] == pytest.approx(expected["probabilities"], abs=1e-6)
 
 
+def test_version_1_opens_with_options_of_the_types_that_python_gave_it(folder, monkeypatch):
+    unpacked(ARCHIVES[0], "default", folder)
+    odd, migrated = {"max_features": 1e6, "shuffle": 1}, file.migrated
+    monkeypatch.setattr(
+        file, "migrated", lambda old, version: migrated(old | {"settings": old["settings"] | odd}, version)
+    )
+    settings = read_checkpoint(folder / "m.ckpt").settings
+    assert repr((settings.max_features, settings.shuffle)) == "(1000000, True)"
+
+
 @each_release
 @pytest.mark.parametrize("case", sorted(set(CASES) - {"topic", "shuffle"}))
 def test_it_resumes_to_the_model_that_its_release_would_have(archive, case, folder):

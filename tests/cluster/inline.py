@@ -17,7 +17,9 @@ from stream_logreg.cluster.messages import Lost
 from stream_logreg.cluster.stream import ClusterStream
 from stream_logreg.cluster.worker import Worker
 from stream_logreg.errors import Refusal
-from stream_logreg.jobs.learn import parse_interval, resume, standard_monitors
+from stream_logreg.jobs.learn import parse_interval
+from stream_logreg.jobs.monitors import standard_monitors
+from stream_logreg.jobs.resume import resume
 from stream_logreg.model.groups import CURVE
 from stream_logreg.model.names import names_of
 from stream_logreg.settings import RunOptions

@@ -13,6 +13,7 @@ from sklearn import metrics
 
 from stream_logreg.cli.main import app
 from stream_logreg.jobs import learn as learn_job
+from stream_logreg.jobs import monitors
 from stream_logreg.model.sigmoid import probabilities
 from stream_logreg.settings import RunOptions
 from tests.memory import InMemory
@@ -21,7 +22,7 @@ from tests.support import as_csv, clicks, environment, learn, run, run_json, sta
 
 def test_progress_counts_what_is_learned_and_not_what_is_read_ahead(tmp_path, monkeypatch):
     monkeypatch.setattr("stream_logreg.sources.files.text.CHUNK_BYTES", 50_000)
-    monkeypatch.setattr(learn_job, "_PROGRESS_SECONDS", 0)
+    monkeypatch.setattr(monitors, "_PROGRESS_SECONDS", 0)
     reports, source = [], write(tmp_path / "a.jsonl", clicks(20_000))
     learn_job.learn([str(source)], {"shuffle": True}, RunOptions(), 2000, reports.append)
     assert len(reports) > 10 and reports[-1]["fraction"] == 1

@@ -71,11 +71,17 @@ def test_a_decimal_comma_is_learned_as_a_point_is():
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
-def test_a_stray_unclear_number_is_rejected(tmp_path, suffix):
-    records = [*CLEAN[:1500], CLEAN[0] | {"price": "12 kg"}, *CLEAN[1500:]]
+@pytest.mark.parametrize("written", ["12 kg", "12kg", "1.5GB", "1250ms", "1000mb"])
+def test_a_stray_unclear_number_is_rejected(tmp_path, suffix, written):
+    records = [*CLEAN[:1500], CLEAN[0] | {"price": written}, *CLEAN[1500:]]
     checkpoint = learn(write(tmp_path / f"a.{suffix}", records))
     assert checkpoint.rejects == {"unclear number": 1}
     assert weights(checkpoint) == weights(learn(write(tmp_path / "clean.csv", CLEAN)))
+
+
+def test_a_code_that_starts_with_digits_is_no_unclear_number():
+    model = stream_logreg.learn([*CLEAN, *(CLEAN[0] | {"price": code} for code in ("221B", "15056BL", "12kgx", "kg"))])
+    assert model.summary["rejected"] == 0
 
 
 def test_many_are_refused_until_an_option_settles_them():

@@ -8,10 +8,10 @@ from stream_logreg.native.arrays import Integers, Table
 from stream_logreg.native.threads import in_background
 from stream_logreg.pipeline.join import quiet
 from stream_logreg.pipeline.join.clocks import Clocks
-from stream_logreg.pipeline.join.ids import ids_and_stamps
 from stream_logreg.pipeline.join.lookahead import Judged, Lookahead
 from stream_logreg.pipeline.stream import Stream
 from stream_logreg.records.batch import Batch
+from stream_logreg.records.ids import ids_and_stamps
 from stream_logreg.records.positions import Positions, move
 from stream_logreg.sources.source import Health, Offsets
 

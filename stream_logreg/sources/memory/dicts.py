@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
 from datetime import timedelta
 from numbers import Integral, Number
 from typing import Any
@@ -70,6 +71,8 @@ def _has_infinity(value: Any) -> bool:
         return any(map(_has_infinity, items))
     if isinstance(value, float | np.floating):
         return math.isinf(value)
+    if hasattr(type(value), "__dataclass_fields__"):
+        return _has_infinity(_as_dict(value))
     return isinstance(value, np.ndarray) and value.dtype.kind == "f" and bool(np.isinf(value).any())
 
 
@@ -83,6 +86,8 @@ def _plain(value: Any, depth: int) -> Any:
         return value
     if depth > MAX_DEPTH:
         return None
+    if hasattr(type(value), "__dataclass_fields__"):
+        return _plain(_as_dict(value), depth)
     if isinstance(value, Mapping):
         return {str(_plain_key(key)): _plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
@@ -103,9 +108,15 @@ def _plain(value: Any, depth: int) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
         return None
     try:
-        return orjson.loads(orjson.dumps(value))  # dates, enums and dataclasses
+        return orjson.loads(orjson.dumps(value))  # dates and enums
     except TypeError:
         return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _as_dict(instance: Any) -> dict[str, Any]:
+    """Of a dataclass. As in orjson, private attributes are left out."""
+    names = vars(instance) if hasattr(instance, "__dict__") else [each.name for each in fields(instance)]
+    return {name: getattr(instance, name) for name in names if not name.startswith("_")}
 
 
 def _plain_key(key: Any) -> Any:
