@@ -43,7 +43,7 @@ def standard_monitors(
     if checkpoint.label_change:
         monitors.append(NewLabel(checkpoint, checkpoint.label_change))
     if not stream.live:
-        monitors.append(LabelOrder(checkpoint, stream.replayable))
+        monitors.append(LabelOrder(checkpoint, stream.replayable, stream.sources[-1].has_envelopes))
     monitors.append(Doubts(checkpoint, stream.replayable, all(source.replayable for source in stream.sources)))
     if path and not stream.replayable:
         monitors.append(Drift(checkpoint))

@@ -82,3 +82,9 @@ def test_a_field_that_vanishes_from_the_labels_is_not_to_be_mended_by_a_shuffle(
     with pytest.raises(Refusal, match="(?s)'status' vanishes.*--labels-where") as refusal:
         join(tmp_path, EVENTS, labels, positive_when=["status=bad"])
     assert "--shuffle" not in str(refusal.value)
+
+
+def test_events_that_are_sorted_by_label_are_not_told_to_shuffle_the_join(tmp_path):
+    labels = [{"id": each["id"], "at": each["at"], "label": number < 1000} for number, each in enumerate(EVENTS)]
+    with pytest.raises(Refusal, match=r"sorted by label.*\nSave its labelled records as a file"):
+        join(tmp_path, EVENTS, [*labels, END | {"label": False}])

@@ -12,8 +12,9 @@ from stream_logreg.records.counts import Counts
 class LabelOrder(Monitor):
     """Counts how often the label changes, against how often it would in a random order."""
 
-    def __init__(self, checkpoint: Checkpoint, replayable: bool) -> None:
+    def __init__(self, checkpoint: Checkpoint, replayable: bool, is_topic: bool) -> None:
         self._checkpoint, self._replayable = checkpoint, replayable
+        self._can_shuffle = not (is_topic or checkpoint.settings.join_on)
         self._counts = checkpoint.label_counts or LabelCounts()
         self._origin, self._ended = "", False
 
@@ -44,9 +45,10 @@ class LabelOrder(Monitor):
 
     def ended(self) -> None:
         if self._is_sorted() and not self._checkpoint.settings.full_batch:
+            remedy = "Run again" if self._can_shuffle else "Save its labelled records as a file, and learn that"
             raise Refusal(
                 f"{self._origin} is sorted by label, so the model would predict whichever class came last. "
-                "It was not saved.\nRun again with --shuffle."
+                f"It was not saved.\n{remedy} with --shuffle."
             )
         self._ended = True
 
