@@ -82,6 +82,8 @@ def test_the_state_is_true_through_a_learners_life(browser, tmp_path):
         wait_for(lambda: learned(path) >= 1000)
         with watching(browser, path) as (page, client):
             with growing(log):
+                # The log was quiet while the page opened, so until new records are reported the learner may seem idle.
+                wait_for(lambda: int("0" + "".join(filter(str.isdigit, page.text_content("#learned")))) > 20_000)
                 expect_state(page, client, path, "learning")
                 expect(page.locator("#state")).to_have_class("good")
                 saved, seen = learned(path), set()
