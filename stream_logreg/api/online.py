@@ -41,8 +41,7 @@ class OnlineModel:
 
     @classmethod
     def new(cls, options: dict[str, Any]) -> OnlineModel:
-        builtin = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
-        return cls(Checkpoint.new(builtin | {"label": NO_LABEL_FIELD}))
+        return cls(Checkpoint.new(options | {"label": NO_LABEL_FIELD}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickled, (OnlineModel, self.snapshot())

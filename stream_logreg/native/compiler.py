@@ -24,7 +24,14 @@ _PASSES = (
 )
 
 
-class _HelperLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    """Its functions are not optimised one by one."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _HelperLibrary(_Library):
     """A helper's code as it was generated. The kernel that calls it optimises everything, once.
 
     Left alone, numba optimises a helper with all that it calls, and makes machine code of that, at every level.
@@ -42,9 +49,6 @@ class _HelperLibrary(JITCodeLibrary):
         self._ensure_finalized()
         return 0
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
     def _get_module_for_linking(self) -> Any:
         needed = [] if self._is_linked else list(dict.fromkeys(self._linking_libraries))
         for library in needed:  # which grows
@@ -58,10 +62,7 @@ class _HelperLibrary(JITCodeLibrary):
         return super()._get_module_for_linking()
 
 
-class _KernelLibrary(JITCodeLibrary):
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
+class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         """Its helpers are made private first, so that a call passes only the arguments that are used.
 

@@ -17,12 +17,12 @@ def test_version():
 
 
 def test_bash_completes_commands_and_options():
-    script = """eval "$(stream-logreg --show-completion bash)"
+    script = """eval "$(stream-logreg --show-completion)"
         for line in "we" "learn --checkpoint-e"; do
             COMPREPLY=(); COMP_WORDS=(stream-logreg $line); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
             _stream_logreg_completion stream-logreg; echo "${COMPREPLY[@]}"
         done"""
-    env = environment(PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    env = environment(PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}", SHELL="/bin/bash")
     result = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
     assert result.stdout.split() == ["weights", "--checkpoint-every"], result.stderr
 

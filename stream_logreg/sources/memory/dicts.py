@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from datetime import timedelta
 from numbers import Integral, Number
 from typing import Any
@@ -71,7 +71,7 @@ def _has_infinity(value: Any) -> bool:
         return any(map(_has_infinity, items))
     if isinstance(value, float | np.floating):
         return math.isinf(value)
-    if hasattr(type(value), "__dataclass_fields__"):
+    if is_dataclass(type(value)):
         return _has_infinity(_as_dict(value))
     return isinstance(value, np.ndarray) and value.dtype.kind == "f" and bool(np.isinf(value).any())
 
@@ -86,7 +86,7 @@ def _plain(value: Any, depth: int) -> Any:
         return value
     if depth > MAX_DEPTH:
         return None
-    if hasattr(type(value), "__dataclass_fields__"):
+    if is_dataclass(type(value)):
         return _plain(_as_dict(value), depth)
     if isinstance(value, Mapping):
         return {str(_plain_key(key)): _plain(item, depth + 1) for key, item in value.items()}
